@@ -1,0 +1,87 @@
+// Package httpbody reads request bodies in bounded time and memory.
+package httpbody
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"gaterelay/internal/problem"
+)
+
+const (
+	// Max is the largest body that any route takes.
+	Max = 1 << 20
+
+	readTimeout = 3 * time.Second
+	// smallBody covers ordinary calls, which therefore never compete with a flood.
+	smallBody = 16 << 10
+)
+
+// largeReads bounds the memory that callers who have proved nothing can hold.
+var largeReads = make(chan struct{}, 16)
+
+var errBusy = errors.New("too many large bodies are being read")
+
+// Read returns the body of a request whose caller is already verified. On failure
+// it has answered the request, and reports false.
+func Read(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
+	return read(w, r, limit, nil)
+}
+
+// ReadUnverified is Read for a caller who has proved nothing yet. Only a few such
+// callers at a time may send a large body.
+func ReadUnverified(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
+	return read(w, r, limit, largeReads)
+}
+
+// Refuse answers a request without waiting for a body that will not be read.
+func Refuse(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Connection", "close")
+	problem.Write(w, status, detail)
+}
+
+func read(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct{}) ([]byte, bool) {
+	// Not every ResponseWriter has a connection to set a deadline on.
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(readTimeout))
+	body, err := fill(w, r, limit, slots)
+
+	var tooLarge *http.MaxBytesError
+	switch {
+	case err == nil:
+		_ = control.SetReadDeadline(time.Time{})
+		return body, true
+	case errors.As(err, &tooLarge):
+		Refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", limit>>10))
+	case errors.Is(err, errBusy):
+		Refuse(w, http.StatusServiceUnavailable, err.Error())
+	default:
+		Refuse(w, http.StatusRequestTimeout, fmt.Sprintf("the whole body did not arrive within %s", readTimeout))
+	}
+	return nil, false
+}
+
+func fill(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct{}) ([]byte, error) {
+	if r.ContentLength > limit {
+		return nil, &http.MaxBytesError{Limit: limit}
+	}
+	source := http.MaxBytesReader(w, r.Body, limit)
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallBody)+bytes.MinRead))
+	if n, err := body.ReadFrom(io.LimitReader(source, smallBody)); err != nil || n < smallBody {
+		return body.Bytes(), err
+	}
+	if slots != nil {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		default:
+			return nil, errBusy
+		}
+	}
+	_, err := body.ReadFrom(source)
+	return body.Bytes(), err
+}

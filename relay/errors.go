@@ -1,0 +1,28 @@
+package relay
+
+import "errors"
+
+// Errors of Submit. They come wrapped with a cause that is fit to show the guard.
+var (
+	ErrConflict    = errors.New("this id is already known with other content")
+	ErrExpired     = errors.New("the request has already expired")
+	ErrRefused     = errors.New("every channel refuses the post")
+	ErrUndelivered = errors.New("no card was posted in time")
+	ErrFull        = errors.New("too many requests are open")
+)
+
+// Errors of Review and Decide.
+var (
+	// ErrNotFound is the same for an unknown id, a wrong token and a closed request.
+	ErrNotFound     = errors.New("no such open request")
+	ErrNotApprover  = errors.New("not an approver of this request")
+	ErrAlreadyVoted = errors.New("this person's approval is already counted")
+	ErrNotOffered   = errors.New("this request does not offer that outcome")
+	ErrDeciding     = errors.New("another decision is already being sent")
+	// ErrNotTaken means that Gate did not take an approval, which may be tried again.
+	ErrNotTaken = errors.New("the approval was not taken")
+)
+
+// ErrUnavailable means that the relay has stopped, or could not record the call.
+// Any method may return it, and the call may be repeated.
+var ErrUnavailable = errors.New("the relay cannot record anything just now")

@@ -1,0 +1,39 @@
+package relay
+
+import "context"
+
+// Gate makes the relay's calls to Gate. Its methods make no retries.
+type Gate interface {
+	// Address names the server that a link would be fetched from, so that each
+	// is paced on its own. It reports false for a link that may not be called.
+	Address(link string) (string, bool)
+	// Look fetches a review link, which changes nothing at Gate.
+	Look(ctx context.Context, reviewURL string) Sighting
+	// Send posts a decision, then looks at the review link to check on it.
+	Send(ctx context.Context, s Secrets, d Decision) Attempt
+}
+
+// Sighting is what one fetch of a review link showed.
+type Sighting struct {
+	Link  LinkState
+	Cause string // for LinkHidden: the status or failure, without the link
+}
+
+// LinkState is how Gate answered for a review link.
+type LinkState int
+
+// The states of a link.
+const (
+	LinkHidden LinkState = iota // a 401, a redirect or an error, which proves nothing
+	LinkLive                    // 200
+	LinkGone                    // 404
+)
+
+// Attempt is the result of sending a decision once.
+type Attempt struct {
+	// Result is Taken for a 2xx after which the link is not live; NotTaken when
+	// this attempt surely decided nothing; and otherwise Unknown.
+	Result Result
+	Link   LinkState // as seen after the attempt
+	Cause  string    // the likely cause of any other Result than Taken, without secrets
+}

@@ -1,0 +1,87 @@
+package relay
+
+import (
+	"slices"
+	"time"
+)
+
+// Source is the guard that asks.
+type Source string
+
+// The guards that the relay serves.
+const (
+	SourceGate     Source = "gate"
+	SourceWardcell Source = "wardcell"
+)
+
+// Outcome is one possible answer to a question.
+type Outcome string
+
+// Gate offers Approve, Deny and StopRun; wardcell offers the three scopes and Deny.
+const (
+	Approve       Outcome = "approve"
+	Once          Outcome = "once"
+	AlwaysRequest Outcome = "always_request"
+	AlwaysHost    Outcome = "always_host"
+	Deny          Outcome = "deny"
+	StopRun       Outcome = "stop_run"
+)
+
+// grants lists the outcomes that let the agent go on, narrowest first.
+var grants = []Outcome{Once, Approve, AlwaysRequest, AlwaysHost}
+
+// Grants reports whether the outcome lets the agent go on.
+func (o Outcome) Grants() bool { return slices.Contains(grants, o) }
+
+// Question is what a guard asks. It never changes once the relay has taken it.
+// Every string but ID and Source may have been written by the agent.
+type Question struct {
+	ID     string
+	Source Source
+	Agent  string // for wardcell, the sandbox's name
+	Run    string
+
+	Tool     string    // Gate only
+	Findings []Finding // Gate only
+	Preview  string    // Gate only
+	Network  *Network  // wardcell only
+
+	Outcomes  []Outcome // on offer, in the order to show them
+	ExpiresAt time.Time
+}
+
+// Offers reports whether the guard accepts the outcome for this question.
+func (q *Question) Offers(o Outcome) bool { return slices.Contains(q.Outcomes, o) }
+
+// Finding is one reason why Gate escalated a call.
+type Finding struct {
+	RuleID string
+	Action string
+	Detail string
+}
+
+// Network is the destination that a sandboxed agent wants to reach.
+type Network struct {
+	Host     string // lower case, without a trailing dot
+	Domain   string // the part of Host that chat may see by default
+	Port     int
+	Protocol string // "http", or "tcp" for an opaque connection
+	Method   string
+	Path     string
+	Zone     string
+}
+
+// Secrets is whatever lets its holder decide a request. The store seals it,
+// and it is erased when the request closes.
+type Secrets struct {
+	Link       string      // the one link on the card: ReviewURL, or the relay's own page
+	PageDigest TokenDigest // of the token in Link, when that is the relay's own page
+
+	ReviewURL     string
+	DecisionURL   string
+	Token         string
+	InboundSecret string // the shared secret that verified the webhook
+}
+
+// TokenDigest is the SHA-256 hash of a review token.
+type TokenDigest = [32]byte

@@ -1,0 +1,119 @@
+package relay
+
+import (
+	"strings"
+	"time"
+)
+
+// Request is a question together with all that has happened to it. A copy is a
+// consistent snapshot: what its pointers and slices refer to is never modified.
+type Request struct {
+	Seq int64 // the order of arrival; the store's key
+	Question
+	Fingerprint Fingerprint
+	ReceivedAt  time.Time
+	Route       *Route
+	Secrets     Secrets
+	Status
+}
+
+// Fingerprint tells a repeat of a request from another request with the same ID.
+type Fingerprint = [16]byte
+
+// State is where a request stands. Every state but Open is final.
+type State string
+
+// The states of a request.
+const (
+	Open         State = "open"
+	Decided      State = "decided"
+	ClosedAtGate State = "closed_at_gate" // the link stopped working; the outcome is not known
+	Expired      State = "expired"
+	Withdrawn    State = "withdrawn"   // the asker went away
+	Undelivered  State = "undelivered" // no card reached anybody in time
+)
+
+// States lists every state, for help texts and filters.
+var States = []State{Open, Decided, ClosedAtGate, Expired, Withdrawn, Undelivered}
+
+// Status is the part of a request that changes.
+type Status struct {
+	State    State
+	ClosedAt time.Time
+	// KeepUntil is how long a closed request must still be loaded at a start,
+	// to recognise repeats and to count toward its rule's cap.
+	KeepUntil time.Time
+	// Cause says why the request closed undecided, in the relay's own words.
+	Cause string
+	// Note says why a rule that matched did not decide, in the relay's own words.
+	Note string
+
+	// Votes are the approvals so far, toward the route's quorum.
+	Votes []Vote
+	// Decision is set on a Decided request, and on an open or expired one whose
+	// decision Gate has not been seen to take.
+	Decision *Decision
+	// Charged is the rule whose cap this request counts toward.
+	Charged string
+
+	Acknowledged bool // the guard was told that the relay has the request
+	Refused      bool // undelivered because every channel refused for good
+	FellBack     bool
+	Escalated    bool
+	LinkTrust    LinkTrust
+	// Revision grows with every change that a card shows.
+	Revision int
+}
+
+// LinkTrust is what watching has shown about a review link at Gate.
+type LinkTrust string
+
+// A 404 means something only for a link that is LinkSeenLive.
+const (
+	LinkUnseen   LinkTrust = ""
+	LinkSeenLive LinkTrust = "live"
+	LinkShared   LinkTrust = "shared" // it came back from a 404: several Gates share its address
+)
+
+// Vote is one person's approval.
+type Vote struct {
+	By      string
+	Outcome Outcome
+}
+
+// Decision is an answer and its author: a rule, or people.
+type Decision struct {
+	Outcome Outcome
+	Rule    string
+	By      []string // verified emails; empty for a rule, and where nobody signs in
+	Reason  string   // typed by the person, so as untrusted as the agent's text
+	Result  Result
+	Cause   string // why Result is not Taken, in the relay's own words
+	Noticed bool   // a rule's decision has been queued for chat
+}
+
+// Author names who decided, as the audit log, Gate and wardcell are told. It is
+// empty for a person who did not sign in.
+func (d *Decision) Author() string {
+	if d.Rule != "" {
+		return "rule:" + d.Rule
+	}
+	return strings.Join(d.By, ", ")
+}
+
+// Result says whether the guard took a decision.
+type Result string
+
+// The results of sending a decision. A wardcell decision is Taken once recorded.
+const (
+	Sending  Result = "sending" // recorded; the first attempt has not ended
+	Taken    Result = "taken"
+	NotTaken Result = "not_taken"
+	Unknown  Result = "unknown"
+)
+
+// Person is someone on the review page. The zero value has not signed in.
+type Person struct {
+	Email  string // verified
+	Groups []string
+}
