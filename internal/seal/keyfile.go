@@ -1,0 +1,64 @@
+package seal
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// MinKeyLength is the fewest characters that a key may have.
+const MinKeyLength = 32
+
+// KeyFile returns the key in a file, which it first creates, private to its
+// owner, if there is none. Concurrent callers all get the same key.
+func KeyFile(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := createKeyFile(path); err != nil {
+			return "", fmt.Errorf("create the seal key file %s: %w; make its folder writable or set RELAY_SEAL_KEY", path, err)
+		}
+		text, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the seal key file: %w", err)
+	}
+	key := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	if len(key) < MinKeyLength {
+		return "", fmt.Errorf("the seal key in %s has fewer than %d characters: restore the file, or delete it to get a new key", path, MinKeyLength)
+	}
+	return key, nil
+}
+
+func createKeyFile(path string) error {
+	dir := filepath.Dir(path)
+	draft, err := os.CreateTemp(dir, ".seal-key-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	// A link, unlike a rename, never replaces a key that another process just made.
+	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(dir)
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" { // cannot sync a folder
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
