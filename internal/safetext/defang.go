@@ -1,0 +1,102 @@
+package safetext
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// slashlessSchemes make a link without "//".
+var slashlessSchemes = []string{"http", "https", "ftp", "file", "mailto", "tel", "sms", "sip", "callto", "facetime", "skype", "xmpp", "magnet"}
+
+// otherTopLevels end a host name although the public suffix list has no rule
+// for them alone. "xn" starts every punycode label.
+var otherTopLevels = []string{"xn", "za", "internal", "intranet", "local", "localhost", "localdomain", "lan", "corp", "home", "svc", "example", "test", "invalid"}
+
+// defang brackets each character that would let a chat client see a link:
+// https[:]//example[.]com. Dots in names such as schema.table and main.go stay,
+// because no host ends that way.
+func defang(s string) string {
+	var out strings.Builder
+	done := 0
+	for i, r := range s {
+		var links bool
+		end := i + utf8.RuneLen(r)
+		switch r {
+		case ':':
+			links = endsScheme(s[:i], s[end:])
+		case '@':
+			links = joinsAddress(s[:i], s[end:])
+		case '.':
+			links = joinsHost(s[:i], s[end:])
+		case '。', '．', '｡': // browsers read these as dots
+			links = isTopLevel(s[end : end+letters.prefix(s[end:])])
+		}
+		if links {
+			out.WriteString(s[done:i])
+			out.WriteString("[" + s[i:end] + "]")
+			done = end
+		}
+	}
+	if done == 0 {
+		return s
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}
+
+func endsScheme(before, after string) bool {
+	if strings.HasPrefix(after, "//") {
+		return true
+	}
+	return after != "" && after[0] != ' ' &&
+		slices.ContainsFunc(slashlessSchemes, func(scheme string) bool { return hasSuffixFold(before, scheme) })
+}
+
+func joinsAddress(before, after string) bool {
+	rest, dotted := strings.CutPrefix(after[keyChars.prefix(after):], ".")
+	return endsInWord(before) && dotted && letters.prefix(rest) > 0
+}
+
+func joinsHost(before, after string) bool {
+	next, _ := utf8.DecodeRuneInString(after)
+	switch {
+	case !endsInWord(before):
+		return false
+	case next >= utf8.RuneSelf:
+		return unicode.IsLetter(next)
+	case hasSuffixFold(before, "www"):
+		return alphanumerics[next]
+	case digits[next]:
+		return endsInThreeOctets(before)
+	}
+	n := letters.prefix(after)
+	return n > 1 && (isTopLevel(after[:n]) || strings.HasPrefix(after[n:], "/"))
+}
+
+func endsInWord(s string) bool {
+	return s != "" && !strings.ContainsRune(" \t\n/.\"'(", rune(s[len(s)-1]))
+}
+
+func endsInThreeOctets(s string) bool {
+	for range 2 {
+		rest := strings.TrimRight(s, digitList)
+		if len(rest) == len(s) || !strings.HasSuffix(rest, ".") {
+			return false
+		}
+		s = rest[:len(rest)-1]
+	}
+	return s != "" && digits[s[len(s)-1]]
+}
+
+func isTopLevel(label string) bool {
+	if len(label) < 2 {
+		return false
+	}
+	label = strings.ToLower(label)
+	_, icann := publicsuffix.PublicSuffix("0-0." + label) // a name that no private rule covers
+	return icann || slices.Contains(otherTopLevels, label)
+}
