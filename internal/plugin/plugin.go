@@ -1,0 +1,162 @@
+// Package plugin is the wardcell plugin: it takes network questions on stdin, asks
+// the relay, and answers on stdout. Whatever goes wrong, the answer is a refusal.
+package plugin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"gaterelay/internal/wardcell"
+)
+
+const (
+	// maxOpen bounds the memory and connections that a flood of questions can hold.
+	maxOpen = 1024
+	// flushTimeout bounds the wait for wardcell to read the last refusals.
+	flushTimeout = time.Second
+)
+
+var errRunEnded = errors.New("the run ended before anybody answered")
+
+// Run serves one run of a sandbox until stdin or ctx ends, and then withdraws its
+// open questions. With an unusable Config it acts as Refuse. It fails only if stdin
+// or stdout does. When ctx ends first, a read of stdin is left for the caller to end.
+func Run(ctx context.Context, cfg Config, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
+	relay, err := newClient(cfg)
+	if err != nil {
+		return Refuse(ctx, err, stdin, stdout, log)
+	}
+	return serve(ctx, relay, stdin, stdout, log)
+}
+
+// Refuse is Run for a plugin that cannot work. It still answers the handshake, so
+// that the cause shows on each refusal, where the sandbox's user is looking.
+func Refuse(ctx context.Context, cause error, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
+	log.Error("every question will be refused", "cause", cause)
+	return serve(ctx, misconfigured{cause}, stdin, stdout, log)
+}
+
+// answerer is whoever a session puts its questions to.
+type answerer interface {
+	answer(ctx context.Context, to wardcell.Destination) (wardcell.Answer, error)
+	endRun(ctx context.Context) error
+}
+
+type misconfigured struct{ cause error }
+
+func (m misconfigured) answer(context.Context, wardcell.Destination) (wardcell.Answer, error) {
+	return wardcell.Answer{}, fmt.Errorf("wardcell-plugin is misconfigured: %w", m.cause)
+}
+
+func (misconfigured) endRun(context.Context) error { return nil }
+
+// session is one conversation with wardcell.
+type session struct {
+	answerer answerer
+	out      *output
+	log      *slog.Logger
+
+	mu     sync.Mutex
+	open   map[string]bool // by wardcell's id
+	asking sync.WaitGroup
+}
+
+func serve(parent context.Context, answerer answerer, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	s := &session{answerer: answerer, out: newOutput(stdout, stop), log: log, open: map[string]bool{}}
+
+	// Either pipe can block for good, so the end of the run must wait on neither.
+	go func() { stop(eachLine(ctx, stdin, func(l line) { s.handle(ctx, l) })) }()
+	<-ctx.Done()
+
+	if err := answerer.endRun(context.WithoutCancel(ctx)); err != nil {
+		log.Warn("could not report the end of the run; the relay withdraws its questions by itself", "cause", err)
+	}
+	select {
+	case <-s.drain():
+	case <-time.After(flushTimeout):
+	}
+	if cause := context.Cause(ctx); parent.Err() == nil && !errors.Is(cause, io.EOF) {
+		return cause
+	}
+	return nil
+}
+
+func (s *session) handle(ctx context.Context, l line) {
+	call, fault := parse(l)
+	switch {
+	case fault != nil:
+		s.log.Warn("unreadable line from wardcell", "cause", fault.Message)
+		s.out.write(message{ID: call.replyID(), Error: fault})
+	case call.ID == nil:
+		// Notifications and responses get no reply.
+	case call.Method == wardcell.MethodInit:
+		s.out.write(message{ID: call.ID, Result: wardcell.Handshake{Features: []string{wardcell.MethodNetwork}}})
+	case call.Method == wardcell.MethodNetwork:
+		s.out.write(message{Method: wardcell.MethodPending, Params: &wardcell.Pending{ID: call.ID}})
+		if err := s.ask(ctx, call.ID, call.Params); err != nil {
+			s.out.write(s.response(call.ID, wardcell.Answer{}, err))
+		}
+	default:
+		s.out.write(message{ID: call.ID, Error: &rpcError{codeNoMethod, "method not found"}})
+	}
+}
+
+// ask starts a question, which is answered later unless ask fails.
+func (s *session) ask(ctx context.Context, id, params json.RawMessage) error {
+	var to wardcell.Destination
+	if json.Unmarshal(params, &to) != nil {
+		return errors.New("the question is unreadable: params must be an object, its port a number and the rest strings")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case ctx.Err() != nil:
+		return errRunEnded
+	case s.open[string(id)]:
+		return errors.New("another open question has the same id")
+	case len(s.open) >= maxOpen:
+		return fmt.Errorf("too many questions are open in this run (%d)", maxOpen)
+	}
+	s.open[string(id)] = true
+	s.asking.Go(func() {
+		answer, err := s.answerer.answer(ctx, to)
+		// The id is freed before wardcell can see the answer, but only once stdout is
+		// ours: answers that nobody reads still count toward maxOpen.
+		s.out.writeAfter(func() { s.release(id) }, s.response(id, answer, err))
+	})
+	return nil
+}
+
+func (s *session) response(id json.RawMessage, answer wardcell.Answer, err error) message {
+	if err != nil {
+		s.log.Warn("refused a question", "cause", err)
+		answer = wardcell.Refusal(err.Error())
+	}
+	return message{ID: id, Result: answer}
+}
+
+// drain, called once the run has ended, signals when every question has its answer.
+func (s *session) drain() <-chan struct{} {
+	s.mu.Lock() // lets an ask that began before the end start its question
+	defer s.mu.Unlock()
+	done := make(chan struct{})
+	go func() {
+		s.asking.Wait()
+		close(done)
+	}()
+	return done
+}
+
+func (s *session) release(id json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.open, string(id))
+}
