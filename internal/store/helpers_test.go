@@ -1,0 +1,196 @@
+package store_test
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gaterelay/internal/pgtest"
+	"gaterelay/internal/store"
+	"gaterelay/relay"
+)
+
+var (
+	sealKey = strings.Repeat("k", 32)
+	epoch   = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
+	route   = &relay.Route{Name: "default", To: []relay.Target{{Destination: relay.Destination{Platform: "slack", Channel: "C0OPS"}}}}
+
+	sharedServer *pgtest.Server
+	launchServer = sync.OnceValue(func() (err error) {
+		sharedServer, err = pgtest.Launch()
+		return err
+	})
+)
+
+func TestMain(m *testing.M) {
+	code := m.Run()
+	if sharedServer != nil {
+		sharedServer.Close()
+	}
+	os.Exit(code)
+}
+
+func sqliteDSN(t testing.TB) string { return filepath.Join(t.TempDir(), "relay.db") }
+
+func postgresDSN(t testing.TB) string {
+	err := launchServer()
+	if errors.Is(err, pgtest.ErrNotInstalled) {
+		t.Skip(err)
+	}
+	check(t, err)
+	return sharedServer.Database(t)
+}
+
+// onBoth runs a test or benchmark on an empty database of each dialect.
+func onBoth[T interface {
+	testing.TB
+	Run(string, func(T)) bool
+}](t T, test func(t T, dsn string)) {
+	t.Run("sqlite", func(t T) { test(t, sqliteDSN(t)) })
+	t.Run("postgres", func(t T) { test(t, postgresDSN(t)) })
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t testing.TB, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("got error %v, want %v", got, want)
+	}
+}
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+func open(t testing.TB, dsn, key string) *store.DB {
+	t.Helper()
+	db, err := store.Open(t.Context(), dsn, key)
+	check(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// active is a relay that holds the right to write.
+type active struct {
+	*store.Session
+	t  testing.TB
+	db *store.DB
+}
+
+func lead(t testing.TB, dsn, key string) active {
+	t.Helper()
+	db := open(t, dsn, key)
+	session, err := db.Lead(t.Context(), "http://a.example.com")
+	check(t, err)
+	t.Cleanup(session.Close)
+	return active{session, t, db}
+}
+
+func (a active) stop() {
+	a.Close()
+	check(a.t, a.db.Close())
+}
+
+func (a active) commit(b relay.Batch) {
+	a.t.Helper()
+	check(a.t, a.Commit(a.t.Context(), &b))
+}
+
+func (a active) load(now time.Time) relay.Snapshot {
+	a.t.Helper()
+	snapshot, err := a.Load(a.t.Context(), now)
+	check(a.t, err)
+	return snapshot
+}
+
+// inspector reaches the database as its administrator would.
+func inspector(t testing.TB, dsn string) *sql.DB {
+	driver := "sqlite"
+	if store.IsPostgres(dsn) {
+		driver = "pgx"
+	}
+	db, err := sql.Open(driver, dsn)
+	check(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func execute(t testing.TB, dsn, statement string) {
+	t.Helper()
+	db := inspector(t, dsn)
+	_, err := db.Exec(statement)
+	check(t, errors.Join(err, db.Close()))
+}
+
+func count(t testing.TB, dsn, from string) (n int) {
+	t.Helper()
+	db := inspector(t, dsn)
+	check(t, errors.Join(db.QueryRow(`SELECT count(*) FROM `+from).Scan(&n), db.Close()))
+	return n
+}
+
+func all[T any](t testing.TB, items iter.Seq2[T, error]) (list []T) {
+	t.Helper()
+	for item, err := range items {
+		check(t, err)
+		list = append(list, item)
+	}
+	return list
+}
+
+func seqs(requests []relay.Request) (list []int64) {
+	for _, r := range requests {
+		list = append(list, r.Seq)
+	}
+	return list
+}
+
+// request is an open Gate request of the usual size.
+func request(seq int64) relay.Request {
+	id, token := fmt.Sprintf("%032x", seq), fmt.Sprintf("review-%036d", seq)
+	link := "https://gate.example.com/approvals/" + id + "?t=" + token
+	return relay.Request{
+		Seq: seq,
+		Question: relay.Question{
+			ID: id, Source: relay.SourceGate, Agent: fmt.Sprint("agent-", seq%1000), Run: "run-7", Tool: "run_sql",
+			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "The statement deletes rows."}},
+			Preview:   "DELETE FROM invoices WHERE issued_at < '2020-01-01' AND customer_id IN (SELECT id FROM customers)",
+			Outcomes:  []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+			ExpiresAt: epoch.Add(30 * time.Minute),
+		},
+		ReceivedAt: epoch,
+		Route:      route,
+		Secrets: relay.Secrets{
+			Link: link, ReviewURL: link, DecisionURL: "https://gate.example.com/approvals/" + id,
+			Token: token, InboundSecret: strings.Repeat("s", 24),
+		},
+		Status: relay.Status{State: relay.Open},
+	}
+}
+
+func closed(r relay.Request, at, keepUntil time.Time) relay.Request {
+	r.State, r.ClosedAt, r.KeepUntil, r.Secrets = relay.Expired, at, keepUntil, relay.Secrets{}
+	return r
+}
+
+func event(seq int64, kind relay.EventKind, at time.Time) relay.Event {
+	return relay.Event{Request: seq, Kind: kind, At: at}
+}

@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	// postgresTimeout is how long the server may take to connect or to answer.
+	postgresTimeout = 3 * time.Second
+	// silenceLimit is how long an active relay may be silent before it is deposed.
+	silenceLimit = "8 seconds"
+
+	// Advisory locks have two keys: lockClass, "Gate" in ASCII, and then 0 for
+	// migrations or leaderKey, which differs between schemas of one database.
+	lockClass = `1197569125`
+	leaderKey = `'relay_meta'::regclass::oid`
+
+	selectHolder = `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 2
+		AND classid = ` + lockClass + ` AND objid = ` + leaderKey + `
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
+)
+
+var postgresTypes = strings.NewReplacer(
+	"{blob}", "BYTEA", "{key}", "BIGINT PRIMARY KEY", "{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
+
+type postgresDialect struct {
+	config *pgx.ConnConfig
+	pool   *sql.DB
+}
+
+func connectPostgres(ctx context.Context, dsn string, serving bool) (*DB, error) {
+	config, err := parsePostgresURL(dsn)
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = postgresTimeout
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "gate-relay"
+	}
+	if serving {
+		// Of several hosts, a replica would hand out its own locks and stale rows.
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
+	pool := stdlib.OpenDB(*config)
+	pool.SetMaxOpenConns(4)
+	if err := pool.PingContext(ctx); err != nil {
+		_ = pool.Close()
+		return nil, fmt.Errorf("RELAY_DATABASE: %w", err)
+	}
+	return &DB{pool: pool, dialect: &postgresDialect{config: config, pool: pool}}, nil
+}
+
+func parsePostgresURL(dsn string) (*pgx.ConnConfig, error) {
+	_, rest, _ := strings.Cut(dsn, "://")
+	// An unescaped delimiter would pass pieces of the password off as the host or
+	// the database, which errors do show.
+	hostEnd := strings.IndexAny(rest+"/", "/?#")
+	if strings.Count(rest, "@") <= 1 && !strings.Contains(rest[hostEnd:], "@") {
+		// pgx's own error quotes the URL, and masks the password only if it finds it.
+		if config, err := pgx.ParseConfig("postgres://" + rest); err == nil {
+			return config, nil
+		}
+	}
+	return nil, errors.New("RELAY_DATABASE is not a usable postgres:// URL: check its port, its options " +
+		"and the files that they name, and percent-encode any @ / ? # or % in a value")
+}
+
+func (*postgresDialect) translate(query string) string {
+	var out strings.Builder
+	for i, part := range strings.Split(postgresTypes.Replace(query), "?") {
+		if i > 0 {
+			out.WriteString("$" + strconv.Itoa(i))
+		}
+		out.WriteString(part)
+	}
+	return out.String()
+}
+
+// inspect lets the relay share a database: all its tables are named relay_*. It
+// queries pg_class, since to_regclass may answer from a cache that predates lockSchema.
+func (*postgresDialect) inspect(ctx context.Context, q querier) (exists bool, err error) {
+	err = q.QueryRowContext(ctx,
+		`SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'relay_meta' AND pg_table_is_visible(oid))`).Scan(&exists)
+	return exists, err
+}
+
+func (*postgresDialect) lockSchema(ctx context.Context, tx *sql.Tx) error {
+	// A stricter level would hide what the lock's last holder did.
+	_, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(`+lockClass+`, 0)`)
+	return err
+}
+
+func (d *postgresDialect) acquire(ctx context.Context, lose func()) (writer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*postgresTimeout)
+	defer cancel()
+	// Asking through the pool spares a standby a new connection at every try.
+	held, err := d.hasLeader(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find the active relay: %w", err)
+	}
+	if !held {
+		return newPostgresWriter(ctx, d, lose)
+	}
+	// Ending a silent holder's connection frees the lock for the next try.
+	if _, err := d.pool.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM (
+		SELECT pid FROM pg_stat_activity WHERE pid IN (`+selectHolder+`)
+		AND state_change < clock_timestamp() - interval '`+silenceLimit+`') silent`); err != nil {
+		return nil, fmt.Errorf("depose a silent relay: %w", err)
+	}
+	return nil, ErrStandby
+}
+
+func (d *postgresDialect) hasLeader(ctx context.Context) (held bool, err error) {
+	err = d.pool.QueryRowContext(ctx, `SELECT EXISTS (`+selectHolder+`)`).Scan(&held)
+	return held, err
+}
+
+func (*postgresDialect) close() error { return nil }

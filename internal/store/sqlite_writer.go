@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+	"os"
+
+	"modernc.org/sqlite"
+)
+
+const (
+	// walPages is how long the write-ahead log grows before a checkpoint rewinds it.
+	walPages = 2000
+	// walBytes is its size then, with 4 KiB pages and room for the last commit.
+	walBytes = (walPages + 100) * (4096 + 24)
+)
+
+// sqliteWriter uses the driver directly: a commit is on the path from webhook to
+// chat, and database/sql would add locks, copies and a goroutine to each.
+type sqliteWriter struct {
+	dialect  *sqliteDialect
+	conn     driver.Conn
+	prepared map[string]driver.Stmt
+	args     []driver.NamedValue
+}
+
+func newSQLiteWriter(d *sqliteDialect) (writer, error) {
+	conn, err := (&sqlite.Driver{}).Open(d.uri(
+		fmt.Sprintf("wal_autocheckpoint(%d)", walPages),
+		// Only a log that a slow reader kept from rewinding is cut back.
+		fmt.Sprintf("journal_size_limit(%d)", 2*walBytes)))
+	if err != nil {
+		d.leading.Store(false)
+		return nil, fmt.Errorf("open the database for writing: %w", err)
+	}
+	w := &sqliteWriter{dialect: d, conn: conn, prepared: map[string]driver.Stmt{}}
+	err = w.transact(func() error {
+		// Without room for it, commits are slower but still right.
+		_ = reserveWAL(d.path + "-wal")
+		return nil
+	})
+	if err != nil {
+		w.close()
+		return nil, fmt.Errorf("write to the database: %w", err)
+	}
+	return w, nil
+}
+
+// reserveWAL pads the log with zeros, which SQLite ignores, because syncing a file
+// that grows costs several times as much. The caller holds SQLite's write lock.
+func reserveWAL(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	// Page by page: after a large write, Linux may cache and flush in large units.
+	zeros := make([]byte, 4096)
+	for size := info.Size(); size < walBytes; size += int64(len(zeros)) {
+		if _, err := file.Write(zeros); err != nil {
+			// A disk this full needs the room for something else.
+			return file.Truncate(info.Size())
+		}
+	}
+	return file.Sync()
+}
+
+func (w *sqliteWriter) write(steps []step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	return w.transact(func() error {
+		for _, s := range steps {
+			if err := w.exec(s); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *sqliteWriter) transact(body func() error) error {
+	if err := w.exec(do(`BEGIN IMMEDIATE`)); err != nil {
+		return err
+	}
+	err := body()
+	if err == nil {
+		err = w.exec(do(`COMMIT`))
+	}
+	if err != nil {
+		// It fails where SQLite has already rolled back.
+		_ = w.exec(do(`ROLLBACK`))
+	}
+	return err
+}
+
+func (w *sqliteWriter) exec(s step) (err error) {
+	statement := w.prepared[s.query]
+	if statement == nil {
+		if statement, err = w.conn.Prepare(s.query); err != nil {
+			return err
+		}
+		w.prepared[s.query] = statement
+	}
+	w.args = w.args[:0]
+	for i, arg := range s.args {
+		w.args = append(w.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
+	}
+	_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), w.args)
+	clear(w.args)
+	return err
+}
+
+func (w *sqliteWriter) close() {
+	for _, statement := range w.prepared {
+		_ = statement.Close()
+	}
+	_ = w.conn.Close()
+	w.dialect.leading.Store(false)
+}
