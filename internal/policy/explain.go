@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"gaterelay/relay"
+)
+
+// Explanation is a Plan with its reasons. It assumes that no rule is at its cap.
+type Explanation struct {
+	relay.Plan
+	Verdict string       // one of Verdicts
+	Rules   []RuleResult // in order of precedence
+}
+
+// RuleResult is what one rule made of a question.
+type RuleResult struct {
+	Rule    string
+	Decide  string
+	Shadow  bool
+	Matched bool
+	Why     string // what did not match, or what came of the match
+}
+
+// Explain is Plan, with the reason for each rule.
+func (p *Policy) Explain(q *relay.Question) Explanation {
+	e := Explanation{Verdict: Ask}
+	e.Plan = p.evaluate(q, func(r RuleResult) { e.Rules = append(e.Rules, r) })
+	if len(e.Verdicts) > 0 {
+		e.Verdict = verdictFor(e.Verdicts[0].Outcome)
+	}
+	return e
+}
+
+func verdictFor(o relay.Outcome) string {
+	if o.Grants() {
+		return Approve
+	}
+	return string(o)
+}
+
+// WriteText writes the explanation for a terminal. It holds none of the agent's text.
+func (e Explanation) WriteText(w io.Writer) error {
+	var out bytes.Buffer
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	row := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", label, value)
+		}
+	}
+	row("route", e.Route.Name)
+	row("to", describeTargets(e.Route.To))
+	row("fallback", describeTargets(e.Route.Fallback))
+	row("approvers", strings.Join(e.Route.Approvers, ", "))
+	if e.Route.Quorum > 1 {
+		row("quorum", fmt.Sprint(e.Route.Quorum))
+	}
+	row("verdict", e.describeVerdict())
+	row("note", e.Note)
+
+	if len(e.Rules) > 0 {
+		fmt.Fprint(table, "\nRULE\tDECIDE\tMATCH\tWHY\n")
+	}
+	for _, r := range e.Rules {
+		decide, match := r.Decide, "no"
+		if r.Shadow {
+			decide += " (shadow)"
+		}
+		if r.Matched {
+			match = "yes"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Rule, decide, match, r.Why)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func (e Explanation) describeVerdict() string {
+	if len(e.Verdicts) == 0 {
+		return e.Verdict
+	}
+	first := e.Verdicts[0]
+	text := e.Verdict + ", by rule " + first.Rule
+	if first.MaxPerHour > 0 {
+		text += fmt.Sprintf(" (at most %d an hour)", first.MaxPerHour)
+	}
+	return text
+}
+
+func describeTargets(targets []relay.Target) string {
+	names := make([]string, len(targets))
+	for i, target := range targets {
+		names[i] = target.String()
+	}
+	return strings.Join(names, ", ")
+}

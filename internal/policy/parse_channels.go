@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"gaterelay/relay"
+)
+
+func (p *parser) readChannels(n *yaml.Node) {
+	p.channels = map[string][]relay.Target{defaultName: p.env.Default}
+	taken := map[string]int{}
+	for _, e := range p.entries(n, "channels") {
+		name := p.uniqueName(e.key, "channel", taken)
+		p.channels[name] = p.readChannel(e.value)
+	}
+}
+
+func (p *parser) readChannel(n *yaml.Node) []relay.Target {
+	platforms := slices.Sorted(maps.Keys(p.env.Platforms))
+	values := p.mapping(n, "a channel", slices.Concat(platforms, []string{"mention"})...)
+	named := slices.DeleteFunc(slices.Clone(platforms), func(name string) bool { return values[name] == nil })
+	if len(named) != 1 {
+		p.failf(n.Line, "a channel names exactly one of %s; a route can list several channels", strings.Join(platforms, ", "))
+		return nil
+	}
+	name, platform := named[0], p.env.Platforms[named[0]]
+	if !platform.Configured && !p.env.Offline {
+		p.failf(n.Line, "this channel is on %s, which is not configured; set RELAY_%s_TOKEN", name, strings.ToUpper(name))
+	}
+
+	target := relay.Target{Destination: relay.Destination{Platform: name}}
+	if p.scalar(values[name], name) {
+		target.Channel = p.parsed(values[name], name, platform.ParseChannel)
+	}
+	for _, mention := range p.scalars(values, "mention") {
+		target.Mentions = append(target.Mentions, p.parsed(mention, "mention", platform.ParseMention))
+	}
+	return []relay.Target{target}
+}
+
+func (p *parser) parsed(n *yaml.Node, key string, parse func(string) (string, error)) string {
+	value, err := parse(n.Value)
+	if err != nil {
+		p.failf(n.Line, "%s: %v", key, err)
+	}
+	return value
+}
+
+// targets resolves a list of channel names. A channel that comes up twice gets
+// one card, with the mentions of both.
+func (p *parser) targets(values mapping, key string) []relay.Target {
+	var targets []relay.Target
+	for _, name := range p.scalars(values, key) {
+		channel, known := p.channels[name.Value]
+		switch {
+		case !known:
+			p.failf(name.Line, "%s: no channel is named %q; %s", key, name.Value, suggest(name.Value, slices.Sorted(maps.Keys(p.channels))))
+		case name.Value == defaultName:
+			p.needDefaultChannel(name.Line)
+		}
+		for _, target := range channel {
+			i := slices.IndexFunc(targets, func(t relay.Target) bool { return t.Destination == target.Destination })
+			if i < 0 {
+				i, targets = len(targets), append(targets, relay.Target{Destination: target.Destination})
+			}
+			targets[i].Mentions = appendNew(targets[i].Mentions, target.Mentions...)
+		}
+	}
+	return targets
+}
+
+func (p *parser) needDefaultChannel(line int) {
+	if len(p.env.Default) == 0 && !p.env.Offline {
+		p.failf(line, `the channel "default" is needed but empty; set RELAY_SLACK_CHANNEL or RELAY_DISCORD_CHANNEL, or route everything to named channels`)
+	}
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

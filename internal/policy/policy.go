@@ -1,0 +1,176 @@
+// Package policy reads the policy file and says, for each question, where it
+// goes and whether a rule answers it. docs/policy.md describes the file.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"gaterelay/relay"
+)
+
+// The words of a rule's "decide" and of an Explanation's Verdict.
+const (
+	StopRun = "stop_run"
+	Deny    = "deny"
+	Ask     = "ask"
+	Approve = "approve"
+)
+
+// Verdicts lists those words, strictest first.
+var Verdicts = []string{StopRun, Deny, Ask, Approve}
+
+// Policy is a checked policy file. It never changes, so it is safe for concurrent use.
+type Policy struct {
+	channels int
+	routes   []route // the last is the default, which matches everything
+	rules    []rule  // in order of precedence
+}
+
+type route struct {
+	name  string
+	line  int
+	match matcher
+	// namesApprovers is false where the approvers come from RELAY_APPROVERS.
+	namesApprovers bool
+	// The default card and the review page depend on the source.
+	gate, wardcell *relay.Route
+}
+
+type rule struct {
+	name       string
+	match      matcher
+	decide     string
+	shadow     bool
+	maxPerHour int
+	maxPreview int
+}
+
+// Plan implements relay.Policy.
+func (p *Policy) Plan(q *relay.Question) relay.Plan { return p.evaluate(q, nil) }
+
+// evaluate is the one path of Plan and Explain. It tells trace, if not nil, about every rule.
+func (p *Policy) evaluate(q *relay.Question, trace func(RuleResult)) relay.Plan {
+	s := newSubject(q)
+	route := p.routeFor(&s)
+	e := evaluation{plan: relay.Plan{Route: route.gate}, namesApprovers: route.namesApprovers}
+	if q.Source == relay.SourceWardcell {
+		e.plan.Route = route.wardcell
+	}
+	for i := range p.rules {
+		r := &p.rules[i]
+		result := r.match.mismatch(&s)
+		matched := result == ""
+		if matched {
+			result = e.apply(r, &s)
+		}
+		if trace != nil {
+			trace(RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: matched, Why: result})
+		}
+	}
+	if len(e.plan.Verdicts) > 0 {
+		e.plan.Note = ""
+	}
+	return e.plan
+}
+
+func (p *Policy) routeFor(s *subject) *route {
+	i := 0
+	for i < len(p.routes)-1 && p.routes[i].match.mismatch(s) != "" {
+		i++
+	}
+	return &p.routes[i]
+}
+
+// evaluation gathers the matching rules, which arrive in order of precedence.
+type evaluation struct {
+	plan           relay.Plan
+	namesApprovers bool
+	stricter       string // the first rule that refuses or asks
+}
+
+// apply takes a matching rule into the plan and says what came of it.
+func (e *evaluation) apply(r *rule, s *subject) string {
+	if r.decide != Approve && !r.shadow {
+		e.stricter = cmp.Or(e.stricter, r.name)
+	}
+	if r.decide == Ask {
+		return "a person decides unless a rule refuses"
+	}
+	outcome, offered := r.outcome(s.question)
+	if obstacle := e.obstacle(r, s, offered); obstacle != "" {
+		if !r.shadow && e.plan.Note == "" {
+			e.plan.Note = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
+		}
+		return "held back: " + obstacle
+	}
+	verdict := relay.Verdict{Rule: r.name, Outcome: outcome, MaxPerHour: r.maxPerHour}
+	switch {
+	case r.shadow:
+		e.plan.Shadows = append(e.plan.Shadows, verdict)
+		return "only recorded"
+	case len(e.plan.Verdicts) == 0:
+		e.plan.Verdicts = append(e.plan.Verdicts, verdict)
+		return "decides"
+	case r.decide == Approve: // a second approval would undo the cap of the first
+		return "an approve rule with a tighter cap or an earlier name decides"
+	default:
+		e.plan.Verdicts = append(e.plan.Verdicts, verdict)
+		return "decides if the rules above are at their caps"
+	}
+}
+
+// obstacle says what keeps a matching rule from deciding, if anything does.
+func (e *evaluation) obstacle(r *rule, s *subject, offered bool) string {
+	switch {
+	case !offered:
+		return "the request does not offer that outcome"
+	case r.decide != Approve:
+		return ""
+	case e.stricter != "":
+		return "rule " + e.stricter + " is stricter"
+	case e.namesApprovers:
+		return "the route names its approvers"
+	}
+	return r.guard(s)
+}
+
+// outcome translates the rule's decision for the guard that asks.
+func (r *rule) outcome(q *relay.Question) (o relay.Outcome, offered bool) {
+	switch {
+	case r.decide == Approve && q.Source == relay.SourceWardcell:
+		o = relay.Once
+	case r.decide == Approve:
+		o = relay.Approve
+	case r.decide == StopRun && q.Offers(relay.StopRun):
+		o = relay.StopRun
+	default:
+		o = relay.Deny
+	}
+	return o, q.Offers(o)
+}
+
+func (r *rule) hourlyCap() int { return cmp.Or(r.maxPerHour, math.MaxInt) }
+
+// Summary counts what the file defines, on one line.
+func (p *Policy) Summary() string {
+	shadows := 0
+	for i := range p.rules {
+		if p.rules[i].shadow {
+			shadows++
+		}
+	}
+	summary := count(p.channels, "channel") + ", " + count(len(p.routes)-1, "route") + ", " + count(len(p.rules), "rule")
+	if shadows > 0 {
+		summary += fmt.Sprintf(" (%d in shadow)", shadows)
+	}
+	return summary
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

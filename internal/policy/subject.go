@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"encoding/hex"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+
+	"gaterelay/relay"
+)
+
+const (
+	// maxDecodings is how many layers of percent-encoding a server is assumed to remove.
+	maxDecodings = 3
+	// maxHostBytes bounds the conversion to punycode, whose time is quadratic.
+	maxHostBytes = 1024
+)
+
+// subject is a question in the form that patterns see. What is costly is worked
+// out when the first rule needs it.
+type subject struct {
+	question *relay.Question
+	values   [fieldCount]string
+
+	previews  []foldedText
+	paths     []string
+	inspected bool
+	doubt     string
+}
+
+func newSubject(q *relay.Question) subject {
+	s := subject{question: q}
+	s.values[fieldAgent], s.values[fieldTool] = q.Agent, q.Tool
+	if n := q.Network; n != nil {
+		s.values[fieldHost] = canonicalHost(n.Host)
+		s.values[fieldPort] = strconv.Itoa(n.Port)
+		s.values[fieldProtocol] = strings.ToLower(n.Protocol)
+		s.values[fieldMethod] = strings.ToUpper(n.Method)
+		s.values[fieldPath] = n.Path
+		s.values[fieldZone] = n.Zone
+	}
+	return s
+}
+
+// previewReadings returns the preview as it is and, if that differs, with each
+// run of white space as one space.
+func (s *subject) previewReadings() []foldedText {
+	if s.previews == nil {
+		preview := s.question.Preview
+		s.previews = []foldedText{{preview, fold(preview)}}
+		if flat := strings.Join(strings.Fields(preview), " "); flat != preview {
+			s.previews = append(s.previews, foldedText{flat, fold(flat)})
+		}
+	}
+	return s.previews
+}
+
+// pathReadings returns the paths that a server might take the request's path for.
+func (s *subject) pathReadings() []string {
+	if s.paths != nil {
+		return s.paths
+	}
+	current := s.values[fieldPath]
+	s.paths = []string{current}
+	if current == "" {
+		return s.paths
+	}
+	for range maxDecodings + 1 {
+		for _, reading := range []string{current, path.Clean(current), path.Clean(plainSegments(current))} {
+			reading = strings.TrimSuffix(reading, "/")
+			s.paths = append(s.paths, reading, reading+"/", percentDecode(reading))
+		}
+		decoded := percentDecode(current)
+		if decoded == current {
+			break
+		}
+		current = decoded
+	}
+	slices.Sort(s.paths)
+	s.paths = slices.Compact(s.paths)
+	return s.paths
+}
+
+// plainSegments reads a backslash as a slash and drops ";parameters", as some servers do.
+func plainSegments(p string) string {
+	segments := strings.Split(strings.ReplaceAll(p, `\`, "/"), "/")
+	for i, segment := range segments {
+		segments[i], _, _ = strings.Cut(segment, ";")
+	}
+	return strings.Join(segments, "/")
+}
+
+// percentDecode differs from url.PathUnescape in going on past a malformed
+// escape, which would otherwise shield the rest of the path.
+func percentDecode(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		if s[i] == '%' && i+2 < len(s) {
+			if decoded, err := hex.AppendDecode(out, []byte(s[i+1:i+3])); err == nil {
+				out, i = decoded, i+2
+				continue
+			}
+		}
+		out = append(out, s[i])
+	}
+	return string(out)
+}
+
+// canonicalHost gives every spelling of a host, or of a host pattern, one form.
+func canonicalHost(host string) string {
+	if !isASCII(host) && len(host) <= maxHostBytes {
+		if ascii, err := hostProfile.ToASCII(host); err == nil {
+			host = ascii
+		}
+	}
+	host = strings.TrimRight(strings.ToLower(host), ".")
+	if strings.Contains(host, ":") {
+		if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+			return addr.Unmap().String()
+		}
+	}
+	return host
+}
+
+// hostProfile is the mapping of a DNS look-up, but lets "*" and "_" through.
+var hostProfile = idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+}
