@@ -1,0 +1,49 @@
+package standby
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+const (
+	leaderTTL     = 100 * time.Millisecond
+	leaderTimeout = time.Second
+)
+
+var errNoStandby = errors.New("there is no other relay")
+
+// leaderCache keeps the rate of lookups the same however many calls come in.
+type leaderCache struct {
+	lookup func(context.Context) (string, error)
+	latest chan leaderAnswer // holds one, which a caller takes to have its turn
+}
+
+type leaderAnswer struct {
+	url string
+	err error
+	at  time.Time
+}
+
+func newLeaderCache(lookup func(context.Context) (string, error)) *leaderCache {
+	c := &leaderCache{lookup: lookup, latest: make(chan leaderAnswer, 1)}
+	c.latest <- leaderAnswer{}
+	return c
+}
+
+// get on a nil cache always fails.
+func (c *leaderCache) get() (string, error) {
+	if c == nil {
+		return "", errNoStandby
+	}
+	answer := <-c.latest
+	if time.Since(answer.at) >= leaderTTL {
+		// The answer is shared, so it does not depend on one caller's context.
+		ctx, cancel := context.WithTimeout(context.Background(), leaderTimeout)
+		answer.url, answer.err = c.lookup(ctx)
+		answer.at = time.Now()
+		cancel()
+	}
+	c.latest <- answer
+	return answer.url, answer.err
+}
