@@ -1,0 +1,84 @@
+package gatesim
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"gaterelay/internal/safetext"
+	"gaterelay/relay"
+)
+
+// roundTrip is .NET's "O" format for a DateTimeOffset.
+const roundTrip = "2006-01-02T15:04:05.0000000-07:00"
+
+var outcomes = []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}
+
+// Payload is the body of a webhook.
+type Payload struct {
+	ApprovalID     string          `json:"approvalId"`
+	ToolName       string          `json:"toolName"`
+	AgentID        string          `json:"agentId"`
+	RunID          string          `json:"runId"`
+	ExpiresAt      string          `json:"expiresAt"`
+	Findings       []Finding       `json:"findings"`
+	Preview        string          `json:"redactedPreview"`
+	ReviewURL      string          `json:"reviewUrl"`
+	DecisionURL    string          `json:"decisionUrl"`
+	DecisionMethod string          `json:"decisionMethod"`
+	Token          string          `json:"token"`
+	Outcomes       []relay.Outcome `json:"outcomes"`
+}
+
+// Finding is a relay.Finding as the payload spells it.
+type Finding struct {
+	RuleID string `json:"ruleId"`
+	Action string `json:"action"`
+	Detail string `json:"detail"`
+}
+
+// payload masks what comes from the arguments, as Gate does. It leaves hidden
+// characters in, so that the receiver's own defences get exercised.
+func (g *Gate) payload(id, token string, t Ticket, expires time.Time) Payload {
+	decisionURL := g.cfg.PublicURL + Path + id
+	p := Payload{
+		ApprovalID: id, ToolName: t.Tool, AgentID: t.Agent, RunID: t.Run,
+		ExpiresAt: expires.UTC().Format(roundTrip), Findings: []Finding{}, Preview: safetext.Mask(t.Preview),
+		ReviewURL: decisionURL + "?t=" + token, DecisionURL: decisionURL, DecisionMethod: http.MethodPost,
+		Token: token, Outcomes: outcomes,
+	}
+	for _, f := range t.Findings {
+		f.Detail = safetext.Mask(f.Detail)
+		p.Findings = append(p.Findings, Finding(f))
+	}
+	return p
+}
+
+// JSON encodes the payload like System.Text.Json, whose default encoder escapes
+// "+", the characters special to HTML, and all but ASCII.
+func (p Payload) JSON() []byte {
+	var plain, out bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(p) // strings always encode
+
+	escaped := false // the last character opened an escape
+	for _, r := range strings.TrimSuffix(plain.String(), "\n") {
+		switch {
+		case escaped && r == '"':
+			out.WriteString("u0022")
+		case r > '~' || strings.ContainsRune("+<>&'`", r):
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&out, `\u%04X`, unit)
+			}
+		default:
+			out.WriteRune(r)
+		}
+		escaped = r == '\\' && !escaped
+	}
+	return out.Bytes()
+}

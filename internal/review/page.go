@@ -1,0 +1,143 @@
+package review
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+
+	"gaterelay/internal/safetext"
+	"gaterelay/relay"
+)
+
+// Page is an open question as one visitor sees it. Its text is shown whole, with
+// hidden characters made visible; masking credentials is the caller's job.
+type Page struct {
+	Question relay.Question // a button is shown for each of its Outcomes
+	Token    string
+	Visitor  string  // who is signed in, if anyone
+	Notice   *Notice // shown above the question
+
+	Quorum int
+	Votes  []relay.Vote
+
+	AskReason bool   // offer a field for the reason of a refusal
+	Reason    string // what the visitor had typed there
+}
+
+// view is a Page with all that the template would otherwise have to work out.
+type view struct {
+	Page
+	Asks        string
+	Subject     string
+	UnicodeHost string // set for an internationalised host
+	Facts       []Fact
+	Size        string // of the preview
+	Hidden      bool   // the agent's text holds characters that are shown as escapes
+	Grants      []choice
+	Refusals    []choice
+	Seats       []bool // one for each approval needed; true once it is given
+	Expiry      string
+}
+
+func newView(p Page) view {
+	q := &p.Question
+	v := view{Page: p, Subject: Subject(q), Expiry: expiry(q.ExpiresAt)}
+	if n := q.Network; n != nil {
+		v.Asks = "A sandboxed agent wants to reach"
+		if ascii, unicode := spellings(n.Host); ascii != unicode {
+			v.UnicodeHost = unicode
+		}
+		v.Facts = networkFacts(q)
+	} else {
+		v.Asks = "An agent wants to call"
+		v.Facts = []Fact{{"Agent", q.Agent}, {"Run", q.Run}}
+		v.Size = size(q.Preview)
+	}
+	v.Facts = slices.DeleteFunc(v.Facts, func(f Fact) bool { return f.Value == "" })
+	v.Hidden = safetext.Hidden(v.Subject) || safetext.Hidden(q.Preview) ||
+		slices.ContainsFunc(v.Facts, func(f Fact) bool { return safetext.Hidden(f.Value) })
+	v.Grants, v.Refusals = offered(q)
+	if p.Quorum > 1 {
+		for i := range p.Quorum {
+			v.Seats = append(v.Seats, i < len(p.Votes))
+		}
+	}
+	return v
+}
+
+// Subject names what a question is about: a tool, or a host and port.
+func Subject(q *relay.Question) string {
+	if q.Network == nil {
+		return q.Tool
+	}
+	ascii, _ := spellings(q.Network.Host)
+	return net.JoinHostPort(ascii, strconv.Itoa(q.Network.Port))
+}
+
+func networkFacts(q *relay.Question) []Fact {
+	n := q.Network
+	ascii, _ := spellings(n.Host)
+	protocol := n.Protocol
+	if protocol == "tcp" {
+		protocol = "tcp (opaque connection)"
+	}
+	return []Fact{
+		{"Host", ascii}, {"Port", strconv.Itoa(n.Port)}, {"Protocol", protocol},
+		{"Method", n.Method}, {"Path", n.Path}, {"Sandbox", q.Agent}, {"Zone", n.Zone},
+	}
+}
+
+// spellings returns a host in punycode and in Unicode. The raw profile maps no
+// character to another, which would hide a look-alike.
+func spellings(host string) (ascii, unicode string) {
+	const longestName = 4 * 253 // in UTF-8; encoding takes quadratic time
+	if len(host) > longestName {
+		return host, host
+	}
+	unicode, err := idna.Punycode.ToUnicode(host)
+	if err != nil {
+		return host, host
+	}
+	if !strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return host, unicode
+	}
+	if ascii, err = idna.Punycode.ToASCII(host); err != nil {
+		return host, host
+	}
+	return ascii, unicode
+}
+
+// size tells the reader how much there is, in case blank lines push some out of sight.
+func size(preview string) string {
+	characters := count(utf8.RuneCountInString(preview), "character")
+	if breaks := strings.Count(preview, "\n"); breaks > 0 {
+		return count(breaks+1, "line") + ", " + characters
+	}
+	return characters
+}
+
+// expiry leads with the time left, since a page without script cannot know the reader's zone.
+func expiry(at time.Time) string {
+	left := time.Until(at).Round(time.Minute)
+	span := count(int(left.Minutes()), "minute")
+	switch {
+	case left < time.Minute:
+		span = "under a minute"
+	case left >= 2*time.Hour:
+		span = count(int(left.Round(time.Hour).Hours()), "hour")
+	}
+	return fmt.Sprintf("This link expires in %s (%s).", span, at.UTC().Format("2 Jan, 15:04 UTC"))
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

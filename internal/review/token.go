@@ -1,0 +1,23 @@
+// Package review is the page on which a person answers a request, and the tokens
+// that open it. The relay and the stand-in Gate both serve it.
+package review
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+
+	"gaterelay/relay"
+)
+
+// NewToken returns 256 random bits, fit for a URL, and the digest to keep in their place.
+func NewToken() (token string, digest relay.TokenDigest) {
+	var secret [32]byte
+	_, _ = rand.Read(secret[:]) // documented never to fail
+	token = base64.RawURLEncoding.EncodeToString(secret[:])
+	return token, Digest(token)
+}
+
+// Digest hashes whatever a visitor presents as a token. It hashes the text, so
+// no second spelling of a token is accepted.
+func Digest(token string) relay.TokenDigest { return sha256.Sum256([]byte(token)) }
