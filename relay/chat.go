@@ -49,6 +49,9 @@ type Message struct {
 	More    []Tally // Notice: the decisions that did not fit
 }
 
+// MaxMentions is the most that one Target or Message names.
+const MaxMentions = 10
+
 // NoticeRoom is the part of a Notice that its entries may fill. The rest is for More.
 const NoticeRoom = 0.7
 

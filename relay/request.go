@@ -96,10 +96,12 @@ type Decision struct {
 // empty for a person who did not sign in.
 func (d *Decision) Author() string {
 	if d.Rule != "" {
-		return "rule:" + d.Rule
+		return ruleActor(d.Rule)
 	}
 	return strings.Join(d.By, ", ")
 }
+
+func ruleActor(rule string) string { return "rule:" + rule }
 
 // Result says whether the guard took a decision.
 type Result string
