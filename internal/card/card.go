@@ -1,0 +1,126 @@
+// Package card holds the wording of every chat message. It turns a relay.Message
+// into lines of styled text, which each platform puts into its own markup.
+package card
+
+import (
+	"slices"
+	"time"
+
+	"gaterelay/relay"
+)
+
+// MaxMentions is how many mentions a message carries. Any more are left out.
+const MaxMentions = 10
+
+// Card is a message, ready for a platform's markup.
+type Card struct {
+	// Summary is for notifications. It holds nothing that any markup would parse.
+	Summary  string
+	Lines    []Line
+	Mentions []string // those among the Lines
+}
+
+// Line is one line of a card. A Block is alone on its line.
+type Line []Span
+
+// Span is a run of text in one style. Text is never empty, but for a Time.
+type Span struct {
+	Style Style
+	Text  string
+	URL   string    // Link only
+	At    time.Time // Time only
+}
+
+// Style says how a span is shown. Only Code and Block hold text from outside the
+// relay, already escaped, defanged and cut.
+type Style int
+
+// The styles of a span.
+const (
+	Plain Style = iota
+	Strong
+	Code
+	Block // code that may have several lines
+	Time  // in the reader's zone
+	Link
+	Mention
+)
+
+// Medium is the room that a platform gives a message, in a unit of its choice.
+type Medium struct {
+	Limit int
+	// Frame is the part of Limit that a digest's heading and mentions can take.
+	Frame int
+	Size  func(Line) int
+}
+
+// Render words a message in as much detail as the medium has room for.
+func (md Medium) Render(m relay.Message) Card {
+	var c Card
+	for _, b := range budgets {
+		if c = compose(m, b); md.fits(c) {
+			break
+		}
+	}
+	return c
+}
+
+// Share is the fraction of a message that a request needs as an entry, in its
+// longest later state under the tightest budget. A request with a rule's decision
+// is measured for a notice, any other for a digest.
+func (md Medium) Share(r *relay.Request) float64 {
+	return min(1, float64(entrySize(r, md.Size))/float64(md.Limit-md.Frame))
+}
+
+func (md Medium) fits(c Card) bool {
+	size := 0
+	for _, l := range c.Lines {
+		size += md.Size(l)
+	}
+	return size <= md.Limit
+}
+
+func compose(m relay.Message, b budget) Card {
+	var c Card
+	switch {
+	case m.Kind == relay.Notice:
+		return notice(m, b)
+	case m.Kind == relay.Reminder:
+		c = reminder(m)
+	case len(m.Requests) == 1:
+		c = single(&m.Requests[0], m.Minimal, b)
+	default:
+		c = digest(m, b)
+	}
+	for _, who := range m.Mentions {
+		if len(c.Mentions) < MaxMentions && !slices.Contains(c.Mentions, who) {
+			c.Mentions = append(c.Mentions, who)
+			c.Lines[0] = append(c.Lines[0].plain(" "), Span{Style: Mention, Text: who})
+		}
+	}
+	return c
+}
+
+// budget bounds what varies in a message. Texts are in bytes.
+type budget struct {
+	field, detail, sentence  int
+	preview, previewLines    int
+	findings, names, tallies int
+	causes                   int  // under a list
+	terse                    bool // a digest's entries name nobody
+	bare                     bool // a digest has only its heading and entries
+}
+
+// budgets are tried in order. Share assumes the last.
+var budgets = []budget{
+	{field: 100, detail: 200, sentence: 400, preview: 800, previewLines: 10, findings: 4, names: 5, tallies: 12, causes: 3},
+	{field: 64, detail: 120, sentence: 240, preview: 480, previewLines: 8, findings: 3, names: 1, tallies: 6, causes: 1},
+	{field: 48, detail: 64, sentence: 160, preview: 200, previewLines: 4, findings: 2, names: 1, tallies: 4, causes: 1, terse: true},
+	{field: 24, detail: 24, sentence: 48, preview: 48, previewLines: 1, findings: 1, names: 1, tallies: 2, terse: true, bare: true},
+}
+
+func (c *Card) add(l Line) {
+	if len(l) > 0 {
+		c.Lines = append(c.Lines, l)
+	}
+}

@@ -1,0 +1,142 @@
+package card
+
+import (
+	"regexp"
+
+	"gaterelay/internal/safetext"
+	"gaterelay/relay"
+)
+
+const withheld = "Details are left out, because the chat platform did not accept them."
+
+// inertName matches a tool name that no markup would parse or link.
+var inertName = regexp.MustCompile(`^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$`)
+
+// single is the card of one request: its state, what is asked, why, and the link.
+func single(r *relay.Request, minimal bool, b budget) Card {
+	c := Card{Lines: make([]Line, 0, 12)}
+	c.addState(r, b)
+	if d := r.Decision; d != nil && d.Reason != "" && !minimal {
+		c.add(say("Reason given: ").quote(d.Reason, b.sentence))
+	}
+	switch {
+	case minimal:
+		c.add(say(withheld))
+	case r.Network != nil:
+		c.addNetwork(r, b)
+	default:
+		c.addToolCall(r, b)
+		if len(r.Tool) <= 40 && inertName.MatchString(r.Tool) {
+			c.Summary += ": " + r.Tool
+		}
+	}
+	c.addLabelled("Note", r.Note, b)
+	if awaitsPerson(r) {
+		c.addInvitation(r, b)
+	}
+	return c
+}
+
+func (c *Card) addState(r *relay.Request, b budget) {
+	d := r.Decision
+	if showsDecision(r) {
+		p := phraseOf(r)
+		c.Summary = p.what + p.rest
+		c.add(heading(p.icon, p.what).author(d, b).plain(p.rest))
+		if r.State == relay.Open {
+			c.add(say("Gate has not been seen to take it. The relay keeps trying."))
+		}
+	} else {
+		s := standingOf(r)
+		c.Summary = s.title
+		c.add(heading(s.icon, s.title))
+		switch {
+		case d == nil:
+			c.add(say(s.explanation))
+		case d.Result == relay.NotTaken:
+			c.add(say(noun(d.Outcome)).author(d, b).plain(": Gate never took it."))
+		default:
+			p := phraseOf(r)
+			c.add(say(p.what).author(d, b).plain(p.rest + "."))
+		}
+	}
+	c.addLabelled("Cause", troubleCause(r), b)
+	if r.State == relay.Withdrawn || r.State == relay.Undelivered {
+		c.addLabelled("Cause", r.Cause, b)
+	}
+}
+
+func (c *Card) addLabelled(label, sentence string, b budget) {
+	if sentence != "" {
+		c.add(say(label + ": " + safetext.Line(sentence, b.sentence)))
+	}
+}
+
+func (c *Card) addToolCall(r *relay.Request, b budget) {
+	c.add(say("Agent ").quote(r.Agent, b.field).plain(wish(r)+"call ").quote(r.Tool, b.field))
+	brief := isBrief(r)
+	if !brief && r.Preview != "" {
+		c.add(Line{{Style: Block, Text: safetext.Block(r.Preview, b.preview, b.previewLines)}})
+	}
+	if len(r.Findings) == 0 {
+		c.add(say("Gate listed no findings."))
+	}
+	shown := r.Findings[:min(len(r.Findings), b.findings)]
+	for _, f := range shown {
+		l := say("Finding ").quote(f.RuleID, b.field)
+		if !brief && f.Detail != "" {
+			l = l.plain(": ").quote(f.Detail, b.detail)
+		}
+		c.add(l)
+	}
+	if rest := len(r.Findings) - len(shown); rest > 0 {
+		c.add(say(count(rest, "more finding") + " not shown."))
+	}
+	if !brief && r.Run != "" {
+		c.add(say("Run ").quote(r.Run, b.field))
+	}
+}
+
+func (c *Card) addNetwork(r *relay.Request, b budget) {
+	n := r.Network
+	c.add(say("Sandbox ").quote(r.Agent, b.field).plain(wish(r) + "reach ").code(destination(r, b.detail)))
+	if !isBrief(r) && n.Path != "" {
+		c.add(say("Path ").quote(n.Path, b.detail))
+	}
+	if n.Zone != "" {
+		c.add(say("Zone ").quote(n.Zone, b.field))
+	}
+	if n.Protocol == "tcp" {
+		c.add(say("An opaque connection: what it carries cannot be seen."))
+	}
+	if isBrief(r) && awaitsPerson(r) {
+		c.add(say("Only the domain is shown here. The review page has the full address."))
+	}
+}
+
+func wish(r *relay.Request) string {
+	if r.State == relay.Open {
+		return " wants to "
+	}
+	return " asked to "
+}
+
+func (c *Card) addInvitation(r *relay.Request, b budget) {
+	if r.Decision == nil {
+		l := say(progress(r))
+		if len(l) > 0 && len(r.Votes) > 0 {
+			voters := make([]string, len(r.Votes))
+			for i, v := range r.Votes {
+				voters[i] = v.By
+			}
+			l = l.plain(": ").people(voters, b)
+		}
+		c.add(l)
+	}
+	deadline := "Link expires: "
+	if r.Source == relay.SourceWardcell {
+		deadline = "Refused if undecided by: "
+	}
+	c.add(say(deadline).time(r.ExpiresAt))
+	c.add(Line{}.link("Review", r.Secrets.Link))
+}

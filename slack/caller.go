@@ -1,0 +1,82 @@
+package slack
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+const maxResponse = 1 << 20
+
+// errorCode is the shape of Slack's codes. Anything else may echo our request.
+var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
+
+// caller makes slack-go's HTTP calls and judges their answers, because slack-go takes
+// `{}` for a success, drops Retry-After in places, and decodes the whole echoed message.
+type caller struct{ client http.Client }
+
+func newCaller(client *http.Client) *caller {
+	c := &caller{}
+	if client != nil {
+		c.client = *client
+	}
+	// The token travels in the body, which a redirect would repeat.
+	c.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c
+}
+
+// envelope is all that slack-go gets to see of an answer.
+type envelope struct {
+	OK      bool            `json:"ok"`
+	Error   string          `json:"error,omitempty"`
+	Channel json.RawMessage `json:"channel,omitempty"` // an id, or from conversations.info an object
+	TS      string          `json:"ts,omitempty"`
+	User    string          `json:"user,omitempty"`
+	Team    string          `json:"team,omitempty"`
+}
+
+// refusal is an answer other than success.
+type refusal struct {
+	status     int
+	code       string
+	retryAfter time.Duration
+}
+
+func (r *refusal) Error() string {
+	switch {
+	case r.code != "":
+		return "Slack answered " + r.code
+	case r.status == http.StatusOK:
+		return "Slack's answer was unreadable"
+	}
+	return "Slack answered HTTP " + strconv.Itoa(r.status)
+}
+
+func (c *caller) Do(req *http.Request) (*http.Response, error) {
+	resp, err := c.client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	if err != nil {
+		return nil, err
+	}
+	var answer envelope
+	if json.Unmarshal(body, &answer) != nil || !answer.OK || resp.StatusCode != http.StatusOK {
+		r := &refusal{status: resp.StatusCode}
+		if errorCode.MatchString(answer.Error) {
+			r.code = answer.Error
+		}
+		r.retryAfter, _ = time.ParseDuration(resp.Header.Get("Retry-After") + "s")
+		return nil, r
+	}
+	if body, err = json.Marshal(answer); err != nil {
+		return nil, err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(body))}, nil
+}

@@ -1,0 +1,121 @@
+package slack
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"gaterelay/internal/outbound"
+	"gaterelay/relay"
+)
+
+const (
+	fixToken   = "set RELAY_SLACK_TOKEN to the Bot User OAuth Token (xoxb-) on the app's OAuth & Permissions page"
+	fixInstall = "install the app in the workspace again, then " + fixToken
+	fixScope   = "add the bot scope chat:write on the app's OAuth & Permissions page and reinstall the app"
+	fixInvite  = "check the channel's id, and invite the bot: type /invite @" + botName + " in that channel"
+	fixAdmin   = "ask a workspace admin to let the app post in this channel, or choose another channel"
+	fixAddress = "check RELAY_SLACK_API_URL and any proxy in between"
+)
+
+type diagnosis struct {
+	class relay.Class
+	fix   string
+}
+
+// knownCodes are from the pages of chat.postMessage and chat.update at https://docs.slack.dev.
+var knownCodes = map[string]diagnosis{
+	"ratelimited":  {relay.ClassWait, ""},
+	"rate_limited": {relay.ClassWait, ""},
+
+	"internal_error":      {relay.ClassRetry, ""},
+	"fatal_error":         {relay.ClassRetry, ""},
+	"service_unavailable": {relay.ClassRetry, ""},
+	"request_timeout":     {relay.ClassRetry, ""},
+	"update_failed":       {relay.ClassRetry, ""},
+
+	"invalid_auth":           {relay.ClassCredentials, fixToken},
+	"not_authed":             {relay.ClassCredentials, fixToken},
+	"not_allowed_token_type": {relay.ClassCredentials, fixToken},
+	"token_revoked":          {relay.ClassCredentials, fixInstall},
+	"account_inactive":       {relay.ClassCredentials, fixInstall},
+	"token_expired":          {relay.ClassCredentials, "use an app without token rotation, and " + fixToken},
+	"missing_scope":          {relay.ClassCredentials, fixScope},
+
+	"channel_not_found": {relay.ClassChannel, fixInvite},
+	"not_in_channel":    {relay.ClassChannel, fixInvite},
+	"is_archived":       {relay.ClassChannel, "unarchive the channel, or choose another"},
+
+	"message_not_found":   {relay.ClassDeleted, ""},
+	"cant_update_message": {relay.ClassFrozen, ""},
+	"edit_window_closed":  {relay.ClassFrozen, ""},
+}
+
+// codeFamilies class the other codes by a word in them. The first match wins.
+var codeFamilies = []struct {
+	words []string
+	diagnosis
+}{
+	{[]string{"restricted_action", "channel", "access", "permission"}, diagnosis{relay.ClassChannel, fixAdmin}},
+	{[]string{"auth", "token", "scope"}, diagnosis{relay.ClassCredentials, fixToken}},
+	{[]string{"block", "too_long", "too_large", "invalid_", "no_text"}, diagnosis{relay.ClassBody, ""}},
+}
+
+var replyRefusals = []string{
+	"cannot_reply_to_message", "thread_not_found",
+	"restricted_action_thread_locked", "restricted_action_non_threadable_channel",
+}
+
+func refusesReply(err error) bool { return slices.Contains(replyRefusals, codeOf(err)) }
+
+func codeOf(err error) string {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.code
+	}
+	return ""
+}
+
+// classify turns a failed call into a *relay.ChatError that quotes nothing we sent.
+func classify(err error) (relay.Hold, error) {
+	r, ok := errors.AsType[*refusal](err)
+	if !ok {
+		return relay.Hold{}, &relay.ChatError{Class: relay.ClassRetry, Cause: "calling Slack failed: " + outbound.Describe(err)}
+	}
+	d, recognised := diagnose(r)
+	failure := &relay.ChatError{Class: d.class, Cause: r.Error(), Fix: d.fix, MaybeBody: !recognised}
+	if d.class != relay.ClassWait {
+		return relay.Hold{}, failure
+	}
+	return relay.Hold{For: min(max(r.retryAfter, time.Second), time.Hour), Scope: relay.HoldMethod}, failure
+}
+
+func diagnose(r *refusal) (d diagnosis, recognised bool) {
+	switch {
+	case r.status == http.StatusTooManyRequests:
+		return diagnosis{relay.ClassWait, ""}, true
+	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
+		return diagnosis{relay.ClassRetry, ""}, true
+	case r.code != "":
+		return diagnoseCode(r.code)
+	case r.status == http.StatusUnauthorized:
+		return diagnosis{relay.ClassCredentials, fixToken}, true
+	case r.status == http.StatusRequestEntityTooLarge:
+		return diagnosis{relay.ClassBody, ""}, true
+	}
+	// Whatever answered does not speak like Slack.
+	return diagnosis{relay.ClassRetry, fixAddress}, true
+}
+
+func diagnoseCode(code string) (d diagnosis, recognised bool) {
+	if d, ok := knownCodes[code]; ok {
+		return d, true
+	}
+	for _, family := range codeFamilies {
+		if slices.ContainsFunc(family.words, func(word string) bool { return strings.Contains(code, word) }) {
+			return family.diagnosis, true
+		}
+	}
+	return diagnosis{relay.ClassRetry, ""}, false
+}

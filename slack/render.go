@@ -1,0 +1,135 @@
+package slack
+
+import (
+	"strings"
+
+	slackgo "github.com/slack-go/slack"
+
+	"gaterelay/internal/card"
+)
+
+// medium measures a message as the bytes of its blocks in JSON. Slack's cap on that
+// is unpublished; refusals have been reported from 11,341 characters.
+var medium = card.Medium{
+	Limit: 10_000 - 200, // less the block and sections around the lines
+	Frame: 940,
+	Size:  lineSize,
+}
+
+const dateFormat = "{date_short_pretty} at {time}"
+
+var (
+	bold = &slackgo.RichTextSectionTextStyle{Bold: true}
+	code = &slackgo.RichTextSectionTextStyle{Code: true}
+)
+
+// richText is the one block of a message. Its text elements parse nothing, and an
+// edit may not replace it with another kind of block.
+// See https://docs.slack.dev/reference/block-kit/blocks/rich-text-block.
+func richText(c card.Card) *slackgo.RichTextBlock {
+	block := slackgo.NewRichTextBlock("")
+	var section *slackgo.RichTextSection
+	for _, line := range c.Lines {
+		if line[0].Style == card.Block {
+			block.Elements = append(block.Elements, &slackgo.RichTextPreformatted{
+				Type:     slackgo.RTEPreformatted,
+				Elements: []slackgo.RichTextSectionElement{element(line[0])},
+			})
+			section = nil
+			continue
+		}
+		if section == nil {
+			section = slackgo.NewRichTextSection()
+			block.Elements = append(block.Elements, section)
+		} else {
+			lead := card.Span{Text: "\n"}
+			if line[0].Style == card.Plain {
+				lead.Text, line = lead.Text+line[0].Text, line[1:]
+			}
+			section.Elements = append(section.Elements, element(lead))
+		}
+		for _, span := range line {
+			section.Elements = append(section.Elements, element(span))
+		}
+	}
+	return block
+}
+
+func element(s card.Span) slackgo.RichTextSectionElement {
+	switch s.Style {
+	case card.Strong:
+		return slackgo.NewRichTextSectionTextElement(s.Text, bold)
+	case card.Code:
+		return slackgo.NewRichTextSectionTextElement(s.Text, code)
+	case card.Link:
+		return slackgo.NewRichTextSectionLinkElement(s.URL, s.Text, nil)
+	case card.Time:
+		fallback := s.At.UTC().Format("2006-01-02 15:04 UTC")
+		return &slackgo.RichTextSectionDateElement{
+			Type: slackgo.RTSEDate, Timestamp: slackgo.JSONTime(s.At.Unix()), Format: dateFormat, Fallback: &fallback,
+		}
+	case card.Mention:
+		switch {
+		case isBroadcast(s.Text):
+			return slackgo.NewRichTextSectionBroadcastElement(s.Text)
+		case isGroup(s.Text):
+			return slackgo.NewRichTextSectionUserGroupElement(s.Text)
+		}
+		return slackgo.NewRichTextSectionUserElement(s.Text, nil)
+	}
+	return slackgo.NewRichTextSectionTextElement(s.Text, nil)
+}
+
+// notification is the top-level text, which Slack parses. It repeats the mentions,
+// since a push notification is made from it.
+func notification(c card.Card) string {
+	var text strings.Builder
+	text.WriteString(c.Summary)
+	for _, who := range c.Mentions {
+		switch {
+		case isBroadcast(who):
+			text.WriteString(" <!" + who + ">")
+		case isGroup(who):
+			text.WriteString(" <!subteam^" + who + ">")
+		default:
+			text.WriteString(" <@" + who + ">")
+		}
+	}
+	return text.String()
+}
+
+// elementSize is the JSON around a span's own text, by style.
+var elementSize = [...]int{
+	card.Plain:   len(`{"type":"text","text":""},`),
+	card.Block:   len(`{"type":"text","text":""},`),
+	card.Strong:  len(`{"type":"text","text":"","style":{"bold":true}},`),
+	card.Code:    len(`{"type":"text","text":"","style":{"code":true}},`),
+	card.Link:    len(`{"type":"link","url":"","text":""},`),
+	card.Mention: len(`{"type":"usergroup","usergroup_id":""},`),
+	card.Time:    len(`{"type":"date","timestamp":253402300799,"format":"` + dateFormat + `","fallback":"2006-01-02 15:04 UTC"},`),
+}
+
+// lineSize counts what richText makes of a line, without encoding it.
+func lineSize(line card.Line) int {
+	size := len(`\n`)
+	if line[0].Style != card.Plain {
+		size += elementSize[card.Plain]
+	}
+	for _, s := range line {
+		size += elementSize[s.Style] + jsonSize(s.Text) + jsonSize(s.URL)
+	}
+	return size
+}
+
+func jsonSize(text string) int {
+	size := len(text)
+	for _, r := range text {
+		switch {
+		case r == '"', r == '\\', r == '\n', r == '\t':
+			size++
+		case r < ' ', r == '<', r == '>', r == '&', r == '\u2028', r == '\u2029', r == '\ufffd':
+			size += len(`\u0000`) - 1
+		}
+	}
+	return size
+}

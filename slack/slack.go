@@ -1,0 +1,108 @@
+// Package slack posts and edits the relay's messages through Slack's Web API.
+package slack
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	slackgo "github.com/slack-go/slack"
+
+	"gaterelay/relay"
+)
+
+const (
+	// Platform names Slack in a relay.Destination.
+	Platform = "slack"
+	// DefaultAPIURL is the base of Slack's Web API.
+	DefaultAPIURL = "https://slack.com/api/"
+)
+
+// editsPerMinute is the tier of chat.update: https://docs.slack.dev/apis/web-api/rate-limits.
+const editsPerMinute = 50
+
+// Config says how to reach Slack.
+type Config struct {
+	Token  string
+	APIURL string       // DefaultAPIURL if empty
+	HTTP   *http.Client // its redirects are never followed
+	Rate   float64      // posts a second in each channel; 1 if zero
+}
+
+// Client is a relay.Chat. It is safe for concurrent use.
+type Client struct {
+	api          *slackgo.Client
+	postInterval time.Duration
+}
+
+var _ relay.Chat = (*Client)(nil)
+
+// New returns a client. It makes no call.
+func New(cfg Config) *Client {
+	base := strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/"
+	c := &Client{
+		api:          slackgo.New(strings.TrimSpace(cfg.Token), slackgo.OptionAPIURL(base), slackgo.OptionHTTPClient(newCaller(cfg.HTTP))),
+		postInterval: time.Second,
+	}
+	if cfg.Rate > 0 {
+		c.postInterval = max(1, time.Duration(float64(time.Second)/cfg.Rate))
+	}
+	return c
+}
+
+// Post sends a message. A reminder that may not go in its card's thread goes in the channel.
+func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (relay.Ref, relay.Hold, error) {
+	options := content(m)
+	if m.ReplyTo.ID == "" {
+		return outcome(c.api.PostMessageContext(ctx, channel, options...))
+	}
+	id, ts, err := c.api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
+	if refusesReply(err) {
+		id, ts, err = c.api.PostMessageContext(ctx, channel, options...)
+	}
+	return outcome(id, ts, err)
+}
+
+// Edit replaces a message.
+func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
+	if _, _, _, err := c.api.UpdateMessageContext(ctx, ref.Channel, ref.ID, content(m)...); err != nil {
+		return classify(err)
+	}
+	return relay.Hold{}, nil
+}
+
+// Share is the fraction of a message that the request needs as an entry.
+func (c *Client) Share(r *relay.Request) float64 { return medium.Share(r) }
+
+// Limits are the rates of chat.postMessage and chat.update.
+func (c *Client) Limits() relay.Limits {
+	return relay.Limits{
+		PostsPerChannel: relay.Rate{N: 1, Per: c.postInterval},
+		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute},
+	}
+}
+
+func content(m relay.Message) []slackgo.MsgOption {
+	c := medium.Render(m)
+	return []slackgo.MsgOption{
+		slackgo.MsgOptionText(notification(c), false),
+		slackgo.MsgOptionBlocks(richText(c)),
+		slackgo.MsgOptionParse(false),
+		// Only the two together stop Slack from fetching the link.
+		slackgo.MsgOptionDisableLinkUnfurl(),
+		slackgo.MsgOptionDisableMediaUnfurl(),
+	}
+}
+
+func outcome(channelID, ts string, err error) (relay.Ref, relay.Hold, error) {
+	if err == nil && (channelID == "" || ts == "") {
+		err = &refusal{status: http.StatusOK}
+	}
+	if err != nil {
+		hold, err := classify(err)
+		return relay.Ref{}, hold, err
+	}
+	return relay.Ref{Channel: channelID, ID: ts}, relay.Hold{}, nil
+}
