@@ -64,16 +64,15 @@ type expression struct {
 }
 
 func compileExpression(source string, dotMatchesNewline bool) (expression, error) {
-	flags := syntax.Perl
-	if dotMatchesNewline {
-		flags |= syntax.DotNL
-	}
 	// Parsed alone, the source cannot reach out of the anchors as "a)|(b" would.
-	tree, err := syntax.Parse(source, flags)
+	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return expression{}, err
 	}
-	whole, err := regexp.Compile(`\A(?:` + tree.String() + `)\z`)
+	if dotMatchesNewline {
+		source = "(?s)" + source
+	}
+	whole, err := regexp.Compile(`\A(?:` + source + `)\z`)
 	return expression{whole, fold(longestLiteral(tree))}, err
 }
 

@@ -8,8 +8,8 @@ const (
 	letterList = upperList + "abcdefghijklmnopqrstuvwxyz"
 )
 
-// No set holds a space, a quote or a character that ends a command in a shell
-// or in SQL, so a mask cannot cover a statement.
+// No set of a credential's characters holds a space, a quote or what ends a
+// command in a shell or in SQL, so a mask cannot cover a statement.
 var (
 	digits        = newCharset(digitList)
 	capitals      = newCharset(upperList)

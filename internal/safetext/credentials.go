@@ -27,14 +27,10 @@ var secretNames = []string{"password", "passwd", "pwd", "secret", "token", "apik
 
 const (
 	jwtPrefix = "eyJ"
-	pemBegin  = "-----BEGIN "
-	pemEnd    = "-----END "
 
 	minJWT       = 20
 	minAuthToken = 12
 	minAssigned  = 8
-	minPEMLine   = 32
-	maxPEMLabel  = 48
 	maxUserinfo  = 256
 	maxQuoting   = 4
 )
@@ -42,7 +38,7 @@ const (
 // openings marks the pairs of bytes at which a credential can be announced, so
 // that clean text costs one look-up a byte.
 var openings = func() (pairs [1 << 16]bool) {
-	starts := []string{jwtPrefix, pemBegin, "be", "Be", "BE", "ba", "Ba", "BA"}
+	starts := []string{jwtPrefix, "be", "Be", "BE", "ba", "Ba", "BA"}
 	for _, format := range keyFormats {
 		starts = append(starts, format.prefix)
 	}
@@ -67,21 +63,31 @@ type scanner struct {
 
 func findCredentials(s string) []span {
 	var found []span
-	scan := scanner{text: s}
-	for i := 0; i+1 < len(s); i++ {
+	for from := 0; from < len(s); {
+		// No token runs into a PEM line's dashes: masking those would move the
+		// bounds of a block, and a second Mask would see another text.
+		to := len(s)
+		if i := strings.Index(s[from:], pemDashes); i >= 0 {
+			to = from + i
+		}
+		found = (&scanner{text: s[:to]}).appendCredentials(found, from)
+		found = appendPrivateKey(found, s, to)
+		from = to + 1
+	}
+	return mergeOverlaps(found)
+}
+
+func (sc *scanner) appendCredentials(found []span, from int) []span {
+	for i, s := from, sc.text; i+1 < len(s); i++ {
 		if !openings[pairAt(s, i)] {
 			continue
 		}
-		if strings.HasPrefix(s[i:], pemBegin) {
-			found = scan.appendPrivateKey(found, i)
-			continue
-		}
-		if hit := scan.credential(i); hit.end > hit.start {
+		if hit := sc.credential(i); hit.end > hit.start {
 			found = append(found, hit)
 			i = hit.end - 1
 		}
 	}
-	return mergeOverlaps(found)
+	return found
 }
 
 func (sc *scanner) credential(i int) span {

@@ -2,14 +2,25 @@ package safetext
 
 import "strings"
 
-// appendPrivateKey adds the key material of the PEM block that begins at i.
+const (
+	pemDashes  = "-----"
+	pemBegin   = pemDashes + "BEGIN "
+	pemEnd     = pemDashes + "END "
+	minPEMLine = 32
+)
+
+var pemLabelChars = newCharset(upperList + " ")
+
+// appendPrivateKey adds the key material of a PEM block, if one begins at i.
 // Only full lines of base64, and a padded last one, count as key material:
 // whatever else stands in the block stays visible.
-func (sc *scanner) appendPrivateKey(found []span, i int) []span {
-	s := sc.text
+func appendPrivateKey(found []span, s string, i int) []span {
+	if !strings.HasPrefix(s[i:], pemBegin) {
+		return found
+	}
 	i += len(pemBegin)
-	label, _, closed := strings.Cut(s[i:min(i+maxPEMLabel, len(s))], "-----")
-	if !closed || !strings.Contains(label, "PRIVATE KEY") {
+	label := s[i : i+pemLabelChars.prefix(s[i:])]
+	if !strings.Contains(label, "PRIVATE KEY") {
 		return found
 	}
 	lastLine := -1 // where the latest line of key material ended

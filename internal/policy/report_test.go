@@ -1,0 +1,79 @@
+package policy_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gaterelay/internal/policy"
+	"gaterelay/relay"
+)
+
+const reportRules = `rules:
+- {name: reads, decide: approve, max_per_hour: 2, match: {tool: read, findings: f}}
+- {name: drops, decide: deny, match: {tool: "drop*"}}
+- {name: trial, decide: deny, shadow: true, match: {agent: bot, tool: read}}`
+
+func TestExplanationText(t *testing.T) {
+	var out strings.Builder
+	if err := mustParse(t, reportRules).Explain(gate("read", "x", "f")).WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
+	want := `route:      default
+to:         slack C0MAIN
+approvers:  group:ops
+verdict:    approve, by rule reads (at most 2 an hour)
+
+RULE   DECIDE         MATCH  WHY
+drops  deny           no     tool does not match
+trial  deny (shadow)  yes    only recorded
+reads  approve        yes    decides
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReplay(t *testing.T) {
+	decided := func(o relay.Outcome, rule string, by ...string) relay.Status {
+		return relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: o, Rule: rule, By: by, Result: relay.Taken}}
+	}
+	var out strings.Builder
+	replay := policy.NewReplay(mustParse(t, reportRules), &out)
+	for _, c := range []struct {
+		minute int
+		tool   string
+		status relay.Status
+	}{
+		{0, "read", decided(relay.Approve, "")},
+		{1, "read", relay.Status{State: relay.ClosedAtGate}},
+		{2, "read", decided(relay.Approve, "old")}, // over the cap
+		{3, "drop\x1b", decided(relay.Approve, "", "ana@example.com")},
+		{4, "other", decided(relay.Deny, "")},
+		{60, "read", decided(relay.Approve, "old")},
+	} {
+		req := relay.Request{Question: *gate(c.tool, "x", "f"), ReceivedAt: time.Date(2026, 8, 1, 0, c.minute, 0, 0, time.UTC), Status: c.status}
+		req.ID = "id"
+		if err := replay.Add(req); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := replay.WriteSummary(); err != nil {
+		t.Fatal(err)
+	}
+	want := `2026-08-01T00:02:00Z  id  read: was approve by rule:old, would ask a person
+2026-08-01T00:03:00Z  id  drop\x1b: was approve by ana@example.com, would deny by rule:drops
+
+requests:         6
+would decide:     4 (3 approved, 1 refused)
+questions saved:  3
+differences:      2
+unknown outcomes: 1 (would be decided, with nothing to compare)
+shadow matches:   4
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,130 @@
+package safetext_test
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"gaterelay/internal/safetext"
+)
+
+func TestEscapeRevealsHiddenCharacters(t *testing.T) {
+	for in, want := range map[string]string{
+		"\x1b[31m": `\x1b[31m`, "a\rb\x00\x7f": `a\rb\x00\x7f`, "\u009b": `\u009b`, "\u202e\u2066": `\u202e\u2066`,
+		"\u200b\u200d\ufeff\u00ad": `\u200b\u200d\ufeff\u00ad`, "\U000e0041": `\U000e0041`, "a\ufe0f\U000e0100": `a\ufe0f\U000e0100`,
+		"❤\ufe0f\ufe0f": "❤\ufe0f" + `\ufe0f`, "\u3164\u115f\u2800": `\u3164\u115f\u2800`, "\u2028\u2029": `\u2028\u2029`, "\xff\xe2\x80": `\xff\xe2\x80`,
+	} {
+		if got := safetext.Escape(in); got != want || !safetext.Hidden(in) {
+			t.Errorf("Escape(%q) = %q, want %q; Hidden = %v", in, got, want, safetext.Hidden(in))
+		}
+	}
+	const ordinary = "café e\u0301 日本語。\u3000한글 مرحبا 🙂 👍🏽 ❤\ufe0f \ufffd\n\tend"
+	if got := safetext.Escape(ordinary); got != ordinary || safetext.Hidden(ordinary) {
+		t.Errorf("ordinary text became %q", got)
+	}
+}
+
+func TestCellIsInert(t *testing.T) {
+	for in, want := range map[string]string{
+		"": "", "a\tb\n": `a\tb\n`, "=1+1": "'=1+1", "  @SUM(A1)": "'  @SUM(A1)", "-2": "'-2", "+x": "'+x", "＝1": "'＝1", "\t=1": `\t=1`,
+	} {
+		if got := safetext.Cell(in); got != want {
+			t.Errorf("Cell(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestLineDefangs(t *testing.T) {
+	for in, want := range map[string]string{
+		"https://docs.example.com/a": "https[:]//docs[.]example[.]com/a",
+		"slack://open":               "slack[:]//open",
+		"MAILTO:ana@example.org":     "MAILTO[:]ana[@]example[.]org",
+		"EVIL.COM-x evil.co.za":      "EVIL[.]COM-x evil[.]co[.]za",
+		"www.unlisted db.internal":   "www[.]unlisted db[.]internal",
+		"host.unlisted/path":         "host[.]unlisted/path",
+		"192.0.2.10:80":              "192.0.2[.]10:80",
+		"evil。com пример.рф":         "evil[。]com пример[.]рф",
+		"a.xn--p1ai run.sh":          "a[.]xn--p1ai run[.]sh",
+	} {
+		if got := safetext.Line(in, 200); got != want {
+			t.Errorf("Line(%q) = %q, want %q", in, got, want)
+		}
+	}
+	const readable = "schema.table main.go ./a.json v1.2.3 3.14 e.g. Done. 12:30 file: x::text 終わり。次"
+	if got := safetext.Line(readable, 200); got != readable {
+		t.Errorf("readable text became %q", got)
+	}
+}
+
+func TestCutKeepsHeadAndTail(t *testing.T) {
+	long := "SELECT 1 " + strings.Repeat("é", 500) + "; DROP TABLE x"
+	if got, want := safetext.Line(long, 63), "SELECT 1 éééééééééé [489 chars cut] é; DROP TABLE x"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := safetext.Block("1\n2\n3\n4\n5\n6\n7\n8", 100, 4), "1\n2\n[11 chars cut]\n8"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := safetext.Line("a\nb", 24), `a\nb`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+var (
+	cutMarker = regexp.MustCompile(`[ \n]\[(\d+) chars cut\][ \n]`)
+	liveLink  = regexp.MustCompile(`(?i)://|[a-z0-9]\.com($|[^a-z])|www\.[a-z]|\d\.\d+\.\d+\.\d|mailto:[a-z]`)
+)
+
+func TestCutNeverMakesALinkOrSplitsAnEscape(t *testing.T) {
+	text := strings.Repeat("evil.comet \u202e", 20)
+	restore := strings.NewReplacer("[.]", ".", `\u202e`, "\u202e")
+	for maxBytes := 24; maxBytes < 300; maxBytes++ {
+		got := safetext.Line(text, maxBytes)
+		parts := cutMarker.Split(restore.Replace(got), 2)
+		cut, _ := strconv.Atoi(cutMarker.FindStringSubmatch(got)[1])
+		if liveLink.MatchString(got) || !strings.HasPrefix(text, parts[0]) || !strings.HasSuffix(text, parts[1]) ||
+			utf8.RuneCountInString(parts[0]+parts[1])+cut != utf8.RuneCountInString(text) {
+			t.Fatalf("Line(…, %d) = %q", maxBytes, got)
+		}
+	}
+}
+
+func checkShown(t *testing.T, s string, size uint16, lines uint8) {
+	t.Helper()
+	maxBytes, maxLines := 24+int(size), 1+int(lines)
+	got := safetext.Block(s, maxBytes, maxLines)
+	if len(got) > maxBytes || strings.Count(got, "\n") >= maxLines || safetext.Hidden(got) || liveLink.MatchString(got) {
+		t.Fatalf("Block(%q, %d, %d) = %q", s, maxBytes, maxLines, got)
+	}
+	if len(got) < len(s) && !cutMarker.MatchString(got) {
+		t.Fatalf("Block(%q, %d, %d) = %q cuts silently", s, maxBytes, maxLines, got)
+	}
+	escaped := safetext.Escape(s)
+	if safetext.Hidden(escaped) || safetext.Hidden(s) != (escaped != s) || strings.ContainsAny(safetext.Flat(s), "\n\t") {
+		t.Fatalf("Escape(%q) = %q", s, escaped)
+	}
+}
+
+func TestShownTextProperties(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for range 10_000 {
+		checkShown(t, randomText(rng), uint16(rng.IntN(300)), uint8(rng.IntN(6)))
+	}
+}
+
+func FuzzBlock(f *testing.F) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for i := range uint8(30) {
+		f.Add(randomText(rng), uint16(i)*7, i%5)
+	}
+	f.Fuzz(checkShown)
+}
+
+func BenchmarkBlock(b *testing.B) {
+	text := strings.Repeat("GET https://docs.example.com/a\u200b\n", 1<<15)
+	for b.Loop() {
+		safetext.Block(text, 1000, 12)
+	}
+}
