@@ -49,11 +49,13 @@ type Notice struct {
 	Text  string
 }
 
-// Result is a page with nothing to press.
+// Result is a page that decides nothing.
 type Result struct {
 	Notice
 	Facts   []Fact
 	Visitor string // who is signed in, if anyone
+	// BackToken adds a link to the question. It is the token that the visitor sent.
+	BackToken string
 }
 
 // Fact is one labelled value.

@@ -1,0 +1,122 @@
+// Package browsertest drives headless Chromium from tests.
+package browsertest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// stepTimeout only ends a test that is stuck, so it allows for a very busy machine.
+const stepTimeout = time.Minute
+
+// Tab is one browser tab. Its methods fail the test on any error.
+type Tab struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+// New starts a browser that lasts as long as the test, which is skipped if none is installed.
+func New(t testing.TB) *Tab {
+	t.Helper()
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(findBrowser(t)),
+		chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium's sandbox refuses to run as root
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
+	)
+	ctx, cancel := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(cancel)
+	return open(ctx, t)
+}
+
+func findBrowser(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	t.Skip("this test needs a browser: put chromium, chromium-browser or google-chrome on PATH")
+	return ""
+}
+
+func open(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Tab {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(parent, options...)
+	t.Cleanup(cancel)
+	// The tab lives as long as the context of its first call, so that one has no deadline.
+	stuck := time.AfterFunc(stepTimeout, cancel)
+	defer stuck.Stop()
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatalf("open a browser tab: %v", err)
+	}
+	return &Tab{t, ctx}
+}
+
+// Stranger opens a tab that shares no cookies with this one, for a second person.
+func (tab *Tab) Stranger() *Tab {
+	tab.t.Helper()
+	return open(tab.ctx, tab.t, chromedp.WithNewBrowserContext())
+}
+
+// Open loads a URL, follows its redirects and returns the page's status.
+func (tab *Tab) Open(url string) int {
+	tab.t.Helper()
+	return tab.load(chromedp.Navigate(url))
+}
+
+// Click presses what a CSS selector finds, and returns the status of the page that follows.
+func (tab *Tab) Click(selector string) int {
+	tab.t.Helper()
+	return tab.load(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Choose presses an outcome's button on a review page.
+func (tab *Tab) Choose(outcome string) int {
+	tab.t.Helper()
+	return tab.Click("button[value=" + outcome + "]")
+}
+
+// Type sends keys to what a CSS selector finds; "\n" is the Enter key.
+func (tab *Tab) Type(selector, keys string) {
+	tab.t.Helper()
+	Run(tab, chromedp.SendKeys(chromedp.CSS(selector), keys))
+}
+
+// Text returns the page as a person reads it.
+func (tab *Tab) Text() string {
+	tab.t.Helper()
+	return Run(tab, chromedp.Evaluate[string]("document.body.innerText"))
+}
+
+// Run performs any other chromedp action.
+func Run[T any](tab *Tab, action chromedp.Action[T]) T {
+	tab.t.Helper()
+	ctx, cancel := context.WithTimeout(tab.ctx, stepTimeout)
+	defer cancel()
+	value, err := chromedp.Run(ctx, action)
+	if err != nil {
+		tab.t.Fatalf("browser: %v", err)
+	}
+	return value
+}
+
+func (tab *Tab) load(trigger chromedp.Action[chromedp.Void]) int {
+	tab.t.Helper()
+	return Run(tab, func(ctx context.Context, _ *chromedp.Target) (int, error) {
+		response, err := chromedp.RunResponse(ctx, trigger)
+		if err != nil {
+			return 0, err
+		}
+		return int(response.Status), nil
+	})
+}
