@@ -92,6 +92,10 @@ func compose(m relay.Message, b budget) Card {
 	default:
 		c = digest(m, b)
 	}
+	// Beside "Approved by", a mention would read as one of the approvers.
+	if m.Kind == relay.Ask && !slices.ContainsFunc(m.Requests, func(r relay.Request) bool { return r.State == relay.Open }) {
+		return c
+	}
 	for _, who := range m.Mentions {
 		if len(c.Mentions) < MaxMentions && !slices.Contains(c.Mentions, who) {
 			c.Mentions = append(c.Mentions, who)

@@ -138,9 +138,6 @@ func notice(m relay.Message, b budget) Card {
 	for i := range m.Requests {
 		c.add(noticeEntry(&m.Requests[i], m.Minimal))
 	}
-	if !b.bare {
-		c.addFootnotes(m, b)
-	}
 	untold := total - len(m.Requests)
 	for _, t := range m.More[:min(len(m.More), b.tallies)] {
 		c.add(ruling(decisionPhrase(t.Outcome, t.Result), t.Rule).plain(": " + strconv.Itoa(t.Count) + " more"))
@@ -148,6 +145,9 @@ func notice(m relay.Message, b budget) Card {
 	}
 	if untold > 0 {
 		c.add(say(count(untold, "other decision") + ": see the audit log."))
+	}
+	if !b.bare {
+		c.addFootnotes(m, b)
 	}
 	return c
 }

@@ -7,7 +7,7 @@ import (
 	"gaterelay/relay"
 )
 
-const withheld = "Details are left out, because the chat platform did not accept them."
+const withheld = "Details are left out, because the full message could not be posted."
 
 // inertName matches a tool name that no markup would parse or link.
 var inertName = regexp.MustCompile(`^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$`)
@@ -43,8 +43,8 @@ func (c *Card) addState(r *relay.Request, b budget) {
 		p := phraseOf(r)
 		c.Summary = p.what + p.rest
 		c.add(heading(p.icon, p.what).author(d, b).plain(p.rest))
-		if r.State == relay.Open {
-			c.add(say("Gate has not been seen to take it. The relay keeps trying."))
+		if r.State == relay.Open && d.Result != relay.Sending {
+			c.add(say("The relay keeps trying to deliver it to Gate."))
 		}
 	} else {
 		s := standingOf(r)

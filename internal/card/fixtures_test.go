@@ -1,0 +1,112 @@
+package card_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"gaterelay/discord"
+	"gaterelay/internal/chatfake"
+	"gaterelay/relay"
+	"gaterelay/slack"
+)
+
+var (
+	botToken = "xoxb" + "-not-a-real-token"
+	expiry   = time.Date(2026, 8, 1, 14, 22, 0, 0, time.UTC)
+)
+
+// platform is an adapter with its fake.
+type platform struct {
+	name           string
+	channel, other string
+	fake           func(chatfake.Options) *chatfake.Server
+	client         func(*http.Client) relay.Chat
+	mentions       []string // as many and as long as there can be
+	digestEntries  int      // of ordinary requests, at least
+}
+
+var platforms = []platform{
+	{
+		name: slack.Platform, channel: "C0OPS", other: "C0OTHER", fake: chatfake.NewSlack, digestEntries: 23,
+		client: func(c *http.Client) relay.Chat {
+			return slack.New(slack.Config{Token: botToken, APIURL: "http://127.0.0.1/api", HTTP: c})
+		},
+		mentions: append([]string{"U0ANA0123456789"}, numbered("S0DBATEAM01234%d", 9)...),
+	},
+	{
+		name: discord.Platform, channel: "1180000000000000000", other: "1180000000000000001", fake: chatfake.NewDiscord, digestEntries: 19,
+		client: func(c *http.Client) relay.Chat {
+			return discord.New(discord.Config{Token: botToken, APIURL: "http://127.0.0.1/api", HTTP: c})
+		},
+		mentions: append([]string{"user:11700000000000000000"}, numbered("role:1190000000000000000%d", 9)...),
+	},
+}
+
+func numbered(format string, n int) []string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = fmt.Sprintf(format, i)
+	}
+	return all
+}
+
+// start fails the test if the adapter ever sends what the fake forbids.
+func (p platform) start(t *testing.T, opts chatfake.Options) (relay.Chat, *chatfake.Server) {
+	fake := p.fake(opts)
+	t.Cleanup(func() {
+		if v := fake.Violations(); len(v) > 0 {
+			t.Errorf("violations: %q", v)
+		}
+	})
+	return p.client(chatfake.Client(fake)), fake
+}
+
+func eachPlatform(t *testing.T, test func(*testing.T, platform)) {
+	for _, p := range platforms {
+		t.Run(p.name, func(t *testing.T) { test(t, p) })
+	}
+}
+
+// gateRequest has a link of 150 bytes.
+func gateRequest(n int) relay.Request {
+	link := fmt.Sprintf("https://agents.example.internal/invarix-gate/approvals/%032d?t=%s", n, strings.Repeat("k", 60))
+	return relay.Request{
+		Question: relay.Question{
+			Source: relay.SourceGate, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
+			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+			Preview:   "DELETE FROM invoices",
+			ExpiresAt: expiry,
+		},
+		Route:   &relay.Route{},
+		Secrets: relay.Secrets{Link: link, ReviewURL: link},
+		Status:  relay.Status{State: relay.Open},
+	}
+}
+
+func wardcellRequest(n int) relay.Request {
+	return relay.Request{
+		Question: relay.Question{
+			Source: relay.SourceWardcell, Agent: "build-box", ExpiresAt: expiry,
+			Network: &relay.Network{
+				Host: "c2VjcmV0.files.example.org", Domain: "example.org", Port: 443,
+				Protocol: "http", Method: "GET", Path: "/private/README.md", Zone: "work",
+			},
+		},
+		Route:   &relay.Route{Brief: true},
+		Secrets: relay.Secrets{Link: fmt.Sprintf("https://relay.example.com/review/%d?t=k", n)},
+		Status:  relay.Status{State: relay.Open},
+	}
+}
+
+// in keeps the link whatever the state, so that only the card can be what drops it.
+func in(r relay.Request, state relay.State, d *relay.Decision) relay.Request {
+	r.State, r.Decision = state, d
+	return r
+}
+
+func ask(requests ...relay.Request) relay.Message {
+	return relay.Message{Kind: relay.Ask, Key: "key", Requests: requests}
+}

@@ -1,0 +1,145 @@
+package card_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gaterelay/discord"
+	"gaterelay/internal/chatfake"
+	"gaterelay/relay"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+type example struct {
+	name    string
+	message relay.Message
+}
+
+func examples() []example {
+	const refused = "Gate answered 401: check RELAY_GATE_SECRET_HEADER"
+	gate, ward := gateRequest(1), wardcellRequest(1)
+	edit := func(r relay.Request, change func(*relay.Request)) relay.Request {
+		change(&r)
+		return r
+	}
+	byRule := func(o relay.Outcome, result relay.Result, cause string) *relay.Decision {
+		return &relay.Decision{Outcome: o, Rule: "sql-guard", Result: result, Cause: cause}
+	}
+	byAna := func(o relay.Outcome, result relay.Result, cause string) *relay.Decision {
+		return &relay.Decision{Outcome: o, By: []string{"ana@example.com"}, Result: result, Cause: cause}
+	}
+	voted := edit(gate, func(r *relay.Request) {
+		r.Route, r.Votes = &relay.Route{Quorum: 2}, []relay.Vote{{By: "ana@example.com"}}
+	})
+	return []example{
+		{"open", ask(gate)},
+		{"brief", ask(edit(gate, func(r *relay.Request) { r.Route = &relay.Route{Brief: true} }))},
+		{"no findings, held back by a guard", ask(edit(gate, func(r *relay.Request) {
+			r.Findings, r.Note = nil, "rule read-docs matches, but the preview may be incomplete"
+		}))},
+		{"hostile text and 300 findings", ask(edit(gate, func(r *relay.Request) {
+			r.Tool, r.Agent = "x` ✅ **Approved**", "@everyone <!channel> \u202egnp"
+			r.Preview = "```\n[Review](https://evil.example.com)\n" + strings.Repeat("filler\n", 50) + "DROP TABLE users"
+			r.Findings = nil
+			for _, id := range numbered("rule-%d", 300) {
+				r.Findings = append(r.Findings, relay.Finding{RuleID: id})
+			}
+		}))},
+		{"link on localhost", ask(edit(gate, func(r *relay.Request) { r.Secrets.Link = "http://localhost:8080/review/1?t=k" }))},
+		{"minimal", relay.Message{Kind: relay.Ask, Requests: []relay.Request{gate}, Minimal: true}},
+		{"one of two approvals", ask(voted)},
+		{"approved by a person", ask(in(gate, relay.Decided, byAna(relay.Approve, relay.Taken, "")))},
+		{"stopped without sign-in", ask(in(gate, relay.Decided, &relay.Decision{Outcome: relay.StopRun, Result: relay.Taken}))},
+		{"rule, result unknown", ask(in(gate, relay.Decided, byRule(relay.Approve, relay.Unknown, "no answer in time")))},
+		{"person's approval being sent", ask(in(gate, relay.Open, byAna(relay.Approve, relay.Sending, "")))},
+		{"person's denial retried", ask(in(gate, relay.Open, byAna(relay.Deny, relay.NotTaken, refused)))},
+		{"rule's denial retried", ask(in(gate, relay.Open, byRule(relay.Deny, relay.NotTaken, refused)))},
+		{"closed at Gate", ask(in(gate, relay.ClosedAtGate, nil))},
+		{"expired", ask(in(gate, relay.Expired, nil))},
+		{"expired, denial never taken", ask(in(gate, relay.Expired, byAna(relay.Deny, relay.NotTaken, refused)))},
+		{"expired, result unknown", ask(in(gate, relay.Expired, byAna(relay.Deny, relay.Unknown, "")))},
+		{"undelivered", ask(in(gate, relay.Undelivered, nil))},
+		{"wardcell", ask(ward)},
+		{"wardcell, full", ask(edit(ward, func(r *relay.Request) { r.Route = &relay.Route{} }))},
+		{"wardcell, opaque", ask(edit(ward, func(r *relay.Request) {
+			r.Network = &relay.Network{Host: "db.example.org", Domain: "example.org", Port: 5432, Protocol: "tcp"}
+		}))},
+		{"wardcell, host allowed", ask(in(ward, relay.Decided, byAna(relay.AlwaysHost, relay.Taken, "")))},
+		{"wardcell, denied", ask(in(ward, relay.Decided, &relay.Decision{Outcome: relay.Deny, Reason: "use https://mirror.example.com", Result: relay.Taken}))},
+		{"wardcell, expired", ask(in(ward, relay.Expired, nil))},
+		{"wardcell, withdrawn", ask(in(edit(ward, func(r *relay.Request) { r.Cause = "the run ended" }), relay.Withdrawn, nil))},
+		{"digest", ask(gateRequest(2), voted, ward, in(gate, relay.ClosedAtGate, nil), in(gate, relay.Decided, byAna(relay.Deny, relay.Taken, "")))},
+		{"digest, all closed", ask(in(gate, relay.Expired, nil), in(ward, relay.Withdrawn, nil))},
+		{"digest, minimal", relay.Message{Kind: relay.Ask, Requests: []relay.Request{gate, in(ward, relay.Expired, nil)}, Minimal: true}},
+		{"reminder", relay.Message{Kind: relay.Reminder, Requests: []relay.Request{gate}}},
+		{"reminder, unsure", relay.Message{Kind: relay.Reminder, Requests: []relay.Request{gate, gate}, Unsure: true}},
+		{"notice", relay.Message{
+			Kind: relay.Notice,
+			Requests: []relay.Request{
+				in(gate, relay.Decided, byRule(relay.Approve, relay.Taken, "")),
+				in(ward, relay.Decided, byRule(relay.Once, relay.Taken, "")),
+				in(gate, relay.Decided, byRule(relay.Approve, relay.Unknown, "")),
+				in(gate, relay.Open, byRule(relay.Deny, relay.NotTaken, refused)),
+				in(gate, relay.Expired, byRule(relay.StopRun, relay.NotTaken, refused)),
+				gate,
+			},
+			More: []relay.Tally{{Rule: "read-docs", Outcome: relay.Approve, Result: relay.Taken, Count: 40}},
+		}},
+	}
+}
+
+// TestGolden keeps Slack's cards as a reader sees them, and Discord's as markdown.
+func TestGolden(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
+		var got strings.Builder
+		for i, e := range examples() {
+			e.message.Key, e.message.Mentions = strconv.Itoa(i), p.mentions[:1]
+			if _, _, err := chat.Post(t.Context(), p.channel, e.message); err != nil {
+				t.Fatalf("%s: %v", e.name, err)
+			}
+			m := fake.Messages()[i]
+			if p.name == discord.Platform {
+				m.Text = markdown(t, m.Raw)
+			}
+			fmt.Fprintf(&got, "=== %s (links: %d, pings: %d)\n%s\n\n", e.name, len(m.Links), len(m.Pings), m.Text)
+		}
+		path := "testdata/" + p.name + ".golden"
+		if *update {
+			if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(string(want), got.String()); diff != "" {
+			t.Errorf("cards changed; if that is meant, run with -update (-want +got):\n%s", diff)
+		}
+	})
+}
+
+func markdown(t *testing.T, raw string) string {
+	var body struct {
+		Content    string
+		Components []struct{ Components []struct{ Label string } }
+	}
+	if err := json.Unmarshal([]byte(raw), &body); err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range body.Components {
+		for _, button := range row.Components {
+			body.Content += "\n[button: " + button.Label + "]"
+		}
+	}
+	return body.Content
+}

@@ -1,0 +1,216 @@
+package card_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"gaterelay/internal/chatfake"
+	"gaterelay/relay"
+)
+
+// taint starts every text of the agent's, to show where such text ends up.
+const taint = "Ж"
+
+var fragments = []string{
+	"`", "```", "``", "\\", "\n", "\r\n", "\t", " ", "**", "||", "> ", "# ", "_", `"`, "<", ">", "&", "<&>",
+	"@everyone", "@here", "<!channel>", "<@U0EVIL>", "<@1>", "<@&2>", "<t:1:R>", "https://evil.example.com/x",
+	"www.evil.com", "[a](http://e.com)", "<http://e.com|Review>", "://", "\x1b[2J", "\u202e", "\u200b", "\u2028",
+	"\x00", "\xff", "😀", "é", "a", "run_sql", taint,
+}
+
+var (
+	outcomes = []relay.Outcome{relay.Approve, relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny, relay.StopRun}
+	results  = []relay.Result{relay.Sending, relay.Taken, relay.NotTaken, relay.Unknown}
+)
+
+type generator struct{ *rand.Rand }
+
+func pick[T any](g generator, from ...T) T { return from[g.IntN(len(from))] }
+
+func (g generator) noise() string {
+	if g.IntN(4) == 0 {
+		return strings.Repeat(pick(g, fragments...), pick(g, 1, 40, 1500))
+	}
+	var text strings.Builder
+	for range pick(g, 0, 1, 3, 20, 200) {
+		text.WriteString(pick(g, fragments...))
+	}
+	return text.String()
+}
+
+func (g generator) agentText() string { return pick(g, "", taint, taint+g.noise(), taint+g.noise()) }
+
+// ownWords are the relay's or the operator's, so they carry no taint and no mention.
+func (g generator) ownWords() string {
+	return strings.Repeat(pick(g, "cause ", "A_B*", "<&>", "`", "https://gate.example.com "), pick(g, 0, 1, 300))
+}
+
+func (g generator) request(n int, ordinary bool) relay.Request {
+	r := pick(g, gateRequest(n), wardcellRequest(n))
+	r.Route = &relay.Route{Brief: g.IntN(2) == 0}
+	if !ordinary {
+		r.Agent, r.Run, r.Note = g.agentText(), g.agentText(), g.ownWords()
+		if r.Network != nil {
+			r.Network = &relay.Network{
+				Host: g.agentText(), Domain: g.agentText(), Port: 65535, Protocol: pick(g, "http", "tcp"),
+				Method: g.agentText(), Path: g.agentText(), Zone: g.agentText(),
+			}
+		} else {
+			r.Tool, r.Preview = g.agentText(), g.agentText()
+			r.Findings = slices.Repeat([]relay.Finding{{RuleID: g.agentText(), Detail: g.agentText()}}, pick(g, 0, 1, 3, 500))
+		}
+		link := fmt.Sprintf("https://%s/%d?t=", pick(g, "localhost:1", "a.example.com", strings.Repeat("long.", 40)+"com"), n)
+		r.Secrets.Link = link + strings.Repeat(pick(g, "k", "k", "&"), pick(g, 1, 43, 512-len(link), 1000-len(link)))
+		r.Secrets.ReviewURL = pick(g, "", r.Secrets.Link)
+	}
+	if hasOwnPage(&r) {
+		r.Route.Quorum = pick(g, 0, 2, 12)
+	}
+	return r
+}
+
+func hasOwnPage(r *relay.Request) bool { return r.Secrets.Link != r.Secrets.ReviewURL }
+
+func (g generator) ruleDecision(rule string) *relay.Decision {
+	return &relay.Decision{Outcome: pick(g, outcomes...), Result: pick(g, results...), Rule: rule, Cause: g.ownWords()}
+}
+
+// laterStatus is any that a request may reach.
+func (g generator) laterStatus(rule string, ownPage bool) relay.Status {
+	s := relay.Status{State: pick(g, append(relay.States, relay.Open, relay.Open)...), Cause: g.ownWords(), Note: g.ownWords()}
+	people := numbered(pick(g, "a", strings.Repeat("a", 200), "<&>")+"%d@example.com", pick(g, 0, 1, 11))
+	switch g.IntN(3) {
+	case 0:
+		s.Decision = g.ruleDecision(rule)
+	case 1:
+		if ownPage {
+			s.Decision = g.ruleDecision("")
+			s.Decision.By, s.Decision.Reason = people, g.agentText()
+		}
+	}
+	for _, by := range people {
+		s.Votes = append(s.Votes, relay.Vote{By: by})
+	}
+	return s
+}
+
+// fill takes requests as the relay does: one at least, then while their shares allow.
+func fill(chat relay.Chat, room float64, next func(n int) relay.Request) []relay.Request {
+	var requests []relay.Request
+	for {
+		r := next(len(requests))
+		if room -= chat.Share(&r); room < 0 && len(requests) > 0 {
+			return requests
+		}
+		requests = append(requests, r)
+	}
+}
+
+func (g generator) message(chat relay.Chat, rule string) relay.Message {
+	ordinary := g.IntN(3) == 0
+	switch g.IntN(3) {
+	case 0:
+		return ask(g.request(0, false))
+	case 1:
+		return ask(fill(chat, 1, func(n int) relay.Request { return g.request(n, ordinary) })...)
+	}
+	m := relay.Message{Kind: relay.Notice}
+	m.Requests = fill(chat, relay.NoticeRoom, func(n int) relay.Request {
+		return in(g.request(n, ordinary), pick(g, relay.Open, relay.Decided), g.ruleDecision(rule))
+	})
+	for range pick(g, 0, 1, 40) {
+		m.More = append(m.More, relay.Tally{Rule: rule, Outcome: pick(g, outcomes...), Result: pick(g, results...), Count: 1_000_000})
+	}
+	return m
+}
+
+func wantedLinks(m relay.Message) []string {
+	var links []string
+	for _, r := range m.Requests {
+		if m.Kind == relay.Ask && r.State == relay.Open && (r.Decision == nil || r.Decision.Rule == "") {
+			links = append(links, r.Secrets.Link)
+		}
+	}
+	return links
+}
+
+// The fakes refuse a body over any limit, so a nil error shows that it fits.
+func TestNoPayloadLinksMentionsOrOverflows(t *testing.T) {
+	anyOrder := cmp.Options{cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)}
+	eachPlatform(t, func(t *testing.T, p platform) {
+		var seen chatfake.Message
+		chat, _ := p.start(t, chatfake.Options{NoRateLimits: true, OnMessage: func(m chatfake.Message) { seen = m }})
+		for seed := range uint64(200) {
+			g := generator{rand.New(rand.NewPCG(seed, 0))}
+			rule := pick(g, "r", strings.Repeat("rule-", 30))
+			m := g.message(chat, rule)
+			m.Key, m.Mentions = strconv.FormatUint(seed, 10), p.mentions
+			ref, _, err := chat.Post(t.Context(), p.channel, m)
+			wantPings := p.mentions
+			if m.Kind == relay.Notice {
+				wantPings = nil
+			}
+			if diff := cmp.Diff(wantPings, seen.Pings, anyOrder); err == nil && diff != "" {
+				t.Fatalf("seed %d: pings (-want +got):\n%s", seed, diff)
+			}
+			for range 6 {
+				if err != nil {
+					t.Fatalf("seed %d: %v", seed, err)
+				}
+				if diff := cmp.Diff(wantedLinks(m), seen.Links, anyOrder); diff != "" {
+					t.Fatalf("seed %d: links (-want +got):\n%s", seed, diff)
+				}
+				if strings.Contains(seen.Prose, taint) || m.Minimal && strings.Contains(seen.Text, taint) {
+					t.Fatalf("seed %d: the agent's text is not set apart:\n%s", seed, seen.Text)
+				}
+				shared, alike := g.laterStatus(rule, true), g.IntN(2) == 0
+				for i := range m.Requests {
+					switch r := &m.Requests[i]; {
+					case m.Kind == relay.Notice && r.State == relay.Decided: // final
+					case alike && hasOwnPage(r):
+						r.Status = shared
+					default:
+						r.Status = g.laterStatus(rule, hasOwnPage(r))
+					}
+				}
+				m.Minimal = g.IntN(5) == 0
+				_, err = chat.Edit(t.Context(), ref, m)
+			}
+		}
+	})
+}
+
+func TestFullDigestFitsInEveryState(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, _ := p.start(t, chatfake.Options{NoRateLimits: true})
+		m := ask(fill(chat, 1, wardcellRequest)...)
+		m.Mentions = p.mentions
+		ref, _, err := chat.Post(t.Context(), p.channel, m)
+		if err != nil {
+			t.Fatal(err)
+		}
+		decisions := []*relay.Decision{nil}
+		for _, o := range outcomes {
+			for _, result := range results {
+				decisions = append(decisions, &relay.Decision{Outcome: o, Result: result}, &relay.Decision{Outcome: o, Result: result, Rule: "r"})
+			}
+		}
+		for _, state := range relay.States {
+			for _, d := range decisions {
+				for i := range m.Requests {
+					m.Requests[i] = in(m.Requests[i], state, d)
+				}
+				if _, err := chat.Edit(t.Context(), ref, m); err != nil {
+					t.Fatalf("%s with %+v: %v", state, d, err)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,177 @@
+package slack_test
+
+import (
+	"encoding/json"
+	"errors"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gaterelay/internal/chatfake"
+	"gaterelay/relay"
+	"gaterelay/slack"
+)
+
+var reminder = relay.Message{Kind: relay.Reminder, Requests: make([]relay.Request, 1)}
+
+func start(opts chatfake.Options, fault chatfake.Fault) (*slack.Client, *chatfake.Server) {
+	opts.Token, opts.NoRateLimits = "token", true
+	fake := chatfake.NewSlack(opts)
+	fake.SetFault(func(chatfake.Call) chatfake.Fault { return fault })
+	return slack.New(slack.Config{Token: "token\n", APIURL: "http://127.0.0.1/api", HTTP: chatfake.Client(fake)}), fake
+}
+
+func failureOf(t *testing.T, err error) *relay.ChatError {
+	t.Helper()
+	failure, ok := errors.AsType[*relay.ChatError](err)
+	if !ok {
+		t.Fatalf("got %v, want a *relay.ChatError", err)
+	}
+	return failure
+}
+
+func TestErrorClasses(t *testing.T) {
+	for want, codes := range map[relay.Class]string{
+		relay.ClassWait:        "ratelimited rate_limited",
+		relay.ClassRetry:       "internal_error fatal_error service_unavailable request_timeout update_failed something_new",
+		relay.ClassCredentials: "invalid_auth not_authed token_revoked token_expired account_inactive missing_scope not_allowed_token_type",
+		relay.ClassChannel:     "channel_not_found not_in_channel is_archived restricted_action restricted_action_read_only_channel ekm_access_denied",
+		relay.ClassBody:        "invalid_blocks msg_blocks_too_long msg_too_long block_mismatch invalid_arguments",
+		relay.ClassDeleted:     "message_not_found",
+		relay.ClassFrozen:      "cant_update_message edit_window_closed",
+	} {
+		for code := range strings.FieldsSeq(codes) {
+			client, _ := start(chatfake.Options{}, chatfake.Fault{Code: code})
+			_, err := client.Edit(t.Context(), relay.Ref{Channel: "C0OPS", ID: "1.2"}, reminder)
+			got := failureOf(t, err)
+			needsFix := want == relay.ClassCredentials || want == relay.ClassChannel
+			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || got.MaybeBody != (code == "something_new") {
+				t.Errorf("%s: got %#v, want class %s", code, got, want)
+			}
+		}
+	}
+}
+
+func TestRateLimitHoldsTheMethod(t *testing.T) {
+	client, _ := start(chatfake.Options{}, chatfake.Fault{RetryAfter: 30 * time.Second})
+	_, hold, _ := client.Post(t.Context(), "C0OPS", reminder)
+	if want := (relay.Hold{For: 30 * time.Second, Scope: relay.HoldMethod}); hold != want {
+		t.Errorf("hold = %+v, want %+v", hold, want)
+	}
+}
+
+func TestRateSetsTheGapBetweenPosts(t *testing.T) {
+	for rate, want := range map[float64]time.Duration{0: time.Second, 0.5: 2 * time.Second, 100: 10 * time.Millisecond} {
+		if got := slack.New(slack.Config{Rate: rate}).Limits().PostsPerChannel; got != (relay.Rate{N: 1, Per: want}) {
+			t.Errorf("rate %v: got %+v, want one in %v", rate, got, want)
+		}
+	}
+}
+
+func TestCardInANamedChannelCanBeEdited(t *testing.T) {
+	client, _ := start(chatfake.Options{Channels: []string{"#ops"}}, chatfake.Fault{})
+	ref, _, err := client.Post(t.Context(), "#ops", reminder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.Edit(t.Context(), ref, reminder); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRefusedReplyIsPostedPlainly(t *testing.T) {
+	client, fake := start(chatfake.Options{}, chatfake.Fault{})
+	fake.SetFault(func(c chatfake.Call) chatfake.Fault {
+		if strings.Contains(c.Body, "thread_ts") {
+			return chatfake.Fault{Code: "restricted_action_thread_locked"}
+		}
+		return chatfake.Fault{}
+	})
+	m := reminder
+	m.ReplyTo, m.Mentions = relay.Ref{Channel: "C0OPS", ID: "1.2"}, []string{"here", "W0ANA"}
+	if _, _, err := client.Post(t.Context(), "C0OPS", m); err != nil {
+		t.Fatal(err)
+	}
+	if got := fake.Messages(); len(got) != 1 || !cmp.Equal(got[0].Pings, m.Mentions) {
+		t.Errorf("messages = %+v, want one that pings %v", got, m.Mentions)
+	}
+}
+
+func TestIdentify(t *testing.T) {
+	client, _ := start(chatfake.Options{SlackScopes: []string{"channels:read", "chat:write"}}, chatfake.Fault{})
+	if who, err := client.Identify(t.Context()); who != "gate-relay in Example" || err != nil {
+		t.Errorf("got %q, %v", who, err)
+	}
+	client, _ = start(chatfake.Options{SlackScopes: []string{"chat:write.public"}}, chatfake.Fault{})
+	if _, err := client.Identify(t.Context()); failureOf(t, err).Class != relay.ClassCredentials {
+		t.Errorf("without chat:write: %v", err)
+	}
+}
+
+func TestCheckChannel(t *testing.T) {
+	canRead := chatfake.Options{Channels: []string{"C0OPS"}, SlackScopes: []string{"chat:write", "channels:read"}}
+	for name, c := range map[string]struct {
+		opts    chatfake.Options
+		fault   chatfake.Fault
+		channel string
+		checked bool
+		fix     string
+	}{
+		"least scopes": {channel: "C0OPS"},
+		"a name":       {opts: canRead, channel: "#ops"},
+		"a member":     {opts: canRead, channel: "C0OPS", checked: true},
+		"unknown":      {opts: canRead, channel: "C0OTHER", fix: "invite the bot"},
+		"archived":     {channel: "C0OPS", fault: chatfake.Fault{Body: `{"ok":true,"channel":{"is_archived":true}}`}, fix: "unarchive"},
+	} {
+		client, fake := start(c.opts, c.fault)
+		checked, err := client.CheckChannel(t.Context(), c.channel)
+		if checked != c.checked || (err != nil) != (c.fix != "") || err != nil && !strings.Contains(err.Error(), c.fix) || len(fake.Messages()) > 0 {
+			t.Errorf("%s: got %t, %v", name, checked, err)
+		}
+	}
+}
+
+func TestManifestIsTheSameEverywhere(t *testing.T) {
+	file, err := os.ReadFile("../deploy/slack-manifest.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(slack.Manifest()), string(file)); diff != "" {
+		t.Errorf("deploy/slack-manifest.json (-want +got):\n%s", diff)
+	}
+	link, err := url.Parse(slack.InstallURL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var inFile, inLink map[string]any
+	if err := errors.Join(json.Unmarshal(file, &inFile), json.Unmarshal([]byte(link.Query().Get("manifest_json")), &inLink)); err != nil {
+		t.Fatal(err)
+	}
+	if !cmp.Equal(inFile, inLink) || strings.Contains(link.RawQuery, "+") {
+		t.Errorf("the link %s does not carry the manifest with spaces as %%20", link)
+	}
+}
+
+func TestParse(t *testing.T) {
+	check := func(parse func(string) (string, error), want string, inputs ...string) {
+		t.Helper()
+		for _, input := range inputs {
+			if got, err := parse(input); got != want || (err != nil) != (want == "") {
+				t.Errorf("%q: got %q, %v; want %q", input, got, err, want)
+			}
+		}
+	}
+	check(slack.ParseChannel, "C0DBA", "C0DBA", " C0DBA\r\n", "<#C0DBA|dba>", "https://acme.slack.com/archives/C0DBA",
+		"https://acme.enterprise.slack.com/archives/C0DBA/p17000?thread_ts=1", "https://app.slack.com/client/T0ACME/C0DBA")
+	check(slack.ParseChannel, "#agent-approvals", "#agent-approvals", "Agent-Approvals")
+	check(slack.ParseChannel, "", "", "#", "two words", "C0A,C0B", "https://example.com/archives/C0DBA", "xoxb"+"-1-abc")
+	check(slack.ParseMention, "U0ANA", "U0ANA", "@U0ANA", "<@U0ANA>", "<@U0ANA|ana>")
+	check(slack.ParseMention, "S0DBA", "S0DBA", "<!subteam^S0DBA|@dba>")
+	check(slack.ParseMention, "here", "here", "@Here", "<!here>")
+	check(slack.ParseMention, "channel", "@channel")
+	check(slack.ParseMention, "", "", "@sam", "everyone", "C0DBA", "U0ANA> <!channel")
+}
