@@ -164,14 +164,14 @@ func (s *server) config() plugin.Config {
 
 // sandbox plays wardcell to one plugin.
 type sandbox struct {
-	t         *testing.T
+	t         testing.TB
 	stdin     *io.PipeWriter
 	stdout    *bufio.Reader
 	terminate func()
 	exited    chan error
 }
 
-func startSandbox(t *testing.T, cfg plugin.Config) *sandbox {
+func startSandbox(t testing.TB, cfg plugin.Config) *sandbox {
 	inRead, inWrite := io.Pipe()
 	outRead, outWrite := io.Pipe()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -183,7 +183,9 @@ func startSandbox(t *testing.T, cfg plugin.Config) *sandbox {
 	t.Cleanup(func() {
 		inWrite.Close()
 		outRead.Close()
-		<-s.exited
+		if err := <-s.exited; err != nil && !errors.Is(err, io.ErrClosedPipe) {
+			t.Error(err)
+		}
 	})
 	return s
 }
