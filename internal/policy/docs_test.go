@@ -6,6 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"gaterelay/discord"
+	"gaterelay/internal/policy"
+	"gaterelay/slack"
 )
 
 func TestManualExamples(t *testing.T) {
@@ -17,9 +21,17 @@ func TestManualExamples(t *testing.T) {
 	if len(examples) == 0 {
 		t.Fatal("the page has no examples")
 	}
+	env := environment()
+	env.Platforms = map[string]policy.Platform{
+		slack.Platform:   {Configured: true, ParseChannel: slack.ParseChannel, ParseMention: slack.ParseMention},
+		discord.Platform: {Configured: true, ParseChannel: discord.ParseChannel, ParseMention: discord.ParseMention},
+	}
 	for i, example := range examples {
 		text, after, _ := strings.Cut(example, "```\n\n")
-		p := mustParse(t, text)
+		p, err := policy.Parse("example", []byte(text), env)
+		if err != nil {
+			t.Fatalf("example %d: %v", i+1, err)
+		}
 		rows := leadingTable(after)
 		if len(rows) == 0 || rows[0]["verdict"]+rows[0]["route"] == "" {
 			t.Fatalf("example %d is not followed by a table of verdicts or routes", i+1)

@@ -110,7 +110,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"channels: {default: {slack: C1}}", "built in"},
 		{"channels: {a: {slack: C1, discord: 1}}", "exactly one"},
 		{"channels: {a: {slack: no good}}", "slack: not an id"},
-		{"routes: [{to: defualt}]", `did you mean "default"?`},
+		{"routes: [{to: defaults}]", `did you mean "default"?`},
 		{"routes: [{remind_after: 5}]", "such as 90s"},
 		{"routes: [{escalate: {after: 5m}}]", `needs "to"`},
 		{"routes: [{match: {source: gate}}, {match: {tool: t}}]", "nothing reaches this route"},

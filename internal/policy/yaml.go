@@ -123,7 +123,7 @@ func (r *reader) scalar(n *yaml.Node, key string) bool {
 	case n.Style&yaml.TaggedStyle != 0 && n.ShortTag() != "!!str":
 		r.failf(n.Line, `%s: YAML reads a leading "!" as a tag; put the value in quotes`, key)
 	case isNull(n) || strings.TrimSpace(n.Value) == "":
-		r.failf(n.Line, "%s is empty; give it a value or remove it", key)
+		r.failf(n.Line, "%s is empty; give it a value (in quotes if it starts with #) or remove it", key)
 	default:
 		return true
 	}
