@@ -9,9 +9,6 @@ import (
 	"gaterelay/relay"
 )
 
-// MaxMentions is how many mentions a message carries. Any more are left out.
-const MaxMentions = 10
-
 // Card is a message, ready for a platform's markup.
 type Card struct {
 	// Summary is for notifications. It holds nothing that any markup would parse.
@@ -97,7 +94,7 @@ func compose(m relay.Message, b budget) Card {
 		return c
 	}
 	for _, who := range m.Mentions {
-		if len(c.Mentions) < MaxMentions && !slices.Contains(c.Mentions, who) {
+		if len(c.Mentions) < relay.MaxMentions && !slices.Contains(c.Mentions, who) {
 			c.Mentions = append(c.Mentions, who)
 			c.Lines[0] = append(c.Lines[0].plain(" "), Span{Style: Mention, Text: who})
 		}
