@@ -1,0 +1,180 @@
+package store_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"gaterelay/internal/pgtest"
+	"gaterelay/internal/store"
+	"gaterelay/relay"
+)
+
+// leadSoon tries as a standby does, until it leads.
+func leadSoon(t *testing.T, db *store.DB) active {
+	t.Helper()
+	for giveUp := time.After(time.Minute); ; {
+		session, err := db.Lead(t.Context(), "http://b.example.com")
+		if err == nil {
+			t.Cleanup(session.Close)
+			return active{session, t, db}
+		}
+		select {
+		case <-giveUp:
+			t.Fatal(err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func TestConcurrentStartsElectOne(t *testing.T) {
+	dsn := postgresDSN(t)
+	var starts sync.WaitGroup
+	results := make([]error, 6)
+	for i := range results {
+		starts.Go(func() {
+			db, err := store.Open(t.Context(), dsn, sealKey)
+			if results[i] = err; err != nil {
+				return
+			}
+			t.Cleanup(func() { _ = db.Close() })
+			session, err := db.Lead(t.Context(), "")
+			if results[i] = err; err == nil {
+				t.Cleanup(session.Close)
+			}
+		})
+	}
+	starts.Wait()
+	leaders := 0
+	for _, err := range results {
+		if !errors.Is(err, store.ErrStandby) {
+			check(t, err)
+			leaders++
+		}
+	}
+	equal(t, leaders, 1)
+}
+
+func TestSchemasHaveTheirOwnLeaders(t *testing.T) {
+	dsn := postgresDSN(t)
+	execute(t, dsn, `CREATE SCHEMA staging`)
+	lead(t, dsn, sealKey).commit(relay.Batch{Added: []relay.Request{request(1)}})
+	equal(t, lead(t, dsn+"&search_path=staging", sealKey).load(epoch).LastSeq, 0)
+}
+
+func TestOutageEndsTheSessionAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	server := pgtest.New(t)
+	a := lead(t, server.Database(t), sealKey)
+	a.commit(relay.Batch{Added: []relay.Request{request(1)}})
+
+	server.Stop()
+	<-a.Lost()
+	if _, err := a.db.Leader(t.Context()); err == nil {
+		t.Error("a stopped server named a leader")
+	}
+	check(t, server.Start())
+	if a.Commit(t.Context(), &relay.Batch{}) == nil {
+		t.Error("the old session came back")
+	}
+	equal(t, leadSoon(t, a.db).load(epoch).Requests, []relay.Request{request(1)})
+}
+
+// partition is a TCP proxy that passes nothing on while it is locked.
+type partition struct{ sync.RWMutex }
+
+func (p *partition) pipe(to, from net.Conn) {
+	_, _ = io.Copy(gatedWriter{p, to}, from)
+	p.RLock()
+	defer p.RUnlock()
+	_ = to.Close()
+}
+
+type gatedWriter struct {
+	gate *partition
+	to   io.Writer
+}
+
+func (w gatedWriter) Write(b []byte) (int, error) {
+	w.gate.RLock()
+	defer w.gate.RUnlock()
+	return w.to.Write(b)
+}
+
+func (p *partition) before(t *testing.T, dsn string) string {
+	u, err := url.Parse(dsn)
+	check(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func(address string) {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if server, err := net.Dial("tcp", address); err == nil {
+				go p.pipe(server, client)
+				go p.pipe(client, server)
+			}
+		}
+	}(u.Host)
+	u.Host = listener.Addr().String()
+	return u.String()
+}
+
+func TestOnlyASilentLeaderIsDeposed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out the limit on silence")
+	}
+	t.Parallel()
+	idleDSN, dsn, network := postgresDSN(t), postgresDSN(t), &partition{}
+	idle := lead(t, idleDSN, sealKey)
+	cutOff := lead(t, network.before(t, dsn), sealKey)
+	cutOff.commit(relay.Batch{Added: []relay.Request{request(1)}})
+
+	network.Lock()
+	heal := sync.OnceFunc(network.Unlock)
+	defer heal()
+	if cutOff.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(2)}}) == nil {
+		t.Fatal("committed through a partition")
+	}
+	<-cutOff.Lost()
+	successor := leadSoon(t, open(t, dsn, sealKey))
+	heal()
+	if cutOff.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(3)}}) == nil {
+		t.Error("a deposed relay committed")
+	}
+	equal(t, seqs(successor.load(epoch).Requests), []int64{1})
+
+	// The other leader has had nothing to write for even longer.
+	_, err := open(t, idleDSN, sealKey).Lead(t.Context(), "")
+	wantError(t, err, store.ErrStandby)
+	idle.commit(relay.Batch{})
+}
+
+func TestErrorsHideThePassword(t *testing.T) {
+	u, err := url.Parse(postgresDSN(t))
+	check(t, err)
+	const password = "hunter" + "two"
+	for _, dsn := range []string{
+		"postgres://relay:" + password + "@" + u.Host + u.Path,
+		"PostgreSQL://relay@" + u.Host + u.Path + "?password=" + password,
+		"postgres://relay:" + password + "@" + u.Host + "x" + u.Path,
+		"postgres://relay:%zz" + password + "@" + u.Host,
+		"postgres://relay:" + password + "@" + u.Host + "?sslmode=sometimes",
+		"postgres://" + u.Host + "/" + password + "@" + u.Host,
+		"mysql://relay:" + password + "@" + u.Host,
+		"host=127.0.0.1 password=" + password,
+	} {
+		_, err := store.Open(t.Context(), dsn, sealKey)
+		if err == nil || strings.Contains(err.Error(), password) || !strings.Contains(err.Error(), "RELAY_DATABASE") {
+			t.Errorf("%s: got %v", dsn, err)
+		}
+	}
+}

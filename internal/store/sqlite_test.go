@@ -1,0 +1,121 @@
+package store_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"gaterelay/internal/store"
+	"gaterelay/relay"
+)
+
+// folder returns the contents of the files beside path, by name.
+func folder(t *testing.T, path string) map[string][]byte {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	check(t, err)
+	files := map[string][]byte{}
+	for _, entry := range entries {
+		files[entry.Name()], err = os.ReadFile(filepath.Join(filepath.Dir(path), entry.Name()))
+		check(t, err)
+	}
+	return files
+}
+
+func needUnix(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix file names, modes and links")
+	}
+}
+
+func TestSecondServerIsRefused(t *testing.T) {
+	needUnix(t)
+	path, alias := sqliteDSN(t), sqliteDSN(t)
+	first := lead(t, path, sealKey)
+	check(t, os.Symlink(path, alias))
+	for _, name := range []string{path, alias} {
+		_, err := store.Open(t.Context(), name, sealKey)
+		wantError(t, err, store.ErrInUse)
+	}
+	first.commit(relay.Batch{Added: []relay.Request{request(1)}})
+	first.stop()
+	equal(t, lead(t, alias, sealKey).load(epoch).LastSeq, 1)
+}
+
+func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
+	needUnix(t)
+	const name = "my relay?mode=ro&é#%41.db"
+	path, r := filepath.Join(t.TempDir(), name), request(1)
+	check(t, os.WriteFile(path, nil, 0o644))
+	lead(t, path, sealKey).commit(relay.Batch{Added: []relay.Request{r}})
+
+	files := folder(t, path)
+	equal(t, len(files), 4)
+	if !bytes.Contains(files[name+"-wal"], []byte(r.Preview)) {
+		t.Error("the commit is not in the write-ahead log")
+	}
+	for _, suffix := range []string{"", "-wal", "-shm", ".lock"} {
+		info, err := os.Stat(path + suffix)
+		check(t, err)
+		equal(t, info.Mode(), 0o600)
+		for _, secret := range []string{r.Secrets.Token, r.Secrets.InboundSecret, sealKey} {
+			if bytes.Contains(files[name+suffix], []byte(secret)) {
+				t.Errorf("%s holds a secret", name+suffix)
+			}
+		}
+	}
+}
+
+// A copy of a running relay's files is what kill -9 leaves behind.
+func TestCommitsSurviveACrash(t *testing.T) {
+	needUnix(t)
+	path, last := sqliteDSN(t), int64(0)
+	for _, commits := range []int{3, 150, 3} { // 150 rewind the log
+		a := lead(t, path, sealKey)
+		equal(t, len(a.load(epoch).Requests), int(last))
+		for range commits {
+			a.commit(*arrivals(last+1, 25, 2))
+			last += 25
+		}
+		files := folder(t, path)
+		path = sqliteDSN(t)
+		for name, data := range files {
+			check(t, os.WriteFile(filepath.Join(filepath.Dir(path), name), data, 0o600))
+		}
+	}
+	equal(t, len(lead(t, path, sealKey).load(epoch).Requests), int(last))
+}
+
+func TestRefusedFilesAreUntouched(t *testing.T) {
+	text, other, newer := sqliteDSN(t), sqliteDSN(t), sqliteDSN(t)
+	check(t, os.WriteFile(text, []byte(strings.Repeat("notes\n", 100)), 0o644))
+	execute(t, other, `CREATE TABLE songs (title TEXT)`)
+	lead(t, newer, sealKey).stop()
+	execute(t, newer, `UPDATE relay_meta SET version = 999`)
+
+	for path, want := range map[string]error{text: store.ErrForeign, other: store.ErrForeign, newer: store.ErrNewer} {
+		before := folder(t, path)
+		_, err := store.Open(t.Context(), path, sealKey)
+		wantError(t, err, want)
+		_, err = store.OpenReader(t.Context(), path)
+		wantError(t, err, want)
+		equal(t, folder(t, path), before)
+	}
+	_, err := store.Open(t.Context(), t.TempDir(), sealKey)
+	wantError(t, err, store.ErrForeign)
+}
+
+func TestLeadFailsWhileWritesAreRefused(t *testing.T) {
+	path := sqliteDSN(t)
+	db := open(t, path, sealKey)
+	execute(t, path, `CREATE TRIGGER refuse BEFORE UPDATE ON relay_meta BEGIN SELECT RAISE(FAIL, 'no room'); END`)
+	if _, err := db.Lead(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "no room") {
+		t.Fatalf("got %v", err)
+	}
+	execute(t, path, `DROP TRIGGER refuse`)
+	session, err := db.Lead(t.Context(), "")
+	check(t, err)
+	session.Close()
+}
