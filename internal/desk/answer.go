@@ -28,14 +28,16 @@ func (v visit) ask(status int, req relay.Request, notice *review.Notice) {
 	voted := slices.ContainsFunc(req.Votes, func(vote relay.Vote) bool { return vote.By == v.Person.Email })
 	switch d := req.Decision; {
 	case d != nil:
-		page.Question.Outcomes, page.AskReason = []relay.Outcome{d.Outcome}, false
-		if d.Result == relay.Sending {
-			page.Question.Outcomes = nil
+		page.Question.Outcomes, page.AskReason, page.Notice = nil, false, unconfirmed(d)
+		// Only its authors may send a decision again.
+		if d.Result != relay.Sending && d.Rule == "" && (len(d.By) == 0 || slices.Contains(d.By, v.Person.Email)) {
+			page.Question.Outcomes = []relay.Outcome{d.Outcome}
 		}
-		page.Notice = unconfirmed(d)
 	case voted && len(req.Votes) < req.Route.Quorum:
 		page.Question.Outcomes = slices.DeleteFunc(slices.Clone(req.Outcomes), relay.Outcome.Grants)
 		page.Notice = &review.Notice{Tone: review.Neutral, Title: "Your approval is counted", Text: progress(req) + " You can still refuse."}
+	case req.Note != "":
+		page.Notice = &review.Notice{Tone: review.Neutral, Title: "Note from the relay", Text: req.Note}
 	}
 	if notice != nil {
 		page.Notice = notice
@@ -81,6 +83,8 @@ func (v visit) fail(req relay.Request, err error) {
 		v.ask(http.StatusBadRequest, req, warning("Your choice was not counted", "This request does not offer that outcome."))
 	case errors.Is(err, relay.ErrDeciding):
 		v.ask(http.StatusConflict, req, warning("This choice was not counted", "A decision was already on its way to Gate. The card in chat will show how it ends."))
+	case errors.Is(err, relay.ErrNotTaken) && req.State != relay.Open:
+		v.report(req)
 	case errors.Is(err, relay.ErrNotTaken):
 		v.ask(http.StatusBadGateway, req, warning("Gate did not take the approval", fmt.Sprintf("You can try again. (%s.)", err)))
 	default:
@@ -114,7 +118,7 @@ func (v visit) end(status int, req relay.Request, notice review.Notice) {
 // unconfirmed describes a decision that Gate has not been seen to take.
 func unconfirmed(d *relay.Decision) *review.Notice {
 	choice := "“" + review.Label(d.Outcome) + "”"
-	retry := "The relay keeps trying, and you can send it again."
+	retry := "The relay keeps trying."
 	if d.Cause != "" {
 		retry += " (" + d.Cause + ".)"
 	}

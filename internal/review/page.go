@@ -82,15 +82,11 @@ func Subject(q *relay.Question) string {
 
 func networkFacts(q *relay.Question) []Fact {
 	n := q.Network
-	ascii, _ := spellings(n.Host)
 	protocol := n.Protocol
 	if protocol == "tcp" {
 		protocol = "tcp (opaque connection)"
 	}
-	return []Fact{
-		{"Host", ascii}, {"Port", strconv.Itoa(n.Port)}, {"Protocol", protocol},
-		{"Method", n.Method}, {"Path", n.Path}, {"Sandbox", q.Agent}, {"Zone", n.Zone},
-	}
+	return []Fact{{"Method", n.Method}, {"Path", n.Path}, {"Protocol", protocol}, {"Sandbox", q.Agent}, {"Zone", n.Zone}}
 }
 
 // spellings returns a host in punycode and in Unicode. The raw profile maps no
