@@ -16,6 +16,8 @@ import (
 // Load implements relay.Store. It returns ErrSealKey if the secrets of an open
 // request do not open, unless that request has expired and needs none.
 func (s *Session) Load(ctx context.Context, now time.Time) (relay.Snapshot, error) {
+	ctx, release := s.whileAlive(ctx)
+	defer release()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snapshot, err := s.db.snapshot(ctx, now)

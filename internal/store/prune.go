@@ -13,6 +13,8 @@ const chunkSize = 200
 // Prune deletes the requests that closed before closedBefore, with their events.
 // It spares those that Load would return at now.
 func (s *Session) Prune(ctx context.Context, closedBefore, now time.Time) error {
+	ctx, release := s.whileAlive(ctx)
+	defer release()
 	s.pruning.Lock()
 	defer s.pruning.Unlock()
 	if err := s.pruneRequests(ctx, closedBefore.UnixMicro(), now.UnixMicro()); err != nil {

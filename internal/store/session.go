@@ -30,9 +30,9 @@ func do(query string, args ...any) step { return step{query, args} }
 
 // Session is the right to write. It is safe for concurrent use.
 type Session struct {
-	db   *DB
-	lost <-chan struct{}
-	lose func()
+	db    *DB
+	alive context.Context
+	lose  func()
 
 	pruning sync.Mutex // one Prune at a time; taken before mu
 
@@ -57,8 +57,10 @@ func (db *DB) Lead(ctx context.Context, advertiseURL string) (*Session, error) {
 		lose()
 		return nil, err
 	}
-	s := &Session{db: db, writer: w, lost: alive.Done(), lose: lose}
+	s := &Session{db: db, writer: w, alive: alive, lose: lose}
 	// A newer relay may have migrated the database while this one stood by.
+	ctx, release := s.whileAlive(ctx)
+	defer release()
 	if err = db.checkCurrent(ctx); err == nil {
 		err = s.write([]step{do(`UPDATE relay_meta SET term = term + 1, leader_url = ?`, advertiseURL)})
 	}
@@ -70,17 +72,24 @@ func (db *DB) Lead(ctx context.Context, advertiseURL string) (*Session, error) {
 }
 
 // Lost is closed once the session is known to have ended, by Close or otherwise.
-func (s *Session) Lost() <-chan struct{} { return s.lost }
+func (s *Session) Lost() <-chan struct{} { return s.alive.Done() }
 
 // Close gives up the right to write. It may be called more than once.
 func (s *Session) Close() {
+	s.lose()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writer != nil {
 		s.writer.close()
 		s.writer = nil
 	}
-	s.lose()
+}
+
+// whileAlive ends ctx with the session, so that no read outlasts a partition.
+func (s *Session) whileAlive(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.alive, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // write needs mu, once the session is shared.
