@@ -19,7 +19,7 @@ import (
 	"gaterelay/relay"
 )
 
-// CallbackPath, below the public URL, is the redirect URI to register with the provider.
+// CallbackPath follows the public URL in the redirect URI to register with the provider.
 const CallbackPath = "/review/callback"
 
 const (
