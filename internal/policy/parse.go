@@ -86,7 +86,7 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	maps.DeleteFunc(sections, func(_ string, n *yaml.Node) bool { return isNull(n) })
 
 	p.readChannels(sections["channels"])
-	policy := &Policy{channels: len(p.channels) - 1, routes: p.readRoutes(sections["routes"]), rules: p.readRules(sections["rules"])}
+	policy := &Policy{channels: p.channels, routes: p.readRoutes(sections["routes"]), rules: p.readRules(sections["rules"])}
 	p.checkDefaultApprovers(policy.routes)
 	if err := p.err(); err != nil {
 		return nil, err

@@ -58,7 +58,7 @@ func (p *parser) targets(values mapping, key string) []relay.Target {
 		channel, known := p.channels[name.Value]
 		switch {
 		case !known:
-			p.failf(name.Line, "%s: no channel is named %q; %s", key, name.Value, suggest(name.Value, slices.Sorted(maps.Keys(p.channels))))
+			p.failf(name.Line, "%s: no channel is named %q; %s", key, name.Value, advise(name.Value, slices.Sorted(maps.Keys(p.channels))))
 		case name.Value == defaultName:
 			p.needDefaultChannel(name.Line)
 		}
@@ -68,6 +68,9 @@ func (p *parser) targets(values mapping, key string) []relay.Target {
 				i, targets = len(targets), append(targets, relay.Target{Destination: target.Destination})
 			}
 			targets[i].Mentions = appendNew(targets[i].Mentions, target.Mentions...)
+			if len(targets[i].Mentions) > relay.MaxMentions {
+				p.failf(name.Line, "%s: one card may mention at most %d; use a group or a role", key, relay.MaxMentions)
+			}
 		}
 	}
 	return targets
@@ -79,7 +82,7 @@ func (p *parser) needDefaultChannel(line int) {
 	}
 }
 
-func appendNew(list []string, items ...string) []string {
+func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)

@@ -5,7 +5,9 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"gaterelay/relay"
 )
@@ -23,9 +25,9 @@ var Verdicts = []string{StopRun, Deny, Ask, Approve}
 
 // Policy is a checked policy file. It never changes, so it is safe for concurrent use.
 type Policy struct {
-	channels int
-	routes   []route // the last is the default, which matches everything
-	rules    []rule  // in order of precedence
+	channels map[string][]relay.Target // by name, with the default
+	routes   []route                   // the last is the default, which matches everything
+	rules    []rule                    // in order of precedence
 }
 
 type route struct {
@@ -45,6 +47,17 @@ type rule struct {
 	shadow     bool
 	maxPerHour int
 	maxPreview int
+}
+
+// Destinations lists every channel once, the default ones included.
+func (p *Policy) Destinations() []relay.Destination {
+	var all []relay.Destination
+	for _, name := range slices.Sorted(maps.Keys(p.channels)) {
+		for _, target := range p.channels[name] {
+			all = appendNew(all, target.Destination)
+		}
+	}
+	return all
 }
 
 // Plan implements relay.Policy.
@@ -161,7 +174,7 @@ func (p *Policy) Summary() string {
 			shadows++
 		}
 	}
-	summary := count(p.channels, "channel") + ", " + count(len(p.routes)-1, "route") + ", " + count(len(p.rules), "rule")
+	summary := count(len(p.channels)-1, "channel") + ", " + count(len(p.routes)-1, "route") + ", " + count(len(p.rules), "rule")
 	if shadows > 0 {
 		summary += fmt.Sprintf(" (%d in shadow)", shadows)
 	}

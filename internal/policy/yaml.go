@@ -84,7 +84,7 @@ func (r *reader) mapping(n *yaml.Node, what string, known ...string) mapping {
 		if slices.Contains(known, e.key.Value) {
 			values[e.key.Value] = e.value
 		} else {
-			r.failf(e.key.Line, "unknown key %q in %s; %s", e.key.Value, what, suggest(e.key.Value, known))
+			r.failf(e.key.Line, "unknown key %q in %s; %s", e.key.Value, what, advise(e.key.Value, known))
 		}
 	}
 	return values
@@ -150,7 +150,7 @@ func (r *reader) choice(n *yaml.Node, key string, options ...string) string {
 	if word := strings.ToLower(n.Value); slices.Contains(options, word) {
 		return word
 	}
-	r.failf(n.Line, "%s cannot be %q; %s", key, n.Value, suggest(n.Value, options))
+	r.failf(n.Line, "%s cannot be %q; %s", key, n.Value, advise(n.Value, options))
 	return ""
 }
 

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"gaterelay/internal/config"
+	"gaterelay/internal/gate"
+	"gaterelay/internal/gatesim"
+	"gaterelay/relay"
+)
+
+var (
+	routineCall = gatesim.Ticket{
+		Tool: "fetch_url", Agent: "support-agent", Run: "run-8812",
+		Findings: []relay.Finding{{RuleID: "unknown-host", Action: "Escalate", Detail: "The host is not on the allow list"}},
+		Preview:  "GET https://docs.example.com/billing/refunds",
+	}
+	riskyCall = gatesim.Ticket{
+		Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
+		Findings: []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+		Preview:  "SELECT count(*) FROM invoices;\nDELETE FROM invoices",
+	}
+)
+
+func (d *demo) playGate(ctx context.Context) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	gateURL, secret := "http://"+listener.Addr().String(), newSecret()
+	standIn, err := gatesim.New(gatesim.Config{WebhookURL: d.url + "/gate", PublicURL: gateURL, Secret: secret, HTTP: d.cfg.HTTP})
+	if err != nil {
+		return err
+	}
+	addresses, err := gate.ParseAddresses(gateURL)
+	if err != nil {
+		return err
+	}
+	d.cfg.Gate = config.Gate{Secret: secret, SecretHeader: gatesim.DefaultSecretHeader, Addresses: addresses, Watch: true}
+	if err := d.startRelay(ctx); err != nil {
+		return err
+	}
+	go func() { _ = newServer(standIn, nil, 0, d.service.log).Serve(listener) }()
+	d.say("This is the real relay, with a stand-in for Gate.\n")
+
+	d.say("1. The agent wants to read a page of documentation. A rule covers that.\n")
+	verdict, err := standIn.Escalate(ctx, routineCall)
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, verdict.WebhookBody)
+	}
+	d.settle(ctx)
+	d.say("The agent heard: %s (by %s)\n", verdict.Outcome, verdict.DecidedBy)
+
+	d.say("2. The agent wants to delete every invoice. That takes a person: you.\n")
+	approval, _, err := standIn.Raise(ctx, riskyCall)
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, approval.WebhookBody)
+	}
+	d.invite()
+	if verdict, err = approval.Wait(ctx); err != nil {
+		return err
+	}
+	d.say("The agent heard: %s\n", verdict.Outcome)
+	d.say("Gate reports no decisions, so the relay watches the link until it stops working.\n")
+	d.settle(ctx)
+	return nil
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+
+	"gaterelay/internal/problem"
+	"gaterelay/relay"
+	"gaterelay/signature"
+	"gaterelay/webhookin"
+)
+
+// awaitWebhook takes one real webhook, to check what Gate's documentation leaves unsaid.
+func (d *doctor) awaitWebhook(ctx context.Context) {
+	cfg := d.cfg
+	if cfg.Gate.Secret == "" {
+		d.fail("webhook", "there is no secret to verify one with", "set RELAY_GATE_SECRET")
+		return
+	}
+	listener, err := listen("RELAY_LISTEN", cfg.Listen)
+	if err != nil {
+		d.fail("webhook", err.Error(), "stop the relay while the doctor waits in its place")
+		return
+	}
+	var cert certificate
+	_ = cert.load(cfg) // already reported
+
+	// Any header will do here, so that a wrong RELAY_GATE_SECRET_HEADER can be named.
+	door := webhookin.NewDoor(signature.New("", cfg.Gate.Secret, cfg.Gate.PreviousSecret), slog.New(slog.DiscardHandler))
+	var first sync.Once
+	taken := make(chan struct{})
+	router := newRouter()
+	webhookin.Mount(router, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		first.Do(func() {
+			defer close(taken)
+			d.examineWebhook(w, r, door)
+		})
+	}))
+	server := newServer(router, &cert, 0, slog.New(slog.DiscardHandler))
+	d.skip("webhook", "waiting at "+listener.Addr().String()+"/gate: make Gate escalate a harmless call, which it will then deny")
+	go func() { _ = serveOn(server, listener) }()
+
+	select {
+	case <-taken:
+	case <-ctx.Done():
+	}
+	_ = server.Shutdown(context.Background())
+	first.Do(func() { d.fail("webhook", "none came", "check that Gate's WebhookUri leads here, and ends in /gate") })
+}
+
+func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, door *webhookin.Door) {
+	body, proof, ok := door.Admit(w, r)
+	if !ok {
+		d.fail("secret", "none of these headers proves it: "+strings.Join(webhookin.HeaderNames(r.Header), ", "),
+			"give Gate's SharedSecret the value of RELAY_GATE_SECRET, and let proxies pass its header on")
+		return
+	}
+	// Answered last, because Gate keeps the link alive only while it waits.
+	defer problem.Write(w, http.StatusFailedDependency, "relay doctor took this webhook as a test; nobody was asked")
+
+	if want := d.cfg.Gate.SecretHeader; want != "" && !strings.EqualFold(want, proof.Header) {
+		d.fail("secret", "it came in the header "+proof.Header+", not in "+want, "set RELAY_GATE_SECRET_HEADER="+proof.Header)
+	} else {
+		d.pass("secret", "it came in the header "+proof.Header+"; for rules, set RELAY_GATE_SECRET_HEADER="+proof.Header)
+	}
+	submission, err := webhookin.Decode(body)
+	if err != nil {
+		d.fail("payload", err.Error(), "check that nothing between Gate and the relay rewrites the body")
+		return
+	}
+	link, origin := submission.Secrets.ReviewURL, webhookin.Origin(submission.Secrets.ReviewURL)
+	if !d.cfg.Gate.Addresses.Allows(link) {
+		d.fail("review link", "it leads to "+origin+", outside RELAY_GATE_URL", "if that is your Gate, add it to RELAY_GATE_URL")
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), relay.DeliveryBudget/2)
+	defer cancel()
+	switch sighting := gateClient(d.cfg).Look(ctx, link); sighting.Link {
+	case relay.LinkLive:
+		d.pass("review link", "it leads to "+origin+", and the relay can open it")
+	case relay.LinkGone:
+		d.fail("review link", "it leads to "+origin+", which answers 404", "give each Gate its own PublicBaseAddress, and check its EndpointPath")
+	default:
+		d.fail("review link", "it leads to "+origin+", and the relay cannot open it: "+sighting.Cause,
+			"set RELAY_GATE_AUTHORIZATION, or public=internal in RELAY_GATE_URL; or do without, with RELAY_GATE_WATCH=false")
+	}
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"gaterelay/internal/standby"
+	"gaterelay/internal/store"
+	"gaterelay/relay"
+)
+
+const (
+	leadInterval  = 150 * time.Millisecond
+	pruneInterval = 10 * time.Minute
+)
+
+// lead makes this process the active relay whenever it can, until ctx ends. It calls
+// settled each time that it knows where it stands.
+func (s *service) lead(ctx context.Context, front *standby.Front, advertised string, settled func()) error {
+	var engine *relay.Relay
+	complaints := rate.Sometimes{Interval: 5 * time.Second}
+	for {
+		session, err := s.db.Lead(ctx, advertised)
+		standingBy := errors.Is(err, store.ErrStandby)
+		if s.standingBy.Load() != standingBy && standingBy {
+			s.log.Info("standing by: another relay is active")
+		}
+		if err == nil {
+			var next *relay.Relay
+			if next, err = relay.Start(ctx, s.engineConfig(), session, engine); err == nil {
+				engine = next
+				err = s.serveTerm(ctx, engine, session, front, settled)
+			}
+			session.Close()
+		}
+		s.standingBy.Store(standingBy)
+
+		switch {
+		case errors.Is(err, store.ErrSealKey), errors.Is(err, store.ErrNewer):
+			return err
+		case err != nil && !standingBy && ctx.Err() == nil:
+			complaints.Do(func() { s.log.Error("the database takes no writes; requests are refused until it does", "cause", err) })
+		}
+		settled()
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(leadInterval):
+		}
+	}
+}
+
+// serveTerm serves with an engine until ctx ends or the right to write is lost.
+func (s *service) serveTerm(ctx context.Context, engine *relay.Relay, session *store.Session, front *standby.Front, settled func()) error {
+	s.engine.Store(engine)
+	front.Activate(s.routes(engine))
+	s.log.Info("active")
+	settled()
+
+	term, end := context.WithCancel(ctx)
+	var pruner sync.WaitGroup
+	if s.cfg.Retention > 0 {
+		pruner.Go(func() { s.prune(term, session) })
+	}
+	select {
+	case <-ctx.Done():
+	case <-engine.Done():
+	case <-session.Lost():
+	}
+	front.Deactivate()
+	s.engine.Store(nil)
+	s.standingBy.Store(false)
+	end()
+	err := engine.Stop()
+	pruner.Wait()
+	if err != nil {
+		s.metrics.StoreFailures.Inc()
+	}
+	return err
+}
+
+func (s *service) prune(ctx context.Context, session *store.Session) {
+	for {
+		now := time.Now()
+		if err := session.Prune(ctx, now.Add(-s.cfg.Retention), now); err != nil && ctx.Err() == nil {
+			s.log.Error("could not delete old requests", "cause", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pruneInterval):
+		}
+	}
+}

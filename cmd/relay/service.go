@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/gorilla/mux"
+
+	"gaterelay/internal/config"
+	"gaterelay/internal/desk"
+	"gaterelay/internal/gate"
+	"gaterelay/internal/httpbody"
+	"gaterelay/internal/metrics"
+	"gaterelay/internal/policy"
+	"gaterelay/internal/seal"
+	"gaterelay/internal/signin"
+	"gaterelay/internal/standby"
+	"gaterelay/internal/store"
+	"gaterelay/internal/wardcellin"
+	"gaterelay/relay"
+	"gaterelay/signature"
+	"gaterelay/webhookin"
+)
+
+// service is the parts of a relay process, wired together. They last as long as the
+// process; the engine lasts only while this process may write to the database.
+type service struct {
+	cfg     *config.Config
+	log     *slog.Logger
+	policy  *policy.Live
+	sealKey string
+	db      *store.DB
+	door    *webhookin.Door
+	signIn  desk.SignIn
+	metrics *metrics.Metrics
+
+	certificate certificate
+	engine      atomic.Pointer[relay.Relay] // nil unless active
+	standingBy  atomic.Bool
+	stopping    chan struct{}
+}
+
+func openService(ctx context.Context, cfg *config.Config, rules *policy.Live, log *slog.Logger) (_ *service, err error) {
+	s := &service{cfg: cfg, log: log, policy: rules, sealKey: cfg.SealKey, door: gateDoor(cfg, log), stopping: make(chan struct{})}
+	if err := s.certificate.load(cfg); err != nil {
+		return nil, err
+	}
+	if s.sealKey == "" {
+		if s.sealKey, err = seal.KeyFile(cfg.Database + ".key"); err != nil {
+			return nil, fmt.Errorf("RELAY_DATABASE: keep a seal key beside it: %w", err)
+		}
+	}
+	if s.signIn, err = newSignIn(cfg, s.sealKey); err != nil {
+		return nil, err
+	}
+	if s.db, err = store.Open(ctx, cfg.Database, s.sealKey); err != nil {
+		return nil, fmt.Errorf("RELAY_DATABASE: %w", err)
+	}
+	var platforms []string
+	for _, chat := range cfg.Chats {
+		platforms = append(platforms, chat.Platform)
+	}
+	s.metrics = metrics.New(platforms, s.engine.Load)
+	return s, nil
+}
+
+func (s *service) close() {
+	if err := s.db.Close(); err != nil {
+		s.log.Error("could not close the database", "cause", err)
+	}
+}
+
+func gateDoor(cfg *config.Config, log *slog.Logger) *webhookin.Door {
+	return webhookin.NewDoor(signature.New(cfg.Gate.SecretHeader, cfg.Gate.Secret, cfg.Gate.PreviousSecret), log)
+}
+
+func gateClient(cfg *config.Config) *gate.Client {
+	return gate.New(gate.Config{
+		Addresses:     cfg.Gate.Addresses,
+		HTTP:          cfg.HTTP,
+		SecretHeader:  cfg.Gate.SecretHeader,
+		Authorization: cfg.Gate.Authorization,
+	})
+}
+
+// newSignIn returns nil where nobody signs in.
+func newSignIn(cfg *config.Config, sealKey string) (desk.SignIn, error) {
+	switch page := cfg.Page; {
+	case page.Proxy != nil:
+		return page.Proxy, nil
+	case page.OIDCIssuer != "":
+		return signin.NewOIDC(signin.OIDCConfig{
+			Issuer:       page.OIDCIssuer,
+			ClientID:     page.OIDCClientID,
+			ClientSecret: page.OIDCClientSecret,
+			PublicURL:    page.PublicURL,
+			SealKey:      sealKey,
+			HTTP:         cfg.HTTP,
+		})
+	}
+	return nil, nil
+}
+
+func (s *service) engineConfig() relay.Config {
+	chats := map[string]relay.Chat{}
+	for _, chat := range s.cfg.Chats {
+		chats[chat.Platform] = chat.Client
+	}
+	return relay.Config{
+		Policy:         s.policy,
+		Chats:          chats,
+		Observer:       s.metrics,
+		Log:            s.log,
+		Gate:           gateClient(s.cfg),
+		WatchGate:      s.cfg.Gate.Watch,
+		IssueLink:      desk.Issuer(s.cfg.Page.PublicURL),
+		OwnPageForGate: s.cfg.Gate.OwnPage,
+		MaxQuestions:   s.cfg.Wardcell.MaxPending,
+		Stopping:       s.stopping,
+	}
+}
+
+// routes are what the active relay serves. A guard without a secret is still routed,
+// so that its caller is told 401 and not 404.
+func (s *service) routes(engine *relay.Relay) http.Handler {
+	cfg, router := s.cfg, newRouter()
+	webhookin.Mount(router, s.metrics.CountWebhooks(&webhookin.Handler{
+		Relay:      engine,
+		Door:       s.door,
+		Allows:     cfg.Gate.Addresses.Allows,
+		OwnPage:    cfg.Gate.OwnPage,
+		ReceivedAt: standby.ReceivedAt,
+		Log:        s.log,
+	}))
+	wardcellin.New(wardcellin.Config{
+		Relay:      engine,
+		Verifier:   signature.New("Authorization", cfg.Wardcell.Secret, cfg.Wardcell.PreviousSecret),
+		Timeout:    cfg.Wardcell.Timeout,
+		ReceivedAt: standby.ReceivedAt,
+		Stopping:   s.stopping,
+		Log:        s.log,
+	}).Mount(router)
+	if cfg.Page.PublicURL != "" {
+		desk.New(desk.Config{Relay: engine, PublicURL: cfg.Page.PublicURL, SignIn: s.signIn, Log: s.log}).Mount(router)
+	}
+	return router
+}
+
+// newRouter never redirects, not even to clean a path.
+func newRouter() *mux.Router {
+	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
+	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		httpbody.Refuse(w, http.StatusNotFound, "nothing is served here; Gate's WebhookUri ends in /gate")
+	})
+	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		httpbody.Refuse(w, http.StatusMethodNotAllowed, "this method is not served here; guards POST")
+	})
+	return router
+}
+
+// reload keeps whatever is in use if its replacement is bad.
+func (s *service) reload() {
+	if err := s.policy.Reload(); err != nil {
+		s.metrics.ReloadFailures.Inc()
+		s.log.Error("the policy file was not reloaded; the old one stays", "cause", err)
+	} else {
+		s.log.Info("policy reloaded", "policy", s.policy.Current().Summary())
+	}
+	if err := s.certificate.load(s.cfg); err != nil {
+		s.log.Error("the certificate was not reloaded; the old one stays", "cause", err)
+	}
+}
+
+// certificate is the one that the relay serves, if any.
+type certificate struct{ atomic.Pointer[tls.Certificate] }
+
+func (c *certificate) load(cfg *config.Config) error {
+	if cfg.TLSCertFile == "" {
+		return nil
+	}
+	pair, err := tls.LoadX509KeyPair(cfg.TLSCertFile, cfg.TLSKeyFile)
+	if err != nil {
+		return fmt.Errorf("RELAY_TLS_CERT_FILE and RELAY_TLS_KEY_FILE: %w", err)
+	}
+	c.Store(&pair)
+	return nil
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"gaterelay/discord"
+	"gaterelay/internal/config"
+	"gaterelay/slack"
+)
+
+const slackSteps = `Install Gate Relay as a Slack app. It asks for one scope, chat:write.
+
+1. Open this link, choose your workspace, and press Create:
+
+%s
+
+2. Under "Install App", install it to the workspace and copy the Bot User OAuth
+   Token, which starts with xoxb-.
+3. In the channel for approvals, type /invite and add the app. Whoever can read
+   that channel can open the review links, so prefer a private one.
+`
+
+const slackSettings = `RELAY_SLACK_TOKEN=xoxb-paste-the-token
+RELAY_SLACK_CHANNEL='#approvals'`
+
+const discordBeforeToken = `Install Gate Relay as a Discord app.
+
+1. At https://discord.com/developers/applications press New Application.
+2. Under "Bot", press Reset Token and copy the token. It needs no intents.
+3. Run this again with the token, to get the install link and the other steps:
+
+   RELAY_DISCORD_TOKEN=paste-the-token relay setup discord
+`
+
+const discordSteps = `Install Gate Relay as a Discord app. It asks to view channels, send messages and
+read their history.
+
+1. Open this link and choose your server:
+
+%s
+
+2. Let the bot into the channel for approvals. Whoever can read that channel can
+   open the review links, so prefer a private one.
+3. Right-click the channel and choose Copy Link.
+`
+
+const discordSettings = `RELAY_DISCORD_TOKEN=paste-the-same-token
+RELAY_DISCORD_CHANNEL=paste-the-channel-link`
+
+const lastSteps = `
+4. Give the relay this environment. The secret is new, and is saved nowhere else.
+
+%[1]s
+RELAY_GATE_URL=https://agents.example.com
+RELAY_GATE_SECRET=%[2]s
+
+   Then run "relay doctor --post" to see a test card, and "relay serve".
+
+5. Give Gate the same secret, from your secret store once it works:
+
+services.AddInvarixGateApprovals(approvals =>
+{
+    approvals.WebhookUri = new Uri("https://relay.example.com/gate");
+    approvals.PublicBaseAddress = new Uri("https://agents.example.com"); // = RELAY_GATE_URL
+    approvals.SharedSecret = "%[2]s";
+    approvals.RequireInboundSecret = false; // on, the buttons on Gate's page stop working
+});
+
+   Keep on_approval_timeout at deny: it decides every call that reaches nobody.
+`
+
+func setupCommand() *cobra.Command {
+	return group("setup", "Print the steps to install the relay as a Slack or Discord app",
+		&cobra.Command{
+			Use:     "slack",
+			Short:   "Print the link that creates the Slack app, and the settings to use",
+			Example: "  relay setup slack",
+			Args:    arguments(0, 0),
+			Run: func(cmd *cobra.Command, _ []string) {
+				printSteps(cmd.OutOrStdout(), slackSteps, slack.InstallURL(), slackSettings)
+			},
+		},
+		&cobra.Command{
+			Use:     "discord",
+			Short:   "Print the link that installs the Discord bot, and the settings to use",
+			Example: "  RELAY_DISCORD_TOKEN_FILE=discord.token relay setup discord",
+			Args:    arguments(0, 0),
+			RunE:    setUpDiscord,
+		})
+}
+
+func setUpDiscord(cmd *cobra.Command, _ []string) error {
+	token, err := config.LoadSecret("RELAY_DISCORD_TOKEN")
+	if err != nil {
+		return err
+	}
+	if token == "" {
+		fmt.Fprint(cmd.OutOrStdout(), discordBeforeToken)
+		return errors.New("RELAY_DISCORD_TOKEN is not set yet")
+	}
+	link, err := discord.InstallURL(token)
+	if err != nil {
+		return fmt.Errorf("RELAY_DISCORD_TOKEN: %w", err)
+	}
+	printSteps(cmd.OutOrStdout(), discordSteps, link, discordSettings)
+	return nil
+}
+
+func printSteps(out io.Writer, steps, link, settings string) {
+	fmt.Fprintf(out, steps, link)
+	fmt.Fprintf(out, lastSteps, settings, newSecret())
+}
+
+func newSecret() string {
+	secret := make([]byte, 24)
+	_, _ = rand.Read(secret) // it never fails
+	return hex.EncodeToString(secret)
+}

@@ -1,0 +1,147 @@
+// Package metrics counts what the relay does, for Prometheus. Every label value
+// comes from a short fixed list, and none from an agent.
+package metrics
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"gaterelay/relay"
+)
+
+var sources = []relay.Source{relay.SourceGate, relay.SourceWardcell}
+
+var refusals = map[string]error{
+	"conflict":    relay.ErrConflict,
+	"expired":     relay.ErrExpired,
+	"refused":     relay.ErrRefused,
+	"undelivered": relay.ErrUndelivered,
+	"full":        relay.ErrFull,
+	"unavailable": relay.ErrUnavailable,
+}
+
+// Metrics is a relay.Observer.
+type Metrics struct {
+	registry       *prometheus.Registry
+	requests       *prometheus.CounterVec
+	webhooks       *prometheus.CounterVec
+	closed         *prometheus.CounterVec
+	chatErrors     *prometheus.CounterVec
+	gateMisses     *prometheus.CounterVec
+	timeToCard     *prometheus.HistogramVec
+	timeToDecision *prometheus.HistogramVec
+	// StoreFailures counts the times that the database stopped this relay.
+	StoreFailures prometheus.Counter
+	// ReloadFailures counts the policy files that were rejected at a reload.
+	ReloadFailures prometheus.Counter
+}
+
+// New returns the metrics of a relay that posts to these platforms. Active returns
+// the running relay, or nil on a standby.
+func New(platforms []string, active func() *relay.Relay) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		loadCollector{platforms, active})
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
+	}
+	m := &Metrics{
+		registry:   registry,
+		requests:   counter("relay_requests_total", "Verified, readable requests, repeats included, by what the guard was told.", "source", "result"),
+		webhooks:   counter("relay_webhooks_total", "Calls to the webhook on the active relay, by HTTP status.", "code"),
+		closed:     counter("relay_closed_total", "Requests closed, by final state.", "source", "state"),
+		chatErrors: counter("relay_platform_errors_total", "Failed calls to a chat platform.", "platform", "class"),
+		gateMisses: counter("relay_decisions_missed_total", "Attempts at a decision that Gate was not seen to take.", "result"),
+		timeToCard: histogram("relay_time_to_card_seconds", "From receipt to a request's first card.",
+			[]float64{.01, .1, .25, .5, 1, 2, 4, 8, 15, 30, 60, 300}, "source"),
+		timeToDecision: histogram("relay_time_to_decision_seconds", "From receipt to a decision, or to the close of the link at Gate.",
+			[]float64{.1, 1, 10, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600}, "source", "by"),
+		StoreFailures:  counter("relay_store_failures_total", "Times that the database stopped this relay.").WithLabelValues(),
+		ReloadFailures: counter("relay_policy_reload_failures_total", "Policy files rejected at a reload.").WithLabelValues(),
+	}
+	m.startAtZero(platforms)
+	return m
+}
+
+// startAtZero lets an alert on increase() see the very first failure.
+func (m *Metrics) startAtZero(platforms []string) {
+	for _, source := range sources {
+		for result := range refusals {
+			m.requests.WithLabelValues(string(source), result)
+		}
+		m.closed.WithLabelValues(string(source), string(relay.Undelivered))
+	}
+	for _, platform := range platforms {
+		for _, class := range []relay.Class{relay.ClassCredentials, relay.ClassChannel, relay.ClassRetry} {
+			m.chatErrors.WithLabelValues(platform, string(class))
+		}
+	}
+	for _, status := range []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusUnprocessableEntity} {
+		m.webhooks.WithLabelValues(strconv.Itoa(status))
+	}
+	m.gateMisses.WithLabelValues(string(relay.NotTaken))
+	m.gateMisses.WithLabelValues(string(relay.Unknown))
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// CountWebhooks counts the statuses that h answers with.
+func (m *Metrics) CountWebhooks(h http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerCounter(m.webhooks, h)
+}
+
+// Answered implements relay.Observer.
+func (m *Metrics) Answered(source relay.Source, receipt relay.Receipt, err error) {
+	result := string(receipt)
+	if err != nil {
+		for name, refusal := range refusals {
+			if errors.Is(err, refusal) {
+				result = name
+			}
+		}
+	}
+	m.requests.WithLabelValues(string(source), result).Inc()
+}
+
+// Shown implements relay.Observer.
+func (m *Metrics) Shown(source relay.Source, after time.Duration) {
+	m.timeToCard.WithLabelValues(string(source)).Observe(after.Seconds())
+}
+
+// Closed implements relay.Observer.
+func (m *Metrics) Closed(source relay.Source, state relay.State, decision *relay.Decision, after time.Duration) {
+	m.closed.WithLabelValues(string(source), string(state)).Inc()
+	var by string
+	switch {
+	case state == relay.ClosedAtGate:
+		by = "unknown"
+	case state != relay.Decided:
+		return
+	case decision.Rule != "":
+		by = "rule"
+	default:
+		by = "person"
+	}
+	m.timeToDecision.WithLabelValues(string(source), by).Observe(after.Seconds())
+}
+
+// ChatFailed implements relay.Observer.
+func (m *Metrics) ChatFailed(platform string, class relay.Class) {
+	m.chatErrors.WithLabelValues(platform, string(class)).Inc()
+}
+
+// GateMissed implements relay.Observer.
+func (m *Metrics) GateMissed(result relay.Result) { m.gateMisses.WithLabelValues(string(result)).Inc() }

@@ -1,0 +1,118 @@
+// Package webhookin takes Gate's webhook: it verifies it, decodes it, and tells
+// Gate with a status what became of it.
+package webhookin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"gaterelay/internal/problem"
+	"gaterelay/internal/safetext"
+	"gaterelay/relay"
+)
+
+// Relay is the part of *relay.Relay that Gate may use.
+type Relay interface {
+	Submit(ctx context.Context, s relay.Submission) (relay.Receipt, error)
+}
+
+// Handler serves the webhook. Every field is required.
+type Handler struct {
+	Relay Relay
+	Door  *Door
+	// Allows reports whether a link lies at one of Gate's addresses.
+	Allows func(link string) bool
+	// OwnPage is set when people decide on the relay's page, so that every
+	// payload must say how to forward a decision.
+	OwnPage    bool
+	ReceivedAt func(*http.Request) time.Time
+	Log        *slog.Logger
+}
+
+// Mount routes Gate's webhook to h. A trailing slash is served and not redirected,
+// because .NET would follow a redirect with a GET.
+func Mount(router *mux.Router, h http.Handler) {
+	router.Handle("/gate", h).Methods(http.MethodPost)
+	router.Handle("/gate/", h).Methods(http.MethodPost)
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	receivedAt := h.ReceivedAt(r)
+	body, proof, ok := h.Door.Admit(w, r)
+	if !ok {
+		return
+	}
+	s, err := Decode(body)
+	if err == nil && h.OwnPage && len(s.Outcomes) == 0 {
+		err = errors.New("the relay's own page needs decisionUrl, token and outcomes, for a POST")
+	}
+	if err != nil {
+		h.refuse(w, s.ID, http.StatusBadRequest, err.Error())
+		return
+	}
+	if cause := h.strayLink(s.Secrets); cause != "" {
+		h.refuse(w, s.ID, http.StatusUnprocessableEntity, cause)
+		return
+	}
+
+	s.ReceivedAt, s.Secrets.InboundSecret = receivedAt, proof.Secret
+	receipt, err := h.Relay.Submit(r.Context(), s)
+	if err != nil {
+		if errors.Is(err, relay.ErrUnavailable) {
+			w.Header().Set("Retry-After", "1")
+		}
+		h.refuse(w, s.ID, statusOf(err), err.Error())
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if receipt == relay.ReceiptQueued {
+		w.WriteHeader(http.StatusAccepted)
+	}
+	_, _ = io.WriteString(w, `{"status":"`+string(receipt)+"\"}\n")
+}
+
+// statusOf chooses between a status that Gate retries, and one that it does not.
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, relay.ErrConflict):
+		return http.StatusConflict
+	case errors.Is(err, relay.ErrExpired):
+		return http.StatusUnprocessableEntity
+	case errors.Is(err, relay.ErrRefused):
+		return http.StatusFailedDependency
+	}
+	return http.StatusServiceUnavailable
+}
+
+// strayLink says which link, if any, lies outside Gate's addresses.
+func (h *Handler) strayLink(s relay.Secrets) string {
+	field, link := "reviewUrl", s.ReviewURL
+	if h.Allows(link) {
+		if field, link = "decisionUrl", s.DecisionURL; link == "" || h.Allows(link) {
+			return ""
+		}
+	}
+	return field + " (at " + Origin(link) + ") is not a plain link under RELAY_GATE_URL, which must list Gate's PublicBaseAddress"
+}
+
+// Origin is the part of a link that is safe to print: its scheme and host.
+func Origin(link string) string {
+	u, err := url.Parse(link)
+	if err != nil || u.Host == "" {
+		return "no host"
+	}
+	return safetext.Flat(strings.ToLower(u.Scheme + "://" + u.Host))
+}
+
+func (h *Handler) refuse(w http.ResponseWriter, id string, status int, cause string) {
+	h.Log.Warn("refused a webhook", "id", id, "status", status, "cause", cause)
+	problem.Write(w, status, cause)
+}

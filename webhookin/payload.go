@@ -1,0 +1,139 @@
+package webhookin
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"gaterelay/relay"
+)
+
+const (
+	maxIDLength = 128
+	// maxLinkLength leaves room for the rest of a card in a Discord message.
+	maxLinkLength = 1000
+)
+
+// payload is Gate's webhook. encoding/json matches its keys in either letter
+// case, skips unknown ones, and reads null as empty.
+type payload struct {
+	ApprovalID string `json:"approvalId"`
+	ToolName   string `json:"toolName"`
+	AgentID    string `json:"agentId"`
+	RunID      string `json:"runId"`
+	ExpiresAt  string `json:"expiresAt"`
+	Findings   []struct {
+		RuleID string   `json:"ruleId"`
+		Action enumName `json:"action"`
+		Detail string   `json:"detail"`
+	} `json:"findings"`
+	RedactedPreview string   `json:"redactedPreview"`
+	ReviewURL       string   `json:"reviewUrl"`
+	DecisionURL     string   `json:"decisionUrl"`
+	DecisionMethod  string   `json:"decisionMethod"`
+	Token           string   `json:"token"`
+	Outcomes        []string `json:"outcomes"`
+}
+
+// enumName is a .NET enum, which arrives as its name or as its number. Gate does
+// not publish the numbers, so one is kept as it is.
+type enumName string
+
+func (e *enumName) UnmarshalJSON(data []byte) error {
+	if first := data[0]; first == '-' || '0' <= first && first <= '9' {
+		*e = enumName(data)
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(e))
+}
+
+// Decode reads the body of a webhook. Its errors name the field at fault, and
+// never quote the body.
+func Decode(body []byte) (relay.Submission, error) {
+	if !utf8.Valid(body) {
+		return relay.Submission{}, errors.New("the body is not UTF-8 text")
+	}
+	var p payload
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p); err != nil {
+		return relay.Submission{}, describeJSON(err)
+	}
+	if err := p.check(); err != nil {
+		return relay.Submission{}, err
+	}
+	expiresAt, err := time.Parse(time.RFC3339, p.ExpiresAt)
+	if err != nil {
+		return relay.Submission{}, errors.New("expiresAt must be a time with its UTC offset, like 2030-08-01T14:22:31.0000000+00:00")
+	}
+
+	s := relay.Submission{
+		Question: relay.Question{
+			ID:        p.ApprovalID,
+			Source:    relay.SourceGate,
+			Agent:     p.AgentID,
+			Run:       p.RunID,
+			Tool:      p.ToolName,
+			Preview:   p.RedactedPreview,
+			Outcomes:  p.outcomes(),
+			ExpiresAt: expiresAt.UTC(),
+		},
+		Secrets: relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token},
+	}
+	s.Findings = slices.Grow(s.Findings, len(p.Findings))
+	for _, f := range p.Findings {
+		s.Findings = append(s.Findings, relay.Finding{RuleID: f.RuleID, Action: string(f.Action), Detail: f.Detail})
+	}
+	return s, nil
+}
+
+func (p *payload) check() error {
+	var missing []string
+	for _, field := range [...]struct{ name, value string }{
+		{"approvalId", p.ApprovalID}, {"toolName", p.ToolName}, {"expiresAt", p.ExpiresAt}, {"reviewUrl", p.ReviewURL},
+	} {
+		if field.value == "" {
+			missing = append(missing, field.name)
+		}
+	}
+	invisible := func(c rune) bool { return c <= ' ' || c > '~' }
+	switch {
+	case missing != nil:
+		return errors.New("the payload lacks " + strings.Join(missing, ", "))
+	case len(p.ApprovalID) > maxIDLength || strings.ContainsFunc(p.ApprovalID, invisible) || strings.Trim(p.ApprovalID, ".") == "":
+		return fmt.Errorf("approvalId must be up to %d visible ASCII characters, and not just dots", maxIDLength)
+	case len(p.ReviewURL) > maxLinkLength || len(p.DecisionURL) > maxLinkLength || len(p.Token) > maxLinkLength:
+		return fmt.Errorf("reviewUrl, decisionUrl and token may each have up to %d bytes", maxLinkLength)
+	}
+	return nil
+}
+
+// outcomes lists what the relay could send: nothing, unless the payload says how.
+func (p *payload) outcomes() []relay.Outcome {
+	if p.DecisionURL == "" || p.Token == "" || p.DecisionMethod != "" && !strings.EqualFold(p.DecisionMethod, "POST") {
+		return nil
+	}
+	offered := []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}
+	return slices.DeleteFunc(offered, func(o relay.Outcome) bool {
+		return !slices.ContainsFunc(p.Outcomes, func(name string) bool { return strings.EqualFold(name, string(o)) })
+	})
+}
+
+func describeJSON(err error) error {
+	var (
+		syntax *json.SyntaxError
+		kind   *json.UnmarshalTypeError
+	)
+	switch {
+	case errors.As(err, &syntax):
+		return fmt.Errorf("the body is not JSON in UTF-8: it goes wrong at byte %d", syntax.Offset)
+	case errors.As(err, &kind) && kind.Field != "":
+		want := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object"}
+		return fmt.Errorf("in %s, %s is needed in place of the %s", kind.Field, want[kind.Type.Kind()], kind.Value)
+	}
+	return errors.New("the body must be one JSON object")
+}
