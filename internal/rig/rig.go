@@ -1,0 +1,181 @@
+// Package rig builds the project's programs and runs them as processes, for tests
+// and benchmarks.
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	startTimeout = 30 * time.Second
+	stopTimeout  = 20 * time.Second
+)
+
+// Binaries are the paths of the built programs.
+type Binaries struct{ Relay, Plugin string }
+
+// Build compiles both programs into a folder, as a release does. It must be called
+// from inside the module.
+func Build(folder string) (Binaries, error) {
+	build := exec.Command("go", "build", "-o", folder+string(filepath.Separator), "gaterelay/cmd/relay", "gaterelay/cmd/wardcell-plugin")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return Binaries{}, fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return Binaries{Relay: filepath.Join(folder, "relay"), Plugin: filepath.Join(folder, "wardcell-plugin")}, nil
+}
+
+// Env is a process's whole environment, so that nothing of the developer's own,
+// such as a real token or a proxy, reaches it.
+type Env map[string]string
+
+// With returns a copy with more variables.
+func (e Env) With(more Env) Env {
+	merged := Env{}
+	maps.Copy(merged, e)
+	maps.Copy(merged, more)
+	return merged
+}
+
+// Command prepares a program to run with only that environment.
+func Command(path string, env Env, args ...string) *exec.Cmd {
+	cmd := exec.Command(path, args...)
+	cmd.Env = []string{}
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return cmd
+}
+
+// FreeAddress returns a loopback address that nothing listens on just now.
+func FreeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return listener.Addr().String(), nil
+}
+
+// Process is a running program.
+type Process struct {
+	cmd    *exec.Cmd
+	output output
+	exited chan struct{}
+}
+
+// Start runs a command, and keeps the output that the caller has not redirected.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	if cmd.Stdout == nil {
+		cmd.Stdout = &p.output
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.output
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait() // Wait reports the exit code
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// Serve starts `relay serve` on env's RELAY_LISTEN, and waits until it is ready.
+func (b Binaries) Serve(env Env) (*Process, error) {
+	p, err := Start(Command(b.Relay, env, "serve"))
+	if err != nil {
+		return nil, err
+	}
+	if err := p.AwaitOK("http://" + env["RELAY_LISTEN"] + "/readyz"); err != nil {
+		p.Kill()
+		return nil, err
+	}
+	return p, nil
+}
+
+// AwaitOK polls a URL until it answers 200, or the process exits.
+func (p *Process) AwaitOK(url string) error {
+	client := &http.Client{Timeout: startTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
+		if response, err := client.Get(url); err == nil {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		select {
+		case <-p.exited:
+			return fmt.Errorf("%s exited:\n%s", p.cmd.Path, p.Output())
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return fmt.Errorf("%s did not become ready:\n%s", p.cmd.Path, p.Output())
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Output returns what the process has written so far.
+func (p *Process) Output() string { return p.output.String() }
+
+// Said reports whether the output holds some text.
+func (p *Process) Said(text string) bool { return strings.Contains(p.Output(), text) }
+
+// Signal sends a signal, unless the process has exited.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// Exited is closed when the process has ended.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Wait returns the exit code. A process that does not end by itself is killed, and gives -1.
+func (p *Process) Wait() int {
+	select {
+	case <-p.exited:
+	case <-time.After(stopTimeout):
+		p.Kill()
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// Stop sends SIGTERM and returns the exit code.
+func (p *Process) Stop() int {
+	p.Signal(syscall.SIGTERM)
+	return p.Wait()
+}
+
+// Kill is kill -9, and waits for the end.
+func (p *Process) Kill() {
+	p.Signal(syscall.SIGKILL)
+	<-p.exited
+}
+
+type output struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.Write(data)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.String()
+}
