@@ -28,6 +28,7 @@ type channel struct {
 	notices    []*posting
 	noticedAt  time.Time
 	stale      queue[*posting]
+	unedited   queue[*posting] // stale ones whose edit failed: they go last, so that none blocks the rest
 }
 
 // channel returns a destination's channel, and starts its lanes on first use.
@@ -47,8 +48,8 @@ func (r *Relay) channel(to Destination) *channel {
 	c.edits = lane{
 		to: to, method: "edit", wake: make(chan struct{}, 1),
 		pacers: [3]*pacer{{}, &p.edits, &p.calls},
-		due:    func() time.Time { return dueIf(c.stale.Len() > 0, time.Time{}) },
-		next:   func(time.Time) job { return r.edit(c.stale.take()) },
+		due:    func() time.Time { return earlier(c.stale.earliest(), c.unedited.earliest()) },
+		next:   func(now time.Time) job { return r.edit(c.stale.orElse(&c.unedited, now).take()) },
 	}
 	r.channels[to] = c
 	r.spawn(func() { r.drive(&c.posts) })
@@ -112,7 +113,7 @@ func (r *Relay) gather(c *channel) {
 
 // acknowledgeBacklog tells the guards of requests that only a rate limit holds back.
 func (r *Relay) acknowledgeBacklog(c *channel, now time.Time) {
-	if c.posts.working && c.posts.allowedAt().Sub(now) > worthWaiting {
+	if c.posts.working(now) && c.posts.allowedAt().Sub(now) > worthWaiting {
 		for _, e := range c.unanswered {
 			if e.State == Open && !e.deliveryTo(c).refused() && c.leavesTimeFor(e, now) {
 				r.acknowledge(e, now)

@@ -132,13 +132,17 @@ func (r *Relay) sent(e *entry, attempt Attempt, now time.Time) {
 // handBack leaves to a person an approval that Gate did not take.
 func (r *Relay) handBack(e *entry, now time.Time) {
 	d := e.Decision
-	e.Note = "Gate did not take an approval: " + d.Cause
+	what, fate := "An approval was sent", "Gate did not take it"
 	if d.Rule != "" {
-		e.Note = fmt.Sprintf("Rule %s approved this, but Gate did not take it: %s", d.Rule, d.Cause)
-		if !e.sender.inDoubt {
-			r.caps.refund(d.Rule, e.ReceivedAt)
-			e.Charged = ""
-		}
+		what = "Rule " + d.Rule + " sent an approval"
+	}
+	if d.Result == Unknown {
+		fate = "Gate was still waiting afterwards"
+	}
+	e.Note = fmt.Sprintf("%s, but %s. %s.", what, fate, d.Cause)
+	if d.Rule != "" && !e.sender.inDoubt {
+		r.caps.refund(d.Rule, e.ReceivedAt)
+		e.Charged = ""
 	}
 	e.sender.refusal = d.Cause
 	e.Decision, e.sender = nil, nil

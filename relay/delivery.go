@@ -144,7 +144,7 @@ func (r *Relay) setBack(d *delivery, failure *ChatError, now time.Time) {
 func (e *entry) queueIsMoving(now time.Time) bool {
 	return slices.ContainsFunc(e.deliveries, func(d *delivery) bool {
 		c := d.channel
-		return !d.refused() && c.posts.working && now.Sub(c.posts.succeededAt) < fallbackAfter && c.leavesTimeFor(e, now)
+		return !d.refused() && c.posts.working(now) && now.Sub(c.posts.succeededAt) < fallbackAfter && c.leavesTimeFor(e, now)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 )
 
@@ -29,7 +30,6 @@ type lane struct {
 	rest func(now time.Time)     // optional: called before each pause
 
 	calling      bool
-	working      bool // the platform answered, and nothing has failed since
 	succeededAt  time.Time
 	failures     int
 	failingSince time.Time
@@ -67,6 +67,13 @@ func (l *lane) readyAt() time.Time {
 		longest = freshBackoff
 	}
 	return later(at, l.failedAt.Add(backoff(l.failures, firstBackoff, longest)))
+}
+
+// working reports whether the platform has taken a call or asked for a pause, and
+// nothing has failed since.
+func (l *lane) working(now time.Time) bool {
+	paused := slices.ContainsFunc(l.pacers[:], func(p *pacer) bool { return p.heldUntil.After(now) })
+	return l.failures == 0 && (paused || !l.succeededAt.IsZero())
 }
 
 func (l *lane) downFor(now time.Time) time.Duration {
@@ -147,13 +154,12 @@ func (r *Relay) assess(l *lane, failure *ChatError, sentAt, now time.Time) {
 		if l.failures > 0 {
 			r.cfg.Log.Info("channel works again", "channel", l.to.String(), "call", l.method)
 		}
-		l.working, l.failures, l.succeededAt = true, 0, now
+		l.failures, l.succeededAt = 0, now
 		return
 	}
 	level := slog.LevelWarn
 	switch failure.Class {
 	case ClassWait:
-		l.working = l.failures == 0
 		l.pacers[HoldChannel].hold(now.Add(firstBackoff)) // in case no pause was named
 	case ClassBody, ClassDeleted, ClassFrozen: // about one message, not the channel
 	case ClassCredentials, ClassChannel:
@@ -163,7 +169,7 @@ func (r *Relay) assess(l *lane, failure *ChatError, sentAt, now time.Time) {
 		if l.failures == 0 {
 			l.failingSince = sentAt
 		}
-		l.working, l.failedAt = false, now
+		l.failedAt = now
 		l.failures++
 	}
 	r.cfg.Observer.ChatFailed(l.to.Platform, failure.Class)

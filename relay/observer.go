@@ -37,7 +37,7 @@ func (r *Relay) Load() Load {
 		for _, p := range c.asking {
 			load.Backlog[c.Platform] += len(p.members)
 		}
-		load.Stale[c.Platform] += c.stale.Len()
+		load.Stale[c.Platform] += c.stale.Len() + c.unedited.Len()
 	}
 	return load
 }

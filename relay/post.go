@@ -114,8 +114,7 @@ func (r *Relay) editFailed(p *posting, failure *ChatError, now time.Time) {
 	case failure.Class == ClassWait, failure.Class == ClassBody:
 		p.channel.stale.put(&p.staleSlot, p.staleSlot.at)
 	default:
-		// Behind every message that has not failed, so that one cannot block the rest.
-		p.channel.stale.put(&p.staleSlot, now.Add(giveUpAfter))
+		p.channel.unedited.put(&p.staleSlot, now)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 const (
 	// unknownRevision as Posting.Shown forces an edit.
 	unknownRevision = -1
+	// mergeWindow gathers a digest's changes into one edit. Slack allows only 50 a minute.
+	mergeWindow = 2 * time.Second
 	// giveUpAfter ends the retries for a message whose requests closed that long ago.
 	giveUpAfter = 24 * time.Hour
 )
@@ -99,9 +101,13 @@ func (r *Relay) reconcile(p *posting) {
 	switch {
 	case p.busy || p.finished:
 	case p.posted() && !p.Deleted && !p.Frozen && p.Shown != p.revision():
-		if !p.staleSlot.queued() {
-			now := time.Now()
-			p.channel.stale.put(&p.staleSlot, now)
+		now := time.Now()
+		due := now
+		if len(p.members) > 1 && !allClosed {
+			due = now.Add(mergeWindow)
+		}
+		if !p.staleSlot.queued() || due.Before(p.staleSlot.at) {
+			p.channel.stale.put(&p.staleSlot, due)
 			p.channel.edits.hurry(now)
 		}
 	case allClosed && (p.posted() || p.Kind == Ask):

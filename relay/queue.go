@@ -53,6 +53,14 @@ func (q *queue[T]) earliest() time.Time {
 	return never
 }
 
+// orElse returns this queue if its first slot is due, and otherwise the other.
+func (q *queue[T]) orElse(other *queue[T], now time.Time) *queue[T] {
+	if q.earliest().After(now) {
+		return other
+	}
+	return q
+}
+
 // take removes and returns the first value. The queue must not be empty.
 func (q *queue[T]) take() T {
 	s := q.first()

@@ -47,9 +47,10 @@ func (r *Relay) scheduleReminder(p *posting, now time.Time) {
 		return
 	}
 	if !p.reminderSlot.queued() {
+		// Only an edit shows whether the card is still there.
 		p.Shown = unknownRevision
 		r.reconcile(p)
-		p.channel.reminders.put(&p.reminderSlot, now.Add(checkLead))
+		p.channel.reminders.put(&p.reminderSlot, later(now, p.staleSlot.at).Add(checkLead))
 		signal(p.channel.posts.wake)
 	}
 }

@@ -90,11 +90,7 @@ func (w *watcher) nextDue() time.Time {
 // lookNext starts the look that is due, if any, and sets the alarm for the next.
 func (r *Relay) lookNext(w *watcher, now time.Time) {
 	if !w.nextDue().After(now) {
-		next := &w.urgent
-		if next.earliest().After(now) {
-			next = &w.routine
-		}
-		r.look(next.take(), now)
+		r.look(w.urgent.orElse(&w.routine, now).take(), now)
 	}
 	r.clock.set(&w.alarm, w.nextDue())
 }
@@ -169,6 +165,8 @@ func (r *Relay) sighted(link *watch, state LinkState, now time.Time) {
 		w.routine.put(&link.slot, now.Add(lookInterval))
 	case link.misses < missesToClose:
 		w.urgent.put(&link.slot, now.Add(confirmInterval))
+	case !e.shown && e.Decision == nil:
+		r.close(e, Undelivered, "Gate stopped waiting first: "+e.deliveryTrouble(), now)
 	default:
 		r.close(e, ClosedAtGate, "no longer waiting at Gate", now)
 	}

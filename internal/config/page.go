@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"slices"
 
 	"gaterelay/internal/policy"
@@ -31,6 +32,10 @@ func (r *reader) page(g Gate) Page {
 		OIDCClientID:     r.OIDCClientID,
 		OIDCClientSecret: r.OIDCClientSecret,
 		IdentityHeader:   parse(r, header.name, header.value, "", headerName),
+	}
+	// Unlike any other empty value: a template that came out blank must not mean "anyone".
+	if _, set := os.LookupEnv("RELAY_APPROVERS"); set && len(list(r.Approvers)) == 0 {
+		r.fail("RELAY_APPROVERS", "is set but names nobody: list the approvers, or say %s", policy.AnyoneWithLink)
 	}
 	parse(r, issuer.name, issuer.value, "", secureURL)
 	r.together(issuer, setting{"RELAY_OIDC_CLIENT_ID", r.OIDCClientID}, setting{"RELAY_OIDC_CLIENT_SECRET", r.OIDCClientSecret})

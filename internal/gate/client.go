@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -70,7 +71,9 @@ func (c *Client) Look(ctx context.Context, reviewURL string) relay.Sighting {
 // Send posts a decision once, and then looks whether the link is still live.
 func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) relay.Attempt {
 	form := url.Values{"token": {s.Token}, "outcome": {string(d.Outcome)}}
-	status, err := c.call(ctx, http.MethodPost, s.DecisionURL, c.decisionHeader(s, d), strings.NewReader(form.Encode()))
+	posting, cancel := leavingTimeToLook(ctx)
+	defer cancel()
+	status, err := c.call(posting, http.MethodPost, s.DecisionURL, c.decisionHeader(s, d), strings.NewReader(form.Encode()))
 	link := c.Look(ctx, s.ReviewURL).Link
 
 	attempt := relay.Attempt{Result: relay.NotTaken, Link: link}
@@ -87,6 +90,16 @@ func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) re
 		attempt.Result, attempt.Cause = relay.Unknown, answered(status)
 	}
 	return attempt
+}
+
+// leavingTimeToLook keeps a fifth of the time back, because the link matters most
+// after a post that hung.
+func leavingTimeToLook(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-time.Until(deadline)/5))
 }
 
 func (c *Client) decisionHeader(s relay.Secrets, d relay.Decision) http.Header {

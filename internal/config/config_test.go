@@ -1,0 +1,165 @@
+package config_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"gaterelay/internal/config"
+	"gaterelay/relay"
+)
+
+const secret = "a-secret-of-enough-length"
+
+type env = map[string]string
+
+// setEnv makes a working configuration the whole environment, then applies changes.
+func setEnv(t *testing.T, changes env) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "RELAY_") {
+			t.Setenv(name, "")
+			_ = os.Unsetenv(name)
+		}
+	}
+	working := env{"RELAY_GATE_SECRET": secret, "RELAY_GATE_URL": "https://agents.example.com", "RELAY_SLACK_TOKEN": "token", "RELAY_SLACK_CHANNEL": "C0123456789"}
+	for _, variables := range []env{working, changes} {
+		for name, value := range variables {
+			t.Setenv(name, value)
+		}
+	}
+}
+
+func load(t *testing.T, changes env) *config.Config {
+	t.Helper()
+	setEnv(t, changes)
+	cfg, err := config.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func file(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "secret")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestValuesAsPeopleSaveThem(t *testing.T) {
+	for _, saved := range []string{secret + "\n", secret + "\r\n", "\ufeff" + secret, `"` + secret + `"` + "\r", " " + secret} {
+		for _, changes := range []env{{"RELAY_GATE_SECRET": saved}, {"RELAY_GATE_SECRET": "", "RELAY_GATE_SECRET_FILE": file(t, saved)}} {
+			if got := load(t, changes).Gate.Secret; got != secret {
+				t.Errorf("%q was read as %q", saved, got)
+			}
+		}
+	}
+	cfg := load(t, env{
+		"RELAY_SLACK_CHANNEL": "https://example.slack.com/archives/C0123456789", "RELAY_SLACK_MENTION": "<@U0123456789>, @here",
+		"RELAY_GATE_WATCH": "False", "RELAY_LOG_FORMAT": "JSON",
+	})
+	want := &relay.Target{Destination: relay.Destination{Platform: "slack", Channel: "C0123456789"}, Mentions: []string{"U0123456789", "here"}}
+	if diff := cmp.Diff(want, cfg.Chats[0].Default); diff != "" || cfg.Gate.Watch || !cfg.LogJSON {
+		t.Errorf("watch %t, JSON %t\n%s", cfg.Gate.Watch, cfg.LogJSON, diff)
+	}
+}
+
+func TestEveryProblemIsNamedAtOnceAndNoValueIsQuoted(t *testing.T) {
+	for name, test := range map[string]struct {
+		changes env
+		want    []string
+	}{
+		"bad values": {
+			env{"RELAY_LISTEN": "8080", "RELAY_SLACK_RATE": "NaN", "RELAY_MAX_PENDING": "0", "RELAY_RETENTION": secret, "RELAY_LOG_LEVEL": secret},
+			[]string{"RELAY_LISTEN", "RELAY_SLACK_RATE", "RELAY_MAX_PENDING", "RELAY_RETENTION", "RELAY_LOG_LEVEL"},
+		},
+		"halves of features": {
+			env{"RELAY_GATE_URL": "", "RELAY_DISCORD_CHANNEL": "1180000000000000000", "RELAY_TLS_KEY_FILE": "key.pem", "RELAY_WARDCELL_SECRET": secret + "2"},
+			[]string{"RELAY_GATE_URL", "RELAY_DISCORD_TOKEN", "RELAY_TLS_CERT_FILE", "RELAY_PUBLIC_URL"},
+		},
+		"weak secrets": {
+			env{"RELAY_GATE_SECRET_PREVIOUS": "short", "RELAY_WARDCELL_SECRET": secret, "RELAY_PUBLIC_URL": "https://relay.example.com", "RELAY_SEAL_KEY": secret},
+			[]string{"RELAY_GATE_SECRET_PREVIOUS", "RELAY_WARDCELL_SECRET", "RELAY_SEAL_KEY"},
+		},
+		"tokens in the clear": {
+			env{"RELAY_PUBLIC_URL": "http://relay.example.com", "RELAY_SLACK_API_URL": "http://slack.example.com/api/"},
+			[]string{"RELAY_PUBLIC_URL", "RELAY_SLACK_API_URL"},
+		},
+		"two lines in a file":   {env{"RELAY_SLACK_TOKEN": "", "RELAY_SLACK_TOKEN_FILE": file(t, secret+"\n"+secret)}, []string{"RELAY_SLACK_TOKEN"}},
+		"a value and a file":    {env{"RELAY_GATE_SECRET_FILE": file(t, secret)}, []string{"RELAY_GATE_SECRET"}},
+		"PostgreSQL has no key": {env{"RELAY_DATABASE": "postgres://relay:" + secret + "@db/relay"}, []string{"RELAY_SEAL_KEY"}},
+		"one header, two uses":  {env{"RELAY_GATE_SECRET_HEADER": "authorization", "RELAY_GATE_AUTHORIZATION": "Bearer " + secret}, []string{"RELAY_GATE_AUTHORIZATION"}},
+		"the relay's own page":  {env{"RELAY_GATE_REVIEW": "relay"}, []string{"RELAY_GATE_SECRET_HEADER", "RELAY_PUBLIC_URL"}},
+		"sign-in to no page":    {env{"RELAY_IDENTITY_HEADER": "X-Email"}, []string{"RELAY_TRUSTED_PROXIES", "RELAY_GATE_REVIEW"}},
+		"a blank list":          {env{"RELAY_APPROVERS": ""}, []string{"RELAY_APPROVERS"}},
+		"an empty list":         {env{"RELAY_APPROVERS": " , "}, []string{"RELAY_APPROVERS"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			setEnv(t, test.changes)
+			_, err := config.Load()
+			named := regexp.MustCompile(`(?m)^RELAY_\w+`).FindAllString(fmt.Sprint(err), -1)
+			if diff := cmp.Diff(test.want, named, cmpopts.SortSlices(strings.Compare)); diff != "" || strings.Contains(err.Error(), secret) {
+				t.Errorf("%v\n%s", err, diff)
+			}
+		})
+	}
+}
+
+func TestTheAuthorizationFileIsReadAgain(t *testing.T) {
+	path := file(t, "Bearer first\n")
+	authorization := load(t, env{"RELAY_GATE_AUTHORIZATION_FILE": path}).Gate.Authorization
+	for _, step := range [][2]string{{"Bearer second\n", "Bearer second"}, {"", "Bearer second"}} {
+		if err := os.WriteFile(path, []byte(step[0]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := authorization(); got != step[1] {
+			t.Errorf("with %q in the file, got %q", step[0], got)
+		}
+	}
+}
+
+func TestUnknownVariablesAreReportedButNotKubernetesOwn(t *testing.T) {
+	setEnv(t, env{
+		"RELAY_SLACK_CHANEL": "x", "RELAY_PORT": "8080", "RELAY_URL": "https://relay.example.com",
+		"RELAY_SERVICE_HOST": "x", "RELAY_SERVICE_PORT_HTTP": "80", "RELAY_PORT_80_TCP_ADDR": "x", "RELAY_METRICS_PORT": "tcp://x:9090",
+	})
+	unknown := config.Unknown()
+	if len(unknown) != 2 || !strings.HasPrefix(unknown[0], "RELAY_PORT ") || !strings.HasSuffix(unknown[1], "did you mean RELAY_SLACK_CHANNEL?") {
+		t.Errorf("got %q", unknown)
+	}
+}
+
+func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var documented []config.Variable
+	defaults := env{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `(RELAY_\\w+)` \\|(?: `(.*?)`)? \\| (\\*Secret)?").FindAllStringSubmatch(string(page), -1) {
+		documented = append(documented, config.Variable{Name: row[1], Secret: row[3] != ""})
+		if row[2] != "" {
+			defaults[row[1]] = row[2]
+		}
+	}
+	byName := cmpopts.SortSlices(func(a, b config.Variable) bool { return a.Name < b.Name })
+	if diff := cmp.Diff(config.Variables(), documented, byName); diff != "" {
+		t.Errorf("docs/configuration.md is out of step:\n%s", diff)
+	}
+
+	unset, spelledOut := load(t, nil), load(t, defaults)
+	unbuilt := cmp.Options{
+		cmpopts.IgnoreFields(config.Config{}, "HTTP", "Gate.Addresses"),
+		cmp.Comparer(func(a, b config.Chat) bool { return a.Client.Limits() == b.Client.Limits() }),
+	}
+	if diff := cmp.Diff(unset, spelledOut, unbuilt); diff != "" {
+		t.Errorf("a documented default is not the real one:\n%s", diff)
+	}
+}

@@ -1,0 +1,140 @@
+package relay_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"gaterelay/relay"
+)
+
+func question(id, run, host, path string) relay.Question {
+	return relay.Question{
+		ID: id, Source: relay.SourceWardcell, Agent: "sandbox", Run: run, ExpiresAt: time.Now().Add(3*time.Hour + 30*time.Minute),
+		Network:  &relay.Network{Host: host, Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: path},
+		Outcomes: []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny},
+	}
+}
+
+// ask submits a question and waits for its answer in the background, as a plugin does.
+func (w *world) ask(ctx context.Context, q relay.Question) error {
+	engine := w.relay()
+	_, err := engine.Submit(ctx, relay.Submission{Question: q, ReceivedAt: time.Now()})
+	go func() { _, _ = engine.Await(ctx, q.ID) }()
+	return err
+}
+
+func (w *world) asked(q relay.Question) {
+	w.Helper()
+	if err := w.ask(w.Context(), q); err != nil {
+		w.Fatal(err)
+	}
+}
+
+func TestAnAlwaysAnswersTheQuestionsThatItCovers(t *testing.T) {
+	const strictPost = "routes: [{match: {method: POST}, to: [default], remind_after: 1m}]"
+	for outcome, covered := range map[relay.Outcome]string{relay.Once: "", relay.AlwaysRequest: "same", relay.AlwaysHost: "same path"} {
+		t.Run(string(outcome), func(t *testing.T) {
+			inWorld(t, setup{policy: strictPost}, func(w *world) {
+				w.cfg.MaxQuestions = 256
+				w.crash(0)
+				w.asked(question("first", "run", "a.example.com", "/x"))
+				link := w.only().Links[0]
+				others := map[string]func(*relay.Question){
+					"same":  func(*relay.Question) {},
+					"path":  func(q *relay.Question) { q.Network.Path = "/y" },
+					"host":  func(q *relay.Question) { q.Network.Host = "b.example.com" },
+					"port":  func(q *relay.Question) { q.Network.Port = 8443 },
+					"run":   func(q *relay.Question) { q.Run = "another" },
+					"route": func(q *relay.Question) { q.Network.Method = "POST" },
+				}
+				for id, change := range others {
+					q := question(id, "run", "a.example.com", "/x")
+					change(&q)
+					w.asked(q)
+				}
+				w.choose(link, ana, outcome, nil)
+				for id := range others {
+					got := w.stored(id)
+					if want := strings.Contains(covered, id); (got.State == relay.Decided) != want {
+						w.Errorf("the question with another %s is %s", id, got.State)
+					} else if want && (got.Decision.Outcome != relay.Once || got.Decision.Author() != ana.Email) {
+						w.Errorf("it was answered %+v", got.Decision)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAQuorumGrantsTheNarrowestScope(t *testing.T) {
+	inWorld(t, twoPeople, func(w *world) {
+		w.asked(question("q", "run", "a.example.com", "/x"))
+		link := w.only().Links[0]
+		w.choose(link, ana, relay.Approve, relay.ErrNotOffered)
+		w.choose(link, ana, relay.AlwaysRequest, nil)
+		w.choose(link, ben, relay.AlwaysHost, nil)
+		w.crash(time.Second)
+		if status := must(w.relay().Await(w.Context(), "q")); status.Decision.Outcome != relay.AlwaysRequest {
+			w.Errorf("granted %s", status.Decision.Outcome)
+		}
+	})
+}
+
+func TestAQuestionIsRemindedHourlyUntilItsTimeout(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		w.asked(question("q", "run", "a.example.com", "/x"))
+		sleep(5 * time.Hour)
+		w.shows(w.messages(5)[0], 0, "Refused")
+		if got := w.stored("q"); got.State != relay.Expired || got.Decision != nil {
+			w.Errorf("%s, %+v", got.State, got.Decision)
+		}
+	})
+}
+
+func TestQuestionsAreWithdrawnWhenTheAskerGoes(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		plugin, die := context.WithCancel(w.Context())
+		defer die()
+		if err := w.ask(plugin, question("dies", "one", "a.example.com", "/")); err != nil {
+			w.Fatal(err)
+		}
+		w.asked(question("ends", "two", "a.example.com", "/"))
+		w.asked(question("stays", "three", "a.example.com", "/"))
+		sleep(time.Minute)
+		die()
+		if err := w.relay().EndRun(w.Context(), "two"); err != nil {
+			w.Fatal(err)
+		}
+		sleep(6 * time.Second)
+		w.isIn("dies", relay.Withdrawn)
+		w.isIn("ends", relay.Withdrawn)
+		w.shows(w.messages(2)[0], 0, "Withdrawn")
+
+		w.crash(20 * time.Second)
+		sleep(30 * time.Second)
+		w.isIn("stays", relay.Open)
+		sleep(10 * time.Second)
+		w.isIn("stays", relay.Withdrawn)
+	})
+}
+
+func TestOneRunCannotFillTheRelay(t *testing.T) {
+	inWorld(t, setup{policy: "rules: [{name: docs, match: {host: docs.example.com}, decide: approve}]"}, func(w *world) {
+		for run := range 5 {
+			for i := range 5 {
+				err := w.ask(w.Context(), question(fmt.Sprint(run, "-", i), fmt.Sprint(run), "a.example.com", "/"))
+				if full := run == 4 || i == 4; errors.Is(err, relay.ErrFull) != full {
+					w.Errorf("question %d of run %d got %v", i, run, err)
+				}
+			}
+		}
+		w.asked(question("ruled", "0", "docs.example.com", "/")) // needs no person, so no room
+		if got := w.stored("ruled").Decision; got.Outcome != relay.Once || got.Author() != "rule:docs" {
+			w.Errorf("decided %+v", got)
+		}
+	})
+}

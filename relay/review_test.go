@@ -1,0 +1,150 @@
+package relay_test
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"gaterelay/internal/gatesim"
+	"gaterelay/internal/review"
+	"gaterelay/relay"
+)
+
+var (
+	ana      = relay.Person{Email: "ana@example.com"}
+	ben      = relay.Person{Email: "ben@example.com", Groups: []string{"dba"}}
+	outsider = relay.Person{Email: "eve@example.com", Groups: []string{"sales"}}
+
+	onOwnPage = setup{ownPage: true, gate: gatesim.Config{RequireInboundSecret: true}}
+	twoPeople = setup{ownPage: true, gate: onOwnPage.gate, policy: `
+routes: [{match: {agent: "*"}, to: [default], approvers: [ana@example.com, "group:dba"], quorum: 2}]`}
+)
+
+func visit(link string, p relay.Person) relay.Visit {
+	u := must(url.Parse(link))
+	return relay.Visit{ID: path.Base(u.Path), Digest: review.Digest(u.Query().Get("t")), Person: p}
+}
+
+func (w *world) choose(link string, p relay.Person, outcome relay.Outcome, want error) relay.Request {
+	w.Helper()
+	request, err := w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, p), Outcome: outcome})
+	if !errors.Is(err, want) {
+		w.Fatalf("%s chose %s and got %v, want %v", p.Email, outcome, err, want)
+	}
+	return request
+}
+
+func TestAQuorumCountsDistinctApproversAcrossARestart(t *testing.T) {
+	onBoth(t, twoPeople, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		w.choose(link, outsider, relay.Approve, relay.ErrNotApprover)
+		w.choose(link, relay.Person{}, relay.Deny, relay.ErrNotApprover)
+		w.choose(link, ana, relay.Approve, nil)
+		w.crash(time.Second)
+		w.choose(link, relay.Person{Email: "ANA@example.com"}, relay.Approve, relay.ErrAlreadyVoted)
+		w.shows(w.only(), 1, "1 of 2")
+
+		w.choose(link, ben, relay.Approve, nil)
+		const both = "ana@example.com, ben@example.com"
+		w.heard(e, relay.Approve, both)
+		w.shows(w.only(), 0, "Approved by")
+		w.audited(e.ID, "received", "posted", "forbidden eve@example.com", "forbidden",
+			"voted ana@example.com", "voted ben@example.com", "deciding "+both, "decided "+both)
+	})
+}
+
+func TestOneDenialEndsAQuorum(t *testing.T) {
+	inWorld(t, twoPeople, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		w.choose(link, ana, relay.Approve, nil)
+		w.intercept(http.MethodPost, answering(http.StatusTooManyRequests))
+		w.choose(link, ana, relay.StopRun, nil)
+		w.choose(link, ben, relay.Approve, relay.ErrDeciding) // even before Gate has taken it
+		w.atGate.Store(nil)
+		w.heard(e, relay.StopRun, ana.Email)
+	})
+}
+
+func TestOfManyConcurrentDecisionsOneCounts(t *testing.T) {
+	inWorld(t, onOwnPage, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		var (
+			racing  sync.WaitGroup
+			winners atomic.Int32
+			winner  relay.Outcome
+		)
+		for i := range 20 {
+			racing.Go(func() {
+				outcome := []relay.Outcome{relay.Approve, relay.Deny}[i%2]
+				if _, err := w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, relay.Person{}), Outcome: outcome}); err == nil && winners.Add(1) == 1 {
+					winner = outcome
+				}
+			})
+		}
+		racing.Wait()
+		if posts := len(w.gateCalls.of(http.MethodPost)); winners.Load() != 1 || posts != 1 {
+			w.Errorf("%d winners and %d posts to Gate", winners.Load(), posts)
+		}
+		w.heard(e, winner, "")
+	})
+}
+
+func TestAnApprovalThatGateDidNotTakeCanBeTriedAgain(t *testing.T) {
+	inWorld(t, twoPeople, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		w.choose(link, ana, relay.Approve, nil)
+		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
+		w.choose(link, ben, relay.Approve, relay.ErrNotTaken)
+		w.shows(w.only(), 1, "did not take it")
+		w.atGate.Store(nil)
+		w.choose(link, ben, relay.Approve, nil)
+		w.heard(e, relay.Approve, "ana@example.com, ben@example.com")
+	})
+}
+
+func TestAPersonsLostDecisionIsShownAsUnknown(t *testing.T) {
+	inWorld(t, onOwnPage, func(w *world) {
+		w.raised(deletion, http.StatusOK)
+		w.loseGatesAnswers()
+		if got := w.choose(w.only().Links[0], ana, relay.Approve, nil); got.Decision.Result != relay.Unknown {
+			w.Errorf("the result is %s", got.Decision.Result)
+		}
+		w.shows(w.only(), 0, "result unknown")
+	})
+}
+
+func TestOnlyTheRelaysOwnTokenOpensItsPage(t *testing.T) {
+	for name, s := range map[string]setup{"own page": onOwnPage, "Gate's page": {}} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, s, func(w *world) {
+				e := w.raised(deletion, http.StatusOK)
+				for _, v := range []relay.Visit{{ID: e.ID}, {ID: "unknown"}, visit(e.payload.ReviewURL, ana)} {
+					if _, err := w.relay().Review(w.Context(), v); !errors.Is(err, relay.ErrNotFound) {
+						w.Errorf("%+v got %v", v, err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAPersonsDecisionThatCannotBeRecordedDoesNotCount(t *testing.T) {
+	inWorld(t, onOwnPage, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		w.store.failing.Store(true)
+		w.choose(link, ana, relay.Approve, relay.ErrUnavailable)
+		w.crash(time.Second)
+		w.choose(link, ben, relay.Deny, nil)
+		w.heard(e, relay.Deny, ben.Email)
+	})
+}
