@@ -21,9 +21,6 @@ const (
 	smallBody = 16 << 10
 )
 
-// largeReads bounds the memory that callers who have proved nothing can hold.
-var largeReads = make(chan struct{}, 16)
-
 var errBusy = errors.New("too many large bodies are being read")
 
 // Read returns the body of a request whose caller is already verified. On failure
@@ -33,9 +30,9 @@ func Read(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
 }
 
 // ReadUnverified is Read for a caller who has proved nothing yet. Only a few such
-// callers at a time may send a large body.
+// callers at a time may send a large body, and the slowest gives way.
 func ReadUnverified(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
-	return read(w, r, limit, largeReads)
+	return read(w, r, limit, &largeReads)
 }
 
 // Refuse answers a request without waiting for a body that will not be read.
@@ -44,11 +41,11 @@ func Refuse(w http.ResponseWriter, status int, detail string) {
 	problem.Write(w, status, detail)
 }
 
-func read(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct{}) ([]byte, bool) {
+func read(w http.ResponseWriter, r *http.Request, limit int64, scarce *places) ([]byte, bool) {
 	// Not every ResponseWriter has a connection to set a deadline on.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(readTimeout))
-	body, err := fill(w, r, limit, slots)
+	body, err := fill(w, r, limit, scarce)
 
 	var tooLarge *http.MaxBytesError
 	switch {
@@ -65,7 +62,7 @@ func read(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct
 	return nil, false
 }
 
-func fill(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct{}) ([]byte, error) {
+func fill(w http.ResponseWriter, r *http.Request, limit int64, scarce *places) (_ []byte, err error) {
 	if r.ContentLength > limit {
 		return nil, &http.MaxBytesError{Limit: limit}
 	}
@@ -74,14 +71,15 @@ func fill(w http.ResponseWriter, r *http.Request, limit int64, slots chan struct
 	if n, err := body.ReadFrom(io.LimitReader(source, smallBody)); err != nil || n < smallBody {
 		return body.Bytes(), err
 	}
-	if slots != nil {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-		default:
-			return nil, errBusy
-		}
+	if scarce != nil {
+		reader := http.NewResponseController(w)
+		scarce.take(reader)
+		defer func() {
+			if !scarce.leave(reader) {
+				err = errBusy
+			}
+		}()
 	}
-	_, err := body.ReadFrom(source)
+	_, err = body.ReadFrom(source)
 	return body.Bytes(), err
 }
