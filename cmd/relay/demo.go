@@ -10,7 +10,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,8 @@ type demo struct {
 	url      string
 	service  *service
 	stop     func()
+	invited  atomic.Bool // a card is up
+	troubles sync.Map    // the chat failures that were already told
 }
 
 func newDemo(out io.Writer) (*demo, error) {
@@ -99,6 +102,9 @@ func newDemo(out io.Writer) (*demo, error) {
 		here := &relay.Target{Destination: relay.Destination{Platform: console.Platform, Channel: "approvals"}}
 		d.cfg.Chats = []config.Chat{{Platform: console.Platform, Client: console.New(out, wantsColor()), Default: here}}
 	}
+	for i, chat := range d.cfg.Chats {
+		d.cfg.Chats[i].Client = narrator{chat.Client, d, chat.Default.Destination}
+	}
 	return d, nil
 }
 
@@ -115,8 +121,7 @@ func (d *demo) startRelay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if d.service, err = openService(ctx, d.cfg, rules, log); err != nil {
+	if d.service, err = openService(ctx, d.cfg, rules, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
 	running, cancel := context.WithCancel(context.Background())
@@ -124,7 +129,7 @@ func (d *demo) startRelay(ctx context.Context) error {
 	go func() {
 		defer close(stopped)
 		if err := d.service.run(running, d.listener); err != nil {
-			log.Error("the relay stopped", "cause", err)
+			d.say("The relay stopped: %v", err)
 		}
 	}()
 	d.stop = func() {
@@ -140,21 +145,8 @@ func (d *demo) close() {
 	_ = os.RemoveAll(d.folder)
 }
 
-func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, format+"\n", args...) }
-
-// invite says where the card went, and what to do with it.
-func (d *demo) invite() {
-	var channels []string
-	for _, chat := range d.cfg.Chats {
-		if chat.Platform != console.Platform {
-			channels = append(channels, chat.Default.String())
-		}
-	}
-	if channels != nil {
-		d.say("The card went to %s. Its link works on this machine only.", strings.Join(channels, " and "))
-	}
-	d.say("Open the link in a browser, and decide. Ctrl-C quits.\n")
-}
+// say prints a paragraph. Like a card, it brings the blank line above it.
+func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, "\n"+format+"\n", args...) }
 
 // settle waits until nothing is open and every card is true.
 func (d *demo) settle(ctx context.Context) {

@@ -44,27 +44,26 @@ func (d *demo) playGate(ctx context.Context) error {
 		return err
 	}
 	go func() { _ = newServer(standIn, nil, 0, d.service.log).Serve(listener) }()
-	d.say("This is the real relay, with a stand-in for Gate.\n")
+	d.say("This is the real relay, with a stand-in for Gate.")
 
-	d.say("1. The agent wants to read a page of documentation. A rule covers that.\n")
+	d.say("1. The agent wants to read a page of documentation. A rule covers that.")
 	verdict, err := standIn.Escalate(ctx, routineCall)
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, verdict.WebhookBody)
 	}
 	d.settle(ctx)
-	d.say("The agent heard: %s (by %s)\n", verdict.Outcome, verdict.DecidedBy)
+	d.say("The agent heard: %s (by %s)", verdict.Outcome, verdict.DecidedBy)
 
-	d.say("2. The agent wants to delete every invoice. That takes a person: you.\n")
+	d.say("2. The agent wants to delete every invoice. That takes a person: you.")
 	approval, _, err := standIn.Raise(ctx, riskyCall)
 	if err != nil {
-		return fmt.Errorf("%w: %s", err, approval.WebhookBody)
+		return errNoCard
 	}
-	d.invite()
 	if verdict, err = approval.Wait(ctx); err != nil {
 		return err
 	}
-	d.say("The agent heard: %s\n", verdict.Outcome)
-	d.say("Gate reports no decisions, so the relay watches the link until it stops working.\n")
+	d.say("The agent heard: %s", verdict.Outcome)
+	d.say("Gate reports no decisions, so the relay watches the link until it stops working.")
 	d.settle(ctx)
 	return nil
 }

@@ -24,30 +24,41 @@ func (d *demo) playWardcell(ctx context.Context) error {
 	if err := d.startRelay(ctx); err != nil {
 		return err
 	}
-	d.say("This is the real relay and plugin, with a stand-in for wardcell.\n")
+	d.say("This is the real relay and plugin, with a stand-in for wardcell.")
 	d.say("A sandboxed agent reaches a host that nothing grants. Chat sees only its domain.")
-	d.invite()
 
+	answer, err := d.askPlugin(ctx, plugin.Config{RelayURL: d.url, Secret: secret, Sandbox: "demo-sandbox", HTTP: d.cfg.HTTP})
+	switch {
+	case err != nil:
+		return err
+	case !d.invited.Load():
+		return errNoCard
+	}
+	d.settle(ctx)
+	d.say("wardcell heard: %s", answer)
+	return nil
+}
+
+// askPlugin returns once the plugin has stopped, which it does by calling the relay.
+func (d *demo) askPlugin(ctx context.Context, cfg plugin.Config) (answer json.RawMessage, err error) {
 	runLasts, endRun := io.Pipe()
 	defer endRun.Close()
-	answers, stdout := io.Pipe()
-	defer answers.Close()
+	replies, stdout := io.Pipe()
+	defer replies.Close()
 	go func() {
-		cfg := plugin.Config{RelayURL: d.url, Secret: secret, Sandbox: "demo-sandbox", HTTP: d.cfg.HTTP}
 		stdout.CloseWithError(plugin.Run(ctx, cfg, io.MultiReader(strings.NewReader(demoQuestions), runLasts), stdout, d.service.log))
 	}()
 
-	lines := bufio.NewScanner(answers)
+	lines := bufio.NewScanner(replies)
 	for lines.Scan() {
 		var reply struct {
 			ID     string
 			Result json.RawMessage
 		}
 		if json.Unmarshal(lines.Bytes(), &reply) == nil && reply.ID == "q1" {
-			d.settle(ctx)
-			d.say("wardcell heard: %s", reply.Result)
-			return nil
+			answer = reply.Result
+			_ = endRun.Close()
 		}
 	}
-	return errors.Join(errors.New("the plugin ended without an answer"), lines.Err())
+	return answer, errors.Join(ctx.Err(), lines.Err())
 }
