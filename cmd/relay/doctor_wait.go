@@ -34,10 +34,15 @@ func (d *doctor) awaitWebhook(ctx context.Context) {
 	taken := make(chan struct{})
 	router := newRouter()
 	webhookin.Mount(router, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		examined := false
 		first.Do(func() {
 			defer close(taken)
 			d.examineWebhook(w, r, door)
+			examined = true
 		})
+		if !examined {
+			refuseAsTest(w)
+		}
 	}))
 	server := newServer(router, &cert, 0, slog.New(slog.DiscardHandler))
 	d.skip("webhook", "waiting at "+listener.Addr().String()+"/gate: make Gate escalate a harmless call, which it will then deny")
@@ -51,6 +56,11 @@ func (d *doctor) awaitWebhook(ctx context.Context) {
 	first.Do(func() { d.fail("webhook", "none came", "check that Gate's WebhookUri leads here, and ends in /gate") })
 }
 
+// refuseAsTest answers with a status that Gate does not retry. A 2xx would promise a card.
+func refuseAsTest(w http.ResponseWriter) {
+	problem.Write(w, http.StatusFailedDependency, "relay doctor took this webhook as a test; nobody was asked")
+}
+
 func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, door *webhookin.Door) {
 	body, proof, ok := door.Admit(w, r)
 	if !ok {
@@ -59,7 +69,7 @@ func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, door *we
 		return
 	}
 	// Answered last, because Gate keeps the link alive only while it waits.
-	defer problem.Write(w, http.StatusFailedDependency, "relay doctor took this webhook as a test; nobody was asked")
+	defer refuseAsTest(w)
 
 	if want := d.cfg.Gate.SecretHeader; want != "" && !strings.EqualFold(want, proof.Header) {
 		d.fail("secret", "it came in the header "+proof.Header+", not in "+want, "set RELAY_GATE_SECRET_HEADER="+proof.Header)
