@@ -32,10 +32,13 @@ func doctorCommand() *cobra.Command {
 			if wait {
 				d.awaitWebhook(cmd.Context())
 			}
-			if d.failures > 0 {
-				return fmt.Errorf("checks that failed: %d", d.failures)
+			switch d.failures {
+			case 0:
+				return nil
+			case 1:
+				return errors.New("1 check failed")
 			}
-			return nil
+			return fmt.Errorf("%d checks failed", d.failures)
 		},
 	}
 	cmd.Flags().BoolVar(&post, "post", false, "post and edit a test card in each channel")
@@ -79,17 +82,20 @@ func (d *doctor) report(subject, text string, err error) {
 func (d *doctor) examine(ctx context.Context, post bool) {
 	cfg, err := config.Load()
 	d.cfg = cfg
-	d.report("configuration", "every setting is valid", err)
 	for _, unknown := range config.Unknown() {
-		d.fail("configuration", unknown, "")
+		err = errors.Join(err, errors.New(unknown))
 	}
+	d.report("configuration", "every setting is valid", err)
 	if cfg.TLSCertFile != "" {
 		d.report("certificate", "it loads, and matches its key", new(certificate).load(cfg))
 	}
 	rules, err := policy.Load(cfg.PolicyPath, cfg.PolicyEnvironment())
-	if err != nil {
+	switch {
+	case err != nil:
 		d.report("policy", "", err)
-	} else {
+	case cfg.PolicyPath == "":
+		d.skip("policy", "no RELAY_POLICY, so every request goes to a person in the default channel")
+	default:
 		d.pass("policy", rules.Summary())
 	}
 	d.checkDatabase(ctx)

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,7 +57,7 @@ func logCommand() *cobra.Command {
 	flags.StringVar(&until, "until", "", "before this time")
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent, or wardcell sandbox")
 	flags.StringVar(&filter.Tool, "tool", "", "only this tool, or wardcell host")
-	flags.StringVar(&state, "state", "", fmt.Sprint("only requests now in this state: ", states))
+	flags.StringVar(&state, "state", "", "only requests now in this state: "+strings.Join(states, ", "))
 	flags.StringVar(&filter.ID, "id", "", "only this request")
 	flags.StringVar(&format, "format", string(auditlog.Table), "table, jsonl or csv")
 	return cmd
@@ -79,9 +79,5 @@ func openHistory(ctx context.Context) (*store.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.OpenReader(ctx, database)
-	if err != nil {
-		return nil, fmt.Errorf("RELAY_DATABASE: %w", err)
-	}
-	return db, nil
+	return store.OpenReader(ctx, database)
 }

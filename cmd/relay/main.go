@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 			Args:    arguments(0, 0),
 			Run:     func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "relay", version.String()) },
 		})
+	alignBuiltins(root)
 	return root
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -78,7 +79,7 @@ func policyTestCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&path, "policy", "", "the policy file (default: RELAY_POLICY)")
-	cmd.Flags().StringVar(&expect, "expect", "", fmt.Sprint("exit with 1 unless this is the verdict: ", policy.Verdicts))
+	cmd.Flags().StringVar(&expect, "expect", "", "exit with 1 unless this is the verdict: "+strings.Join(policy.Verdicts, ", "))
 	return cmd
 }
 

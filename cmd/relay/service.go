@@ -58,7 +58,7 @@ func openService(ctx context.Context, cfg *config.Config, rules *policy.Live, lo
 		return nil, err
 	}
 	if s.db, err = store.Open(ctx, cfg.Database, s.sealKey); err != nil {
-		return nil, fmt.Errorf("RELAY_DATABASE: %w", err)
+		return nil, err
 	}
 	var platforms []string
 	for _, chat := range cfg.Chats {
@@ -176,7 +176,9 @@ func (s *service) reload() {
 }
 
 // certificate is the one that the relay serves, if any.
-type certificate struct{ atomic.Pointer[tls.Certificate] }
+type certificate struct {
+	atomic.Pointer[tls.Certificate]
+}
 
 func (c *certificate) load(cfg *config.Config) error {
 	if cfg.TLSCertFile == "" {

@@ -54,15 +54,21 @@ const discordSettings = `RELAY_DISCORD_TOKEN=paste-the-same-token
 RELAY_DISCORD_CHANNEL=paste-the-channel-link`
 
 const lastSteps = `
-4. Give the relay this environment. The secret is new, and is saved nowhere else.
+4. Save these lines in a private file, relay.env, and fill in your own token,
+   channel and Gate address. The secret is new, and is saved nowhere else.
 
 %[1]s
 RELAY_GATE_URL=https://agents.example.com
 RELAY_GATE_SECRET=%[2]s
 
-   Then run "relay doctor --post" to see a test card, and "relay serve".
+5. Load them, post a test card, and start the relay:
 
-5. Give Gate the same secret, from your secret store once it works:
+set -a; . ./relay.env; set +a
+relay doctor --post
+relay serve
+
+6. Give Gate the relay's address and the same secret. Once it works, move the
+   secret to your secret store.
 
 services.AddInvarixGateApprovals(approvals =>
 {

@@ -47,6 +47,27 @@ func group(name, short string, children ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// alignBuiltins gives cobra's own commands an example, and our answer to a typo.
+func alignBuiltins(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  relay help policy test"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		topic, rest, _ := root.Find(args)
+		return subcommand(topic, rest)
+	}
+
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	shells := slices.Clone(completion.Commands())
+	for _, shell := range shells {
+		shell.Example = "  relay completion " + shell.Name() + " > relay." + shell.Name()
+		shell.Args = arguments(0, 0)
+	}
+	root.RemoveCommand(completion)
+	root.AddCommand(group("completion", "Print a shell's completion script", shells...))
+}
+
 func childNames(cmd *cobra.Command) (names []string) {
 	for _, child := range cmd.Commands() {
 		names = append(names, child.Name())

@@ -20,7 +20,7 @@ Asks Gate Relay about the destinations that a wardcell sandbox may not reach.
 It takes no arguments. wardcell starts it, given this in /etc/wardcell/config.toml:
 
   [plugin]
-  path = "/usr/local/libexec/wardcell/wardcell-plugin"
+  path = "/usr/bin/wardcell-plugin"
 
 Settings, from the environment or from %s:
 

@@ -48,7 +48,7 @@ func (c *Client) check(ctx context.Context, a address) AddressCheck {
 	status, err := c.call(ctx, http.MethodGet, a.public.with("any")+unknownReview, http.Header{}, nil)
 	if err != nil {
 		check.Detail = err.Error()
-		check.Fix = "Check the address, the firewall and NO_PROXY. If the relay reaches Gate elsewhere, write public=internal in RELAY_GATE_URL."
+		check.Fix = "check the address, the firewall and NO_PROXY; if the relay reaches Gate elsewhere, write public=internal in RELAY_GATE_URL"
 		return check
 	}
 	check.Reachable, check.Detail = true, answered(status)+" for an unknown request"
@@ -57,11 +57,11 @@ func (c *Client) check(ctx context.Context, a address) AddressCheck {
 		check.LetsIn = true
 		check.Detail += ", as it should"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		check.Fix = "Set RELAY_GATE_AUTHORIZATION to a value that Gate's authorisation policy accepts."
+		check.Fix = "set RELAY_GATE_AUTHORIZATION to a value that Gate's authorisation policy accepts"
 	case status < http.StatusBadRequest:
-		check.Fix = "A login page or a redirect is in the way. Set RELAY_GATE_AUTHORIZATION, or write public=internal in RELAY_GATE_URL to call Gate directly."
+		check.Fix = "a login page or a redirect is in the way, so set RELAY_GATE_AUTHORIZATION, or write public=internal in RELAY_GATE_URL to call Gate directly"
 	default:
-		check.Fix = "Check that Gate is running at this address, and any proxy in front of it."
+		check.Fix = "check that Gate is running at this address, and any proxy in front of it"
 	}
 	return check
 }
