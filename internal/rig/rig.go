@@ -65,7 +65,19 @@ func FreeAddress() (string, error) {
 		return "", err
 	}
 	defer listener.Close()
-	return listener.Addr().String(), nil
+	// A connection that this side closes first lingers in TIME_WAIT. The system then
+	// hands the port to nobody else, though a program that names it can still listen.
+	address := listener.Addr().String()
+	client, err := net.Dial("tcp", address)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	server, err := listener.Accept()
+	if err != nil {
+		return "", err
+	}
+	return address, server.Close()
 }
 
 // Process is a running program.
