@@ -1,0 +1,178 @@
+package e2e_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestWardcellAnswersInAnyOrder(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	s.serve()
+	box := s.startSandbox("build-box")
+	cases := []struct {
+		id                                  any
+		name, outcome, reason, answer, card string
+	}{
+		{"9f2c-1", "alpha", "once", "", allowedOnce, "Allowed once"},
+		{2, "bravo", "always_request", "", allowedRequest, "Request always allowed"},
+		{"2", "charlie", "always_host", "", allowedHost, "Host always allowed"},
+		{json.Number("12345678901234567890"), "delta", "deny", "not this host", `{"approved":false,"reason":"not this host"}`, "Denied"},
+		{"9f2c-5", "echo", "deny", "", denied, "Denied"},
+	}
+	for _, c := range cases {
+		box.ask(c.id, get(c.name+"-example.org", "/"))
+		s.slack.link(c.name)
+	}
+	for i := len(cases) - 1; i >= 0; i-- {
+		c := cases[i]
+		box.stillWaits(c.id)
+		link := s.slack.link(c.name)
+		equal(t, c.outcome, anyone(t).decide(link, c.outcome, c.reason), http.StatusOK)
+		box.hears(c.id, c.answer)
+		equal(t, "used link", anyone(t).open(link).status, http.StatusNotFound)
+	}
+	for _, c := range cases {
+		s.slack.awaitClosed(c.name, c.card)
+	}
+}
+
+func TestWardcellChatSeesOnlyTheDomain(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	discord := s.addDiscord()
+	s.setPolicy("rules:\n  - {name: no-posts, match: {method: POST}, decide: deny}\n")
+	s.serve()
+	box := s.startSandbox("build-box")
+	to := get("smuggled.bücher.example.co.uk", "/stowaway/"+strings.Repeat("x", 3000))
+	box.ask(1, to)
+	link := s.slack.link("build-box", "work", "GET", "443", "example")
+	contains(t, anyone(t).open(link).body, "build-box", "smuggled.xn--bcher-kva.example.co.uk", "bücher", to.Path, "unseen")
+	discord.link()
+	to.Method = "POST"
+	box.ask(2, to)
+
+	equal(t, "decision", anyone(t).decide(link, "always_request"), http.StatusOK)
+	for _, chat := range []channel{s.slack, discord} {
+		chat.awaitClosed("Request always allowed")
+		chat.awaitClosed("no-posts")
+		for _, m := range chat.Messages() {
+			lacks(t, m.Raw, "smuggled", "cher", "stowaway", "example.co.uk")
+		}
+	}
+}
+
+func TestWardcellOpaqueConnection(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	s.serve()
+	box := s.startSandbox("box")
+	box.ask(1, destination{Host: "db.example.org", Port: 5432, Protocol: "tcp"})
+	link := s.slack.link("5432")
+	lacks(t, anyone(t).open(link).body, "always_request")
+	equal(t, "an outcome not on offer", anyone(t).decide(link, "always_request"), http.StatusBadRequest)
+	equal(t, "a wrong token", anyone(t).decide(link+"x", "once"), http.StatusNotFound)
+	address, _, _ := strings.Cut(link, "?")
+	asker := anyone(t).with("Authorization", "Bearer "+wardcellSecret)
+	equal(t, "the asker's secret as a token", asker.decide(address+"?t="+wardcellSecret, "once"), http.StatusNotFound)
+	equal(t, "decision", anyone(t).decide(link, "always_host"), http.StatusOK)
+	box.hears(1, allowedHost)
+}
+
+func TestWardcellAlwaysCoversItsOwnRunOnly(t *testing.T) {
+	t.Parallel()
+	const downloads = 50
+	s := newWardcellSite(t)
+	s.serve()
+	box, neighbour := s.startSandbox("first-box"), s.startSandbox("second-box")
+	box.ask(0, get("files.example.org", "/0"))
+	link := s.slack.link("first-box")
+	neighbour.ask(0, get("files.example.org", "/0"))
+	neighbourLink := s.slack.link("second-box")
+	box.ask("other host", get("www.example.org", "/0"))
+	for n := 1; n < downloads; n++ {
+		box.ask(n, get("files.example.org", fmt.Sprint("/", n)))
+	}
+	eventually(t, "a link for each", func() bool { return len(s.slack.links()) == downloads+2 })
+
+	equal(t, "decision", anyone(t).decide(link, "always_host"), http.StatusOK)
+	for n := range downloads {
+		contains(t, string(box.awaitReply(n).Result), `"approved":true`)
+	}
+	equal(t, "the neighbour's decision", anyone(t).decide(neighbourLink, "deny"), http.StatusOK)
+	neighbour.hears(0, denied)
+	box.stillWaits("other host")
+}
+
+func TestWardcellCountsOneOfManyDecisions(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	s.serve()
+	box := s.startSandbox("box")
+	box.ask(1, get("example.org", "/"))
+	link, taken := s.slack.link(), make(chan string, 30)
+	var people sync.WaitGroup
+	for range 10 {
+		for outcome, answer := range map[string]string{"once": allowedOnce, "always_host": allowedHost, "deny": denied} {
+			people.Go(func() {
+				if anyone(t).decide(link, outcome) == http.StatusOK {
+					taken <- answer
+				}
+			})
+		}
+	}
+	people.Wait()
+	if len(taken) != 1 {
+		t.Fatalf("%d decisions were reported as taken", len(taken))
+	}
+	box.hears(1, <-taken)
+}
+
+func TestWardcellRules(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	s.setPolicy(`rules:
+  - {name: docs, match: {host: docs.example.org, method: GET, path: "/pkg/**"}, decide: approve}
+  - {name: paste, match: {host: paste.example.org}, decide: deny}
+  - {name: miner, match: {host: "*.pool.example.org"}, decide: stop_run}
+`)
+	s.serve()
+	box := s.startSandbox("box")
+	box.ask("docs", get("DOCS.example.org.", "/pkg/net/http"))
+	box.hears("docs", `{"approved":true,"scope":"once","by":"rule:docs"}`)
+	for rule, host := range map[string]string{"paste": "paste.example.org", "miner": "eu.pool.example.org"} {
+		box.ask(rule, get(host, "/"))
+		contains(t, string(box.awaitReply(rule).Result), `"approved":false`, `"by":"rule:`+rule+`"`)
+	}
+
+	oddPort := get("docs.example.org", "/pkg/net")
+	oddPort.Port = 8443
+	forPeople := []destination{oddPort, get("docs.example.org", "/pkg/../admin"), get("docs.example.org", "/pkg/a%2Fb")}
+	for n, to := range forPeople {
+		box.ask(n, to)
+	}
+	eventually(t, "a link for each", func() bool { return len(s.slack.links()) == len(forPeople) })
+	for n := range forPeople {
+		box.stillWaits(n)
+	}
+}
+
+func TestWardcellPluginReadsOnAfterBadLines(t *testing.T) {
+	t.Parallel()
+	s := newWardcellSite(t)
+	s.serve()
+	box := s.startSandbox("box")
+	box.send("not JSON")
+	equal(t, "code for an unreadable line", box.awaitReply(nil).Error.Code, -32700)
+	box.send(`{"jsonrpc":"2.0","id":1,"method":"approvals.zone"}`)
+	equal(t, "code for an unknown method", box.awaitReply(1).Error.Code, -32601)
+	box.ask(2, get("not a host", "/"))
+	box.hearsRefusal(2, "host")
+	box.ask(3, get("example.org", "/"))
+	equal(t, "decision", anyone(t).decide(s.slack.link(), "once"), http.StatusOK)
+	box.hears(3, allowedOnce)
+}
