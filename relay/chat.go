@@ -118,7 +118,7 @@ type ChatError struct {
 	Class Class
 	Cause string // what happened, with the platform's own code
 	Fix   string // what the operator should do, if anything
-	// MaybeBody marks a ClassRetry failure that the message itself can cause.
+	// MaybeBody marks a ClassRetry failure that the message itself is known to cause at times.
 	MaybeBody bool
 }
 

@@ -13,13 +13,14 @@ const (
 
 	firstResend   = 250 * time.Millisecond
 	longestResend = 30 * time.Second
-	// approvalTries is how often an approval is sent into the unknown while its link stays live.
+	// approvalTries is how often an approval is sent into the unknown before a person is asked.
 	approvalTries = 3
 )
 
 // sender gets one decision to Gate.
 type sender struct {
 	attempts int
+	misses   int           // attempts in a row after which the link was gone
 	inDoubt  bool          // some attempt may have been taken
 	retryAt  time.Time     // while no attempt is under way
 	underWay chan struct{} // closed when the attempt ends
@@ -59,22 +60,23 @@ func (r *Relay) decide(e *entry, d Decision, now time.Time) {
 	}
 	d.Result = Sending
 	e.sender = &sender{}
-	r.save(e)
 	r.audit(e, d.event(EventDeciding))
 	r.send(e)
 }
 
 // send starts an attempt. Repeating one is safe, because Gate's token works once.
 func (r *Relay) send(e *entry) {
-	underWay := make(chan struct{})
-	e.sender.underWay = underWay
-	secrets, decision, recorded := e.Secrets, *e.Decision, r.journal.next
+	s, ended, decision := e.sender, make(chan struct{}), *e.Decision
+	decision.UnderWay = true
+	s.underWay, e.Decision = ended, &decision
+	r.save(e)
+	secrets, recorded := e.Secrets, e.recorded
 	timeout := personTimeout
 	if decision.Rule != "" {
 		timeout = ruleTimeout
 	}
 	r.spawn(func() {
-		if r.commit(recorded) != nil {
+		if r.commit(recorded) != nil || !r.depart(e) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(r.calls, timeout)
@@ -83,73 +85,92 @@ func (r *Relay) send(e *entry) {
 
 		r.mu.Lock()
 		defer r.unlock()
-		e.sender.underWay = nil
+		s.underWay = nil
 		now := time.Now()
 		r.sent(e, attempt, now)
 		r.advance(e, now)
-		close(underWay)
+		close(ended)
 	})
+}
+
+// depart counts an attempt, unless the request was given up while it was being recorded.
+func (r *Relay) depart(e *entry) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e.State == Open {
+		e.sender.attempts++
+	}
+	return e.State == Open
 }
 
 // sent draws the conclusion from an attempt, and from those before it.
 func (r *Relay) sent(e *entry, attempt Attempt, now time.Time) {
-	s, before, d := e.sender, *e.Decision, *e.Decision
-	s.attempts++
+	s, before, d := e.sender, e.Decision.Result, *e.Decision
 	s.inDoubt = s.inDoubt || attempt.Result == Unknown
-	d.Result, d.Cause = attempt.Result, attempt.Cause
-	if d.Result == NotTaken && before.Result == Unknown && attempt.Link != LinkLive {
-		// This attempt may have failed just because an earlier one succeeded.
-		d.Result, d.Cause = Unknown, before.Cause
+	if s.misses++; attempt.Link != LinkGone {
+		s.misses = 0
+	}
+	d.Result, d.Cause, d.UnderWay = attempt.Result, attempt.Cause, false
+	if d.Result == NotTaken && before == Unknown && attempt.Link != LinkLive {
+		d.Result, d.Cause = Unknown, "an earlier attempt may have been taken; since then, "+d.Cause
 	}
 	e.Decision = &d
 	if d.Result != Taken {
 		r.cfg.Observer.GateMissed(d.Result)
 	}
-	if d.Result == Taken || d.Result == Unknown && attempt.Link == LinkGone {
+	if d.Result == Taken || d.Result == Unknown && s.misses >= missesToClose {
 		r.close(e, Decided, "", now)
 		return
 	}
 
-	if d.Result != before.Result {
+	r.save(e)
+	if d.Result != before {
 		r.audit(e, d.event(EventFailed))
 		r.cfg.Log.Error("Gate was not seen to take a decision",
 			"id", e.ID, "by", d.Author(), "outcome", string(d.Outcome), "result", string(d.Result), "cause", d.Cause)
 	}
-	fruitless := d.Result == NotTaken || attempt.Link == LinkLive && s.attempts >= approvalTries
-	if fruitless && d.Outcome.Grants() {
+	if d.Outcome.Grants() && (d.Result == NotTaken || s.misses == 0 && s.attempts >= approvalTries) {
 		r.handBack(e, now)
 		return
 	}
 	// A refusal never turns back into a question: it is sent until the link expires.
 	s.retryAt = now.Add(backoff(s.attempts, firstResend, longestResend))
-	if d.Result != before.Result {
+	if s.misses > 0 && s.misses < missesToClose {
+		s.retryAt = now.Add(confirmInterval)
+	}
+	if d.Result != before {
 		r.notice(e)
 		r.revise(e)
 	}
 	r.acknowledge(e, now)
 }
 
-// handBack leaves to a person an approval that Gate did not take.
+// handBack leaves to a person an approval that Gate was not seen to take.
 func (r *Relay) handBack(e *entry, now time.Time) {
 	d := e.Decision
-	what, fate := "An approval was sent", "Gate did not take it"
+	what, fate := "An approval was sent", "but Gate did not take it"
 	if d.Rule != "" {
-		what = "Rule " + d.Rule + " sent an approval"
+		what += " by rule " + d.Rule
 	}
 	if d.Result == Unknown {
-		fate = "Gate was still waiting afterwards"
+		fate = "result unknown"
 	}
-	e.Note = fmt.Sprintf("%s, but %s. %s.", what, fate, d.Cause)
-	if d.Rule != "" && !e.sender.inDoubt {
-		r.caps.refund(d.Rule, e.ReceivedAt)
-		e.Charged = ""
-	}
+	e.Note = fmt.Sprintf("%s, %s: %s.", what, fate, d.Cause)
 	e.sender.refusal = d.Cause
-	e.Decision, e.sender = nil, nil
+	r.dropDecision(e)
 	r.revise(e)
 	for _, card := range e.deliveries {
 		if card.posting != nil {
 			r.scheduleReminder(card.posting, now)
 		}
 	}
+}
+
+// dropDecision gives a rule its use back, unless Gate may have taken the decision.
+func (r *Relay) dropDecision(e *entry) {
+	if e.Decision.Rule != "" && !e.sender.inDoubt {
+		r.caps.refund(e.Charged, e.ReceivedAt)
+		e.Charged = ""
+	}
+	e.Decision, e.sender = nil, nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -166,8 +167,10 @@ func TestADenialThatGateNeverTakesIsNotClaimed(t *testing.T) {
 	s := withRules
 	s.noWatch = true
 	inWorld(t, s, func(w *world) {
-		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
+		shut := answering(http.StatusUnauthorized)
+		w.atGate.Store(&shut)
 		e := w.raised(calling("drop"), http.StatusOK)
+		w.crash(time.Minute)
 		sleep(time.Hour)
 		w.isIn(e.ID, relay.Expired)
 		if notice := w.only(); strings.Contains(notice.Text, "Denied") || len(notice.Links) > 0 {
@@ -188,6 +191,7 @@ func TestALostAnswerStaysUnknownAndCountsTowardTheCap(t *testing.T) {
 		w.loseGatesAnswers()
 		for range 2 {
 			e := w.raised(calling("capped"), http.StatusOK)
+			sleep(5 * time.Second)
 			if got := w.stored(e.ID); e.took > 1500*time.Millisecond || got.State != relay.Decided || got.Decision.Result != relay.Unknown {
 				w.Errorf("after %s: %s, %+v", e.took, got.State, got.Decision)
 			}
@@ -220,6 +224,7 @@ func TestACrashWhileSendingIsRetried(t *testing.T) {
 				defer func() { _ = old.Stop() }()
 
 				e := <-raised
+				sleep(5 * time.Second)
 				if got := w.stored(e.ID); got.State != relay.Decided || got.Decision.Result != test.want {
 					w.Errorf("%s, %+v", got.State, got.Decision)
 				}
@@ -234,6 +239,51 @@ func TestAnApprovalThatHangsWhileTheLinkStaysLiveGoesToAPerson(t *testing.T) {
 		w.raised(calling("read"), http.StatusOK)
 		w.shows(w.only(), 0, "result unknown")
 		sleep(10 * time.Second)
-		w.shows(w.messages(2)[1], 1, "still waiting")
+		w.shows(w.messages(2)[1], 1, "sent by rule reads, result unknown")
 	})
+}
+
+func TestAnApprovalThatIsLostAndThenRefusedGoesToAPerson(t *testing.T) {
+	inWorld(t, withRules, func(w *world) {
+		var calls atomic.Int32
+		between := http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) {
+			rw.WriteHeader(map[bool]int{true: http.StatusBadGateway, false: http.StatusUnauthorized}[calls.Add(1) == 1])
+		})
+		w.atGate.Store(&between)
+		w.raised(calling("read"), http.StatusOK)
+		sleep(10 * time.Second)
+		w.shows(w.messages(2)[1], 1, "result unknown", "401")
+	})
+}
+
+func TestOneStray404DoesNotEndAStop(t *testing.T) {
+	inWorld(t, withRules, func(w *world) {
+		between := http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				rw.WriteHeader(http.StatusBadGateway)
+				return
+			}
+			w.atGate.Store(nil)
+			rw.WriteHeader(http.StatusNotFound)
+		})
+		w.atGate.Store(&between)
+		w.heard(w.raised(calling("wipe"), http.StatusOK), relay.StopRun, "rule:halt")
+	})
+}
+
+func TestAfterAStalledDiskNothingIsDecidedAndNoLinkStays(t *testing.T) {
+	for _, tool := range []string{"read", "unruled"} {
+		t.Run(tool, func(t *testing.T) {
+			inWorld(t, withRules, func(w *world) {
+				w.store.stall.Store(int64(7 * time.Second))
+				e := w.raised(calling(tool), http.StatusServiceUnavailable)
+				sleep(10 * time.Second)
+				w.isIn(e.ID, relay.Undelivered)
+				w.showsEachOnce(w.chat, nil)
+				if posts := w.gateCalls.of(http.MethodPost); len(posts) > 0 {
+					w.Error("a decision was sent after Gate had heard 503")
+				}
+			})
+		})
+	}
 }

@@ -52,11 +52,8 @@ func (r *Relay) dispatch(e *entry, now time.Time) {
 
 func (r *Relay) deliver(e *entry, targets []Target, now time.Time) {
 	for _, target := range targets {
-		c := r.channel(target.Destination)
-		if d := e.deliveryTo(c); d == nil {
+		if c := r.channel(target.Destination); e.deliveryTo(c) == nil {
 			r.enqueue(e, c, target.Mentions, now)
-		} else if both := union(d.mentions, target.Mentions); len(both) <= MaxMentions {
-			d.mentions = both
 		}
 	}
 }

@@ -15,6 +15,7 @@ type entry struct {
 	recorded        *transaction  // holds its latest change
 	answered        chan struct{} // non-nil while the guard cannot be told yet
 
+	told       bool // a call to Submit has succeeded
 	shown      bool // it has had a card
 	deliveries []*delivery
 	notices    []*posting

@@ -19,8 +19,8 @@ var (
 	ErrAlreadyVoted = errors.New("this person's approval is already counted")
 	ErrNotOffered   = errors.New("this request does not offer that outcome")
 	ErrDeciding     = errors.New("another decision is already being sent")
-	// ErrNotTaken means that Gate did not take an approval, which may be tried again.
-	ErrNotTaken = errors.New("the approval was not taken")
+	// ErrNotTaken means that Gate was not seen to take an approval, which may be tried again.
+	ErrNotTaken = errors.New("the approval was not seen to be taken")
 )
 
 // ErrUnavailable means that the relay has stopped, or could not record the call.

@@ -31,8 +31,8 @@ const (
 
 // Attempt is the result of sending a decision once.
 type Attempt struct {
-	// Result is Taken for a 2xx after which the link is not live; NotTaken when
-	// this attempt surely decided nothing; and otherwise Unknown.
+	// Result is Taken for a 2xx after which the link is neither live nor behind a
+	// login; NotTaken when this attempt surely decided nothing; and otherwise Unknown.
 	Result Result
 	Link   LinkState // as seen after the attempt
 	Cause  string    // the likely cause of any other Result than Taken, without secrets

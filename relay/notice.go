@@ -17,14 +17,8 @@ func (r *Relay) notice(e *entry) {
 	noticed.Noticed = true
 	e.Decision = &noticed
 
-	var told []*channel
 	for _, target := range e.Route.To {
-		c := r.channel(target.Destination)
-		if slices.Contains(told, c) {
-			continue
-		}
-		told = append(told, c)
-		p := r.gatheringNotice(c)
+		p := r.gatheringNotice(r.channel(target.Destination))
 		if !p.fit(e) {
 			p.tally(e.Decision)
 		}

@@ -33,7 +33,7 @@ type Verdict struct {
 // request, so a reload changes nothing for those already open.
 type Route struct {
 	Name     string
-	To       []Target
+	To       []Target // each Destination once
 	Fallback []Target
 	Brief    bool // leave the details to the review page
 

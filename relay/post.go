@@ -45,9 +45,7 @@ func (r *Relay) landed(p *posting, ref Ref, now time.Time) {
 		p.channel.noticedAt = now
 		detail += " (notice)"
 	}
-	ids := make([]string, len(p.members))
-	for i, e := range p.members {
-		ids[i] = e.ID
+	for _, e := range p.members {
 		r.audit(e, Event{Kind: EventPosted, Detail: detail})
 		if p.Kind == Ask && e.State == Open && !e.shown {
 			e.shown = true
@@ -56,11 +54,12 @@ func (r *Relay) landed(p *posting, ref Ref, now time.Time) {
 		}
 	}
 	r.cfg.Log.LogAttrs(context.Background(), slog.LevelInfo, "posted",
-		slog.String("kind", string(p.Kind)), slog.String("channel", where), slog.Any("ids", ids))
+		slog.String("kind", string(p.Kind)), slog.String("channel", where), slog.Any("ids", idsOf(p.members)))
 	r.scheduleReminder(p, now)
 }
 
 func (r *Relay) postFailed(p *posting, failure *ChatError, now time.Time) {
+	p.mayExist = p.mayExist || failure.Class == ClassRetry
 	hopeless := r.blameBody(p, failure)
 	var affected []*delivery
 	switch {
@@ -121,8 +120,10 @@ func (r *Relay) editFailed(p *posting, failure *ChatError, now time.Time) {
 // blameBody has the next attempt leave out the agent's text if that may be the
 // trouble. It reports whether the message is refused even so.
 func (r *Relay) blameBody(p *posting, failure *ChatError) (hopeless bool) {
-	if failure.MaybeBody {
+	// A filtering proxy can answer anything, and one message must not block a channel.
+	if failure.Class == ClassRetry || failure.Class == ClassChannel {
 		p.doubts++
+		p.suspect = !p.suspect && (p.doubts >= 3 || p.doubts >= 2 && failure.MaybeBody)
 	}
 	if failure.Class != ClassBody {
 		return false
@@ -134,7 +135,7 @@ func (r *Relay) blameBody(p *posting, failure *ChatError) (hopeless bool) {
 
 // accepted gives the full text one more try if it was left out on a mere suspicion.
 func (p *posting) accepted(m Message) {
-	p.doubts = 0
+	p.doubts, p.suspect = 0, false
 	if p.restoring = m.Minimal && !p.Minimal && !p.restoring; p.restoring {
 		p.Shown = unknownRevision
 	}

@@ -28,7 +28,9 @@ type posting struct {
 
 	unsaved, finished bool
 	busy              bool // a post or an edit is under way
+	mayExist          bool // a post failed in a way that leaves its result unknown
 	doubts            int  // failures in a row that the body may have caused
+	suspect           bool // the next attempt is minimal, in case it did
 	restoring         bool // the full text is being tried again after such failures
 }
 
@@ -78,9 +80,7 @@ func (p *posting) closedBy(t time.Time) bool {
 
 // message is the posting as it should look now.
 func (p *posting) message() Message {
-	// After two failures that the body may have caused, every other try is minimal.
-	minimal := p.Minimal || p.doubts >= 2 && p.doubts%2 == 0
-	return Message{Kind: p.Kind, Key: p.Key, Requests: snapshot(p.members), Mentions: p.Mentions, More: p.More, Minimal: minimal}
+	return Message{Kind: p.Kind, Key: p.Key, Requests: snapshot(p.members), Mentions: p.Mentions, More: p.More, Minimal: p.Minimal || p.suspect}
 }
 
 func snapshot(entries []*entry) []Request {
@@ -89,6 +89,14 @@ func snapshot(entries []*entry) []Request {
 		requests[i] = e.Request
 	}
 	return requests
+}
+
+func idsOf(entries []*entry) []string {
+	ids := make([]string, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	return ids
 }
 
 // reconcile queues an edit for a message that is no longer true, and forgets one
@@ -116,6 +124,10 @@ func (r *Relay) reconcile(p *posting) {
 }
 
 func (r *Relay) finish(p *posting) {
+	if p.mayExist && !p.posted() {
+		r.cfg.Log.Warn("a post was never confirmed; if it landed, it cannot be edited and keeps a dead link",
+			"channel", p.To.String(), "ids", idsOf(p.members))
+	}
 	p.finished = true
 	p.staleSlot.leave()
 	p.reminderSlot.leave()

@@ -90,6 +90,8 @@ type Decision struct {
 	Result  Result
 	Cause   string // why Result is not Taken, in the relay's own words
 	Noticed bool   // a rule's decision has been queued for chat
+	// UnderWay is recorded before each attempt, so that a restart knows when Result may be out of date.
+	UnderWay bool
 }
 
 // Author names who decided, as the audit log, Gate and wardcell are told. It is

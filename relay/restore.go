@@ -46,6 +46,7 @@ func (r *Relay) restore(stored Snapshot, previous *Relay) {
 func (r *Relay) restorePosting(stored Posting, bySeq map[int64]*entry) *posting {
 	c := r.channel(stored.To)
 	p := r.trackPosting(c, stored)
+	p.mayExist = p.Attempted
 	r.lastPosting = max(r.lastPosting, p.ID)
 	for _, seq := range p.Members {
 		e := bySeq[seq]
@@ -71,15 +72,9 @@ func (r *Relay) restorePosting(stored Posting, bySeq map[int64]*entry) *posting 
 func (r *Relay) reopen(e *entry, now time.Time) {
 	r.track(e, now.Add(restartGrace))
 	if e.Decision != nil {
-		// An attempt may have been under way, whatever the last recorded one showed.
-		d := *e.Decision
-		d.Result, d.Cause = Unknown, "the relay restarted while sending it"
-		e.Decision = &d
-		e.sender = &sender{inDoubt: true, retryAt: dueIf(r.cfg.Gate != nil, now)}
-		r.notice(e)
-		r.revise(e)
+		r.resend(e, now)
 	}
-	if e.Acknowledged {
+	if e.told = e.Acknowledged || e.Decision != nil; e.Acknowledged {
 		r.watch(e, now)
 	}
 	r.advance(e, now)
@@ -88,6 +83,17 @@ func (r *Relay) reopen(e *entry, now time.Time) {
 			d.channel.unanswered = append(d.channel.unanswered, e)
 		}
 	}
+}
+
+func (r *Relay) resend(e *entry, now time.Time) {
+	if d := *e.Decision; d.UnderWay {
+		d.Result, d.Cause, d.UnderWay = Unknown, "the relay restarted while sending it", false
+		e.Decision = &d
+		r.audit(e, d.event(EventFailed))
+		r.notice(e)
+		r.revise(e)
+	}
+	e.sender = &sender{inDoubt: e.Decision.Result == Unknown, retryAt: dueIf(r.cfg.Gate != nil, now)}
 }
 
 // refOf returns where a stopped Relay, which may be nil, knew a message to be.

@@ -118,7 +118,23 @@ func TestAPersonsLostDecisionIsShownAsUnknown(t *testing.T) {
 		if got := w.choose(w.only().Links[0], ana, relay.Approve, nil); got.Decision.Result != relay.Unknown {
 			w.Errorf("the result is %s", got.Decision.Result)
 		}
+		w.shows(w.only(), 1, "result unknown")
+		sleep(10 * time.Second)
 		w.shows(w.only(), 0, "result unknown")
+	})
+}
+
+func TestAnApprovalInLimboCanBeOvertakenByADenial(t *testing.T) {
+	inWorld(t, onOwnPage, func(w *world) {
+		e := w.raised(deletion, http.StatusOK)
+		link := w.only().Links[0]
+		w.intercept(http.MethodPost, answering(http.StatusBadGateway))
+		w.choose(link, ana, relay.Approve, nil)
+		sleep(5 * time.Second)
+		w.shows(w.only(), 1, "result unknown")
+		w.choose(link, ben, relay.Deny, nil)
+		w.atGate.Store(nil)
+		w.heard(e, relay.Deny, ben.Email)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,25 +43,45 @@ func (r *Relay) submit(ctx context.Context, s Submission) (Receipt, error) {
 		r.mu.Unlock()
 		return "", err
 	}
+	err = r.awaitAnswer(ctx, e)
+	defer r.unlock()
+	if err != nil {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			r.abandon(e, time.Now())
+		}
+		return "", err
+	}
+	e.told = true
+	return e.reply()
+}
+
+// awaitAnswer releases the mutex until the guard can be told, and that is recorded.
+func (r *Relay) awaitAnswer(ctx context.Context, e *entry) (err error) {
 	if answered := e.answered; answered != nil {
 		// No commit is asked for yet: the sender's own, before it posts, covers this too.
 		r.mu.Unlock()
-		if err := r.await(ctx, answered); err != nil {
-			return "", err
-		}
+		err = r.await(ctx, answered)
 		r.mu.Lock()
 	}
-	receipt, err := e.reply()
+	if err != nil || e.State == Undelivered {
+		return err
+	}
 	recorded := e.recorded
 	r.unlock()
+	defer r.mu.Lock()
+	return r.durable(ctx, recorded)
+}
 
-	if err == nil {
-		err = r.durable(ctx, recorded)
+// abandon ends a request whose guard gave up because the disk stalled, unless a
+// decision on it has already left.
+func (r *Relay) abandon(e *entry, now time.Time) {
+	if r.stopped() || e.State != Open || e.told || e.sender != nil && (e.sender.attempts > 0 || e.Decision.Rule == "") {
+		return
 	}
-	if err != nil {
-		return "", err
+	if e.Decision != nil {
+		r.dropDecision(e)
 	}
-	return receipt, nil
+	r.close(e, Undelivered, "the database did not record it in time", now)
 }
 
 // prepare does the work on a submission that needs no lock.

@@ -224,3 +224,22 @@ func TestOneDeadChannelDelaysNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageThatAProxyFiltersDoesNotBlockItsChannel(t *testing.T) {
+	for _, status := range []int{http.StatusForbidden, http.StatusBadGateway} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			onBoth(t, setup{}, func(w *world) {
+				w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: time.Second}))
+				filtered := w.raised(deletion, http.StatusAccepted)
+				w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
+					if strings.Contains(call.Body, "invoices") {
+						return chatfake.Fault{Status: status, Body: "<html>blocked</html>"}
+					}
+					return chatfake.Fault{}
+				})
+				sleep(10 * time.Second)
+				w.showsEachOnce(w.chat, []escalation{filtered, w.raised(calling("read"), http.StatusOK)})
+			})
+		})
+	}
+}

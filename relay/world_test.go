@@ -182,9 +182,11 @@ func (w *world) crash(downtime time.Duration) {
 type failingStore struct {
 	relay.Store
 	failing atomic.Bool
+	stall   atomic.Int64 // how long the next commit takes
 }
 
 func (s *failingStore) Commit(ctx context.Context, b *relay.Batch) error {
+	time.Sleep(time.Duration(s.stall.Swap(0)))
 	if s.failing.Load() {
 		return errors.New("the disk is full")
 	}

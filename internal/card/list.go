@@ -154,7 +154,7 @@ func notice(m relay.Message, b budget) Card {
 
 func noticeEntry(r *relay.Request, minimal bool) Line {
 	byRule := r.Decision != nil && r.Decision.Rule != ""
-	l := say(iconTrouble + " A rule's answer was not taken, so a person was asked")
+	l := say(iconTrouble + " A rule's answer was not confirmed, so a person was asked")
 	if byRule {
 		l = ruling(phraseOf(r), r.Decision.Rule)
 	}

@@ -86,7 +86,7 @@ func (v visit) fail(req relay.Request, err error) {
 	case errors.Is(err, relay.ErrNotTaken) && req.State != relay.Open:
 		v.report(req)
 	case errors.Is(err, relay.ErrNotTaken):
-		v.ask(http.StatusBadGateway, req, warning("Gate did not take the approval", fmt.Sprintf("You can try again. (%s.)", err)))
+		v.ask(http.StatusBadGateway, req, warning("Gate did not confirm the approval", fmt.Sprintf("You can try again. (%s.)", err)))
 	default:
 		v.log.Error("the review page could not be served", "id", fmt.Sprintf("%.80s", v.ID), "error", err)
 		v.w.Header().Set("Retry-After", "2")

@@ -45,7 +45,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	address := freeAddress(t)
 	s := &site{t: t, url: "http://" + address, env: rig.Env{
-		"RELAY_LISTEN": address, "RELAY_DATABASE": filepath.Join(t.TempDir(), "relay.db"), "RELAY_SLACK_RATE": "20",
+		"RELAY_LISTEN": address, "RELAY_DATABASE": filepath.Join(t.TempDir(), "relay.db"), "RELAY_SLACK_RATE": "1000",
 	}}
 	// The fake allows more than the relay sends, since a busy machine bunches calls.
 	s.slack = s.addChat("SLACK", chatfake.NewSlack(chatfake.Options{Token: slackToken, SlackRate: 1000}), slackToken, slackChannel)

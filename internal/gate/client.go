@@ -56,7 +56,10 @@ func (c *Client) Address(link string) (string, bool) {
 
 // Look fetches a review link.
 func (c *Client) Look(ctx context.Context, reviewURL string) relay.Sighting {
-	status, err := c.call(ctx, http.MethodGet, reviewURL, http.Header{}, nil)
+	return sighting(c.call(ctx, http.MethodGet, reviewURL, http.Header{}, nil))
+}
+
+func sighting(status int, err error) relay.Sighting {
 	switch {
 	case err != nil:
 		return relay.Sighting{Cause: err.Error()}
@@ -74,7 +77,10 @@ func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) re
 	posting, cancel := leavingTimeToLook(ctx)
 	defer cancel()
 	status, err := c.call(posting, http.MethodPost, s.DecisionURL, c.decisionHeader(s, d), strings.NewReader(form.Encode()))
-	link := c.Look(ctx, s.ReviewURL).Link
+	looked, lookErr := c.call(ctx, http.MethodGet, s.ReviewURL, http.Header{}, nil)
+	link := sighting(looked, lookErr).Link
+	// Both routes share one authorisation, so whatever guards the link may have answered the post.
+	guarded := looked/100 == 3 || looked == http.StatusUnauthorized || looked == http.StatusForbidden
 
 	attempt := relay.Attempt{Result: relay.NotTaken, Link: link}
 	switch class := status / 100; {
@@ -82,6 +88,8 @@ func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) re
 		attempt.Cause = "Gate was not reached: " + err.Error()
 	case err != nil:
 		attempt.Result, attempt.Cause = relay.Unknown, "Gate's answer was lost: "+err.Error()
+	case class == 2 && guarded:
+		attempt.Result, attempt.Cause = relay.Unknown, "the post was accepted, but for the link "+answered(looked)+": "+likelyCause(looked, link)
 	case class == 2 && link != relay.LinkLive:
 		attempt.Result = relay.Taken
 	case class == 2, class == 3, class == 4:

@@ -67,7 +67,9 @@ func TestSendClaimsOnlyWhatItKnows(t *testing.T) {
 		cause     string
 	}{
 		{200, 404, relay.Taken, relay.LinkGone, ""},
-		{204, 401, relay.Taken, relay.LinkHidden, ""},
+		{204, 502, relay.Taken, relay.LinkHidden, ""},
+		{200, 302, relay.Unknown, relay.LinkHidden, "login page"},
+		{200, 401, relay.Unknown, relay.LinkHidden, "RELAY_GATE_AUTHORIZATION"},
 		{200, 200, relay.NotTaken, relay.LinkLive, "still live"},
 		{307, 302, relay.NotTaken, relay.LinkHidden, "login page"},
 		{401, 200, relay.NotTaken, relay.LinkLive, "RELAY_GATE_SECRET_HEADER"},

@@ -56,6 +56,11 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 		escalate := p.mapping(n, "escalate", "after", "to")
 		p.require(n, escalate, "escalate", "after", "to")
 		shared.EscalateAfter, shared.EscalateTo = p.duration(escalate, "after"), p.targets(escalate, "to")
+		for _, target := range shared.EscalateTo {
+			if slices.ContainsFunc(shared.To, func(t relay.Target) bool { return t.Destination == target.Destination }) {
+				p.failf(n.Line, "escalate: %s already has this route's card, so nobody more would be pinged; name another channel", target.Destination)
+			}
+		}
 	}
 	shared.Approvers, shared.Quorum = p.readApprovers(values, &r.match)
 	p.specialise(&r, shared, p.choice(values["card"], "card", "brief", "full"))

@@ -113,6 +113,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"routes: [{to: defaults}]", `did you mean "default"?`},
 		{"routes: [{remind_after: 5}]", "such as 90s"},
 		{"routes: [{escalate: {after: 5m}}]", `needs "to"`},
+		{"channels: {a: {slack: C1}, b: {slack: C1, mention: U1}}\nroutes: [{to: a, escalate: {after: 5m, to: b}}]", "name another channel"},
 		{"routes: [{match: {source: gate}}, {match: {tool: t}}]", "nothing reaches this route"},
 		{"routes: [{approvers: []}]", "empty list"},
 		{"routes: [{approvers: }]", "approvers is empty"},

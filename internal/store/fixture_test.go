@@ -36,7 +36,7 @@ func version1() relay.Batch {
 				State: relay.Open, ClosedAt: epoch.Add(2), KeepUntil: epoch.Add(3), Cause: "cause", Note: "note",
 				Votes: []relay.Vote{{By: "a@example.com", Outcome: relay.Approve}},
 				Decision: &relay.Decision{
-					Outcome: relay.Deny, Rule: "rule", By: []string{"b@example.com"}, Reason: "reason", Result: relay.Unknown, Cause: "why", Noticed: true,
+					Outcome: relay.Deny, Rule: "rule", By: []string{"b@example.com"}, Reason: "reason", Result: relay.Unknown, Cause: "why", Noticed: true, UnderWay: true,
 				},
 				Charged: "charged", Acknowledged: true, FellBack: true, LinkTrust: relay.LinkSeenLive, Revision: 5,
 			},

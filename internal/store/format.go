@@ -50,6 +50,7 @@ func statusLayout(c *codec, s *relay.Status) {
 		text(c, &d.Result)
 		text(c, &d.Cause)
 		flag(c, &d.Noticed)
+		flag(c, &d.UnderWay)
 	})
 	text(c, &s.Charged)
 	flag(c, &s.Acknowledged)
