@@ -72,10 +72,9 @@ func fill(w http.ResponseWriter, r *http.Request, limit int64, scarce *places) (
 		return body.Bytes(), err
 	}
 	if scarce != nil {
-		reader := http.NewResponseController(w)
-		scarce.take(reader)
+		place := scarce.take(w)
 		defer func() {
-			if !scarce.leave(reader) {
+			if scarce.leave(place) {
 				err = errBusy
 			}
 		}()

@@ -15,27 +15,42 @@ var largeReads places
 // places admits every large read, and makes room by cutting the oldest short. If
 // it turned newcomers away, a few stalled callers could lock out real ones.
 type places struct {
-	mu      sync.Mutex
-	readers []*http.ResponseController // oldest first
+	turn  sync.Mutex // newcomers make room one at a time; taken before mu
+	mu    sync.Mutex
+	reads []*place // oldest first
 }
 
-func (p *places) take(reader *http.ResponseController) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.readers) == maxLargeReads {
-		_ = p.readers[0].SetReadDeadline(time.Unix(1, 0))
-		p.readers = slices.Delete(p.readers, 0, 1)
-	}
-	p.readers = append(p.readers, reader)
+type place struct {
+	control *http.ResponseController
+	left    chan struct{} // set when the read is cut short, and closed when it has ended
 }
 
-// leave reports false if the reader had lost its place.
-func (p *places) leave(reader *http.ResponseController) bool {
+func (p *places) take(w http.ResponseWriter) *place {
+	p.turn.Lock()
+	defer p.turn.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.Index(p.readers, reader)
-	if i >= 0 {
-		p.readers = slices.Delete(p.readers, i, i+1)
+	if len(p.reads) == maxLargeReads {
+		oldest := p.reads[0]
+		oldest.left = make(chan struct{})
+		_ = oldest.control.SetReadDeadline(time.Unix(1, 0))
+		// It holds its memory until it is next scheduled, which in a flood can take long.
+		p.mu.Unlock()
+		<-oldest.left
+		p.mu.Lock()
 	}
-	return i >= 0
+	read := &place{control: http.NewResponseController(w)}
+	p.reads = append(p.reads, read)
+	return read
+}
+
+// leave reports whether the read was cut short.
+func (p *places) leave(read *place) (cut bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reads = slices.DeleteFunc(p.reads, func(other *place) bool { return other == read })
+	if read.left != nil {
+		close(read.left)
+	}
+	return read.left != nil
 }
