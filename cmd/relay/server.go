@@ -83,6 +83,8 @@ func (s *service) run(ctx context.Context, listener net.Listener) error {
 	if shared { // a standby carries on, and calls under way are passed to it
 		s.drain(began.Add(handoverTimeout))
 		stepDown()
+		// A decision that meets a closing connection cannot be passed on again.
+		time.Sleep(standby.Linger)
 	}
 	answering, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()

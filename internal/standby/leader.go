@@ -11,6 +11,10 @@ const (
 	leaderTimeout = time.Second
 )
 
+// Linger is how long a relay must go on listening after it steps down, since the
+// others forward to it until their next lookup.
+const Linger = 3 * leaderTTL
+
 var errNoStandby = errors.New("there is no other relay")
 
 // leaderCache keeps the rate of lookups the same however many calls come in.
