@@ -1,0 +1,105 @@
+package faults_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"gaterelay/relay"
+)
+
+var (
+	long = flag.Bool("long", false, "run the campaign with 10,000 escalations")
+	seed = flag.Uint64("seed", 1, "the campaign's seed")
+)
+
+// campaignLifetime leaves the 15 s that the relay wants before it queues a request.
+const campaignLifetime = 22 * time.Second
+
+var fates = []fate{
+	allowedByRule, allowedByRule, allowedByRule, barredByRule, barredByRule, approved, approved, approved,
+	denied, denied, contested, contested, answeredAtGate, ignored,
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func randomPlan(random *rand.Rand, fates ...fate) plan {
+	return plan{
+		Source: pick(random, relay.SourceGate, relay.SourceWardcell), Fate: pick(random, fates...),
+		Channel: pick(random, "slack", "slack", "discord", "discord", ""), HMAC: pick(random, false, true),
+		Thinking: time.Duration(random.IntN(1500)) * time.Millisecond,
+	}
+}
+
+func TestCampaign(t *testing.T) {
+	t.Parallel()
+	escalations, spacing := 600, 25*time.Millisecond
+	if *long {
+		escalations, spacing = 10_000, 14*time.Millisecond
+	}
+	t.Logf("seed %d", *seed)
+	w := newWorld(t, filepath.Join(t.TempDir(), "relay.db"), campaignLifetime)
+	c := newChaos(w, *seed)
+
+	var raising sync.WaitGroup
+	defer raising.Wait()
+	raised := make(chan struct{})
+	raising.Go(func() {
+		defer close(raised)
+		random := rand.New(rand.NewPCG(*seed, 0))
+		for range escalations {
+			p := randomPlan(random, fates...)
+			raising.Go(func() { w.escalate(p) })
+			time.Sleep(spacing)
+		}
+	})
+	c.run(raised)
+	raising.Wait()
+	c.calm()
+	c.copyDatabase()
+	e := w.settle()
+
+	seen := tally(e)
+	t.Logf("injected: %v", c.injected)
+	t.Logf("seen: %v", seen)
+	t.Logf("%d messages, %d of them recorded; %d secrets looked for in %d artefacts", e.Messages, len(e.Cards), len(e.Secrets), len(e.Artefacts))
+
+	// The relay may miss a message's id only if the answer was lost, or it died with a post under way.
+	if missed, excused := e.Messages-len(e.Cards), c.injected["chat post: lost response"]+c.injected[killed]*channelCount; missed > excused {
+		t.Errorf("the relay has no record of %d messages, and the faults explain only %d", missed, excused)
+	}
+	// A relay that refuses everything would pass every check.
+	for _, source := range []relay.Source{relay.SourceGate, relay.SourceWardcell} {
+		for _, what := range []string{"acknowledged", "heard from a rule", "heard from a person"} {
+			if key := fmt.Sprint(source, " ", what); seen[key] < escalations/100 {
+				t.Errorf("only %d of %q: the campaign shows too little", seen[key], key)
+			}
+		}
+	}
+}
+
+func tally(e evidence) map[string]int {
+	seen := map[string]int{}
+	for _, s := range e.Stories {
+		count := func(what string) { seen[fmt.Sprint(s.Source, " ", what)]++ }
+		count("raised")
+		if s.acknowledged() {
+			count("acknowledged")
+		}
+		if s.state() != "" {
+			count("ended " + string(s.state()))
+		}
+		for _, d := range s.heard() {
+			if d.By == ana || d.By == ben {
+				count("heard from a person")
+			} else {
+				count("heard from a rule")
+			}
+		}
+	}
+	return seen
+}

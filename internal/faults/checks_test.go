@@ -1,0 +1,212 @@
+package faults_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gaterelay/relay"
+)
+
+// The properties.
+const (
+	kept    = "nothing acknowledged is lost"
+	ended   = "every request ends"
+	once    = "nothing is decided twice"
+	author  = "nothing is decided without a person or a rule"
+	honest  = "every recorded card ends true"
+	private = "no secret is written down"
+)
+
+// checks are pure: each lists the violations of one property in the evidence.
+var checks = map[string]func(evidence) []string{
+	kept:    eachStory(lost),
+	ended:   everyRequestEnds,
+	once:    eachStory(decidedTwice),
+	author:  eachStory(invented),
+	honest:  cardsEndTrue,
+	private: noSecretLeaks,
+}
+
+var everyRequestEnds = eachStory(func(s *story) string {
+	switch {
+	case s.state() == relay.Open:
+		return "still open"
+	case s.Source == relay.SourceWardcell && len(s.Answers) == 0:
+		return "the sandbox got no answer"
+	}
+	return ""
+})
+
+func eachStory(fault func(*story) string) func(evidence) []string {
+	return func(e evidence) (found []string) {
+		for _, s := range e.Stories {
+			if what := fault(s); what != "" {
+				found = append(found, fmt.Sprintf("%s: %+v", what, *s))
+			}
+		}
+		return found
+	}
+}
+
+// acknowledged leaves out a receipt that came after the plugin had stopped asking.
+func (s *story) acknowledged() bool {
+	return s.Receipt != "" && (len(s.Answers) == 0 || !strings.HasPrefix(s.Answers[0].Reason, "the relay is unreachable"))
+}
+
+func lost(s *story) string {
+	sandbox := s.Source == relay.SourceWardcell
+	for _, d := range confirmed(s.Ballots) {
+		if s.recorded() != d || (!sandbox || s.acknowledged()) && !slices.Contains(s.heard(), d) {
+			return "a person was told that a decision counted, and it did not"
+		}
+	}
+	for _, d := range s.heard() {
+		tried := func(e event) bool { return decision{e.Actor, e.Outcome} == d }
+		if s.recorded() != d && !slices.ContainsFunc(s.events(relay.EventDeciding), tried) {
+			return "the guard heard a decision that is not in the audit log"
+		}
+	}
+	if !s.acknowledged() {
+		return ""
+	}
+	byRule := len(s.Sent) > 0 || strings.HasPrefix(s.recorded().By, "rule:")
+	reported := slices.ContainsFunc(s.events(relay.EventFailed), func(e event) bool { return strings.HasPrefix(e.Detail, "reached nobody") })
+	switch {
+	case s.state() == "":
+		return "acknowledged, and not in the audit log"
+	case s.Receipt == relay.ReceiptPosted && !s.Linked:
+		return "acknowledged as posted, and never in chat"
+	case !s.Linked && !byRule && !reported && s.state() != relay.ClosedAtGate:
+		return "acknowledged, and dropped in silence"
+	case sandbox && s.state() == relay.Withdrawn:
+		return "withdrawn while the plugin waited"
+	case sandbox && s.state() == relay.Decided && !slices.Contains(s.heard(), s.recorded()):
+		return "decided, and the sandbox heard something else"
+	case !sandbox && s.Fate == barredByRule && len(s.heard()) == 0:
+		return "acknowledged as decided, and Gate never took the denial"
+	}
+	return ""
+}
+
+func decidedTwice(s *story) string {
+	switch {
+	case len(s.events(relay.EventReceived)) > 1:
+		return "opened twice"
+	case len(s.events(relay.EventDecided)) > 1:
+		return "two decisions in the audit log"
+	case len(s.Answers) > 1 || len(s.heard()) > 1:
+		return "the guard was answered twice"
+	case len(slices.Compact(confirmed(s.Ballots))) > 1:
+		return "two people were told that they decided"
+	}
+	// Only an approval that Gate did not take may give way to another decision.
+	for i := 1; i < len(s.Sent); i++ {
+		if before := s.Sent[i-1]; !before.Outcome.Grants() && before.decision != s.Sent[i].decision {
+			return "another decision was sent after a denial"
+		}
+	}
+	return ""
+}
+
+func invented(s *story) string {
+	var legitimate []decision
+	switch rule := "rule:" + string(s.Fate) + "-" + string(s.Source); s.Fate {
+	case allowedByRule:
+		legitimate = append(legitimate, decision{rule, s.approval()})
+	case barredByRule:
+		legitimate = append(legitimate, decision{rule, relay.Deny})
+	}
+	for _, b := range s.Ballots {
+		if b.By != outsider {
+			legitimate = append(legitimate, b.decision)
+		}
+	}
+	made := s.heard()
+	for _, c := range s.Sent {
+		made = append(made, c.decision)
+	}
+	if s.state() == relay.Decided {
+		made = append(made, s.recorded())
+	}
+	for _, d := range made {
+		if !slices.Contains(legitimate, d) {
+			return fmt.Sprintf("nobody entitled chose %+v", d)
+		}
+	}
+	return ""
+}
+
+func cardsEndTrue(e evidence) (found []string) {
+	for _, c := range e.Cards {
+		lines := strings.Split(c.Text, "\n")
+		if c.Notice || len(c.Members) > 1 {
+			lines = lines[1:] // a list has a heading, and then a line for each member
+		}
+		if len(c.Links) > 0 {
+			found = append(found, fmt.Sprintf("%s still has a link: %q", c.Where, c.Text))
+			continue
+		}
+		for i, name := range c.Members {
+			if s := e.Stories[name]; i >= len(lines) || !trueOf(s, lines[i], c.Notice) {
+				found = append(found, fmt.Sprintf("%s says %q, which is not true of %+v", c.Where, c.Text, *s))
+			}
+		}
+	}
+	return found
+}
+
+var (
+	stateWords = map[relay.State][]string{
+		relay.ClosedAtGate: {"No longer waiting at Gate"},
+		relay.Expired:      {"The link expired", "Refused for lack of a decision"},
+		relay.Withdrawn:    {"Withdrawn"},
+		relay.Undelivered:  {"Too late to review"},
+	}
+	takenWords = map[relay.Outcome]string{relay.Approve: "Approved", relay.Once: "Allowed once", relay.Deny: "Denied"}
+	sentWords  = map[relay.Outcome]string{relay.Approve: "Approval", relay.Deny: "Denial"}
+)
+
+// trueOf judges a line of a card by the audit log, and a claim about Gate by what Gate saw.
+func trueOf(s *story, line string, notice bool) bool {
+	says := func(words string) bool { return strings.Contains(line, words) }
+	d := s.recorded()
+	if name := namePattern.FindString(line); name != "" && name != s.Name {
+		return false
+	}
+	switch {
+	case notice && says("so a person was asked"):
+		return s.Fate == allowedByRule && !strings.HasPrefix(d.By, "rule:")
+	case s.state() != relay.Decided:
+		return slices.ContainsFunc(stateWords[s.state()], says)
+	case says(" by ") && !says(strings.TrimPrefix(d.By, "rule:")) && !says(" by rule"), says(" by rule") != strings.HasPrefix(d.By, "rule:"):
+		return false
+	case says("result unknown"):
+		return s.Source == relay.SourceGate && says(sentWords[d.Outcome])
+	}
+	return says(takenWords[d.Outcome]) && (s.Source == relay.SourceWardcell || slices.Contains(s.heard(), d))
+}
+
+// noSecretLeaks looks for the end of each secret, in one pass however many there are.
+func noSecretLeaks(e evidence) (found []string) {
+	const length = 16
+	ends := map[string]string{}
+	for _, secret := range e.Secrets {
+		ends[secret[len(secret)-length:]] = secret
+	}
+	for _, a := range e.Artefacts {
+		printable := 0
+		for i := range len(a.Content) {
+			if printable++; a.Content[i] < ' ' {
+				printable = 0
+			}
+			if printable < length {
+				continue
+			}
+			if secret, ok := ends[a.Content[i+1-length:i+1]]; ok {
+				found = append(found, fmt.Sprintf("%s holds %q", a.Name, secret))
+			}
+		}
+	}
+	return found
+}
