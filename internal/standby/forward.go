@@ -22,6 +22,8 @@ const (
 	callLimit = 35 * time.Second
 	// watchEvery is how often a waiting call checks that its leader still leads.
 	watchEvery = 250 * time.Millisecond
+	// decisionGrace is how long a replaced leader still has to answer a decision.
+	decisionGrace = 2 * time.Second
 )
 
 // hopHeaders describe one connection, not the call.
@@ -39,7 +41,7 @@ func (f *Front) forward(w http.ResponseWriter, c call, leader string) error {
 	}
 	ctx, cancel := context.WithDeadline(c.Context(), c.received.Add(limit))
 	defer cancel()
-	go f.cancelWhenReplaced(ctx, cancel, leader)
+	go f.cancelWhenReplaced(ctx, cancel, c, leader)
 
 	out, err := http.NewRequestWithContext(ctx, c.Method, leader, bytes.NewReader(c.body))
 	if err != nil {
@@ -58,7 +60,7 @@ func (f *Front) forward(w http.ResponseWriter, c call, leader string) error {
 		w.WriteHeader(got.status)
 		_, _ = w.Write(got.body)
 		return nil
-	case c.Method == http.MethodPost && strings.HasPrefix(c.URL.Path, "/review/") && !outbound.NeverSent(err):
+	case c.decides() && !outbound.NeverSent(err):
 		// A repeat would tell someone whose decision counted that the link is dead.
 		problem.Write(w, http.StatusBadGateway, "the active relay did not answer, so your decision may or may not have been recorded: open the link again to see")
 		return nil
@@ -68,6 +70,10 @@ func (f *Front) forward(w http.ResponseWriter, c call, leader string) error {
 		f.warn("cannot reach the active relay at its RELAY_ADVERTISE_URL", outbound.Describe(err))
 	}
 	return errors.New("the active relay does not answer")
+}
+
+func (c call) decides() bool {
+	return c.Method == http.MethodPost && strings.HasPrefix(c.URL.Path, "/review/")
 }
 
 type answer struct {
@@ -88,8 +94,9 @@ func (f *Front) exchange(out *http.Request) (answer, error) {
 }
 
 // cancelWhenReplaced frees a call that is stuck on a frozen relay. One that is
-// handing over in good order gets until its successor is in place.
-func (f *Front) cancelWhenReplaced(ctx context.Context, cancel func(), leader string) {
+// handing over in good order gets until its successor is in place, and longer for
+// a decision, which cannot be tried again.
+func (f *Front) cancelWhenReplaced(ctx context.Context, cancel func(), c call, leader string) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -97,9 +104,16 @@ func (f *Front) cancelWhenReplaced(ctx context.Context, cancel func(), leader st
 		case <-time.After(watchEvery):
 		}
 		if now, err := f.leader.get(); f.active.Load() != nil || err == nil && now != "" && now != leader {
-			cancel()
+			break
 		}
 	}
+	if c.decides() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(decisionGrace):
+		}
+	}
+	cancel()
 }
 
 func endToEnd(h http.Header) http.Header {

@@ -124,6 +124,19 @@ func TestDecisionIsRepeatedOnlyIfUnread(t *testing.T) {
 	}
 }
 
+func TestDecisionOutlastsHandover(t *testing.T) {
+	for want, oldLeader := range map[int]http.HandlerFunc{
+		http.StatusOK:         func(http.ResponseWriter, *http.Request) { <-time.After(time.Second) },
+		http.StatusBadGateway: frozen,
+	} {
+		scenario(t, http.StatusText(want), func(t *testing.T, c *cluster) {
+			c.elect("b", oldLeader)
+			c.electAfter(100*time.Millisecond, "c", stoppedEngine)
+			equal(t, call(t, c.a, "/review/1").Code, want)
+		})
+	}
+}
+
 func TestLongPoll(t *testing.T) {
 	scenario(t, "outlasts the budget", func(t *testing.T, c *cluster) {
 		c.elect("b", func(w http.ResponseWriter, r *http.Request) { <-time.After(25 * time.Second); echo(w, r) })
