@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -73,7 +74,8 @@ func (r *Relay) audit(e *entry, event Event) {
 
 // cut turns what has gathered into a batch, and starts the next transaction.
 func (j *journal) cut() *Batch {
-	batch := &Batch{Finished: j.finished, Events: j.events}
+	batch := &Batch{Finished: j.finished, Events: j.events, Provisional: j.provisional()}
+	batch.Added = make([]Request, 0, j.added())
 	for _, e := range j.entries {
 		if e.stored {
 			batch.Changed = append(batch.Changed, e.Request)
@@ -91,6 +93,28 @@ func (j *journal) cut() *Batch {
 	j.entries, j.postings, j.finished, j.events = nil, nil, nil, nil
 	j.next = &transaction{done: make(chan struct{})}
 	return batch
+}
+
+func (j *journal) added() (n int) {
+	for _, e := range j.entries {
+		if !e.stored {
+			n++
+		}
+	}
+	return n
+}
+
+// provisional reports whether nobody has been told of, or is about to act on,
+// anything in the next batch. A power cut could then lose it and break no promise.
+func (j *journal) provisional() bool {
+	matters := func(e *entry) bool { return e.stored || e.answered == nil || e.Decision != nil }
+	for _, p := range j.postings {
+		if p.Kind != Ask || slices.ContainsFunc(p.members, func(e *entry) bool { return e.answered == nil }) {
+			return false
+		}
+	}
+	onlyReceipts := !slices.ContainsFunc(j.events, func(e Event) bool { return e.Kind != EventReceived })
+	return onlyReceipts && len(j.finished) == 0 && !slices.ContainsFunc(j.entries, matters)
 }
 
 func (r *Relay) pending() *transaction {

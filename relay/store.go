@@ -31,6 +31,11 @@ type Batch struct {
 	Postings []Posting // inserted, or replaced by ID
 	Finished []int64   // IDs of postings to delete
 	Events   []Event
+
+	// Provisional marks a batch that only announces first posts of requests whose
+	// guards have heard nothing yet. It must survive the end of the process, but
+	// may reach the disk with the next batch, which comes before any answer.
+	Provisional bool
 }
 
 // Posting is the stored record of a message, from before its first attempt until

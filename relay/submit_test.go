@@ -243,3 +243,24 @@ func TestAMessageThatAProxyFiltersDoesNotBlockItsChannel(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryAnswerAndDecisionWaitsForTheDisk(t *testing.T) {
+	inWorld(t, withRules, func(w *world) {
+		synced := func(when string, want bool) {
+			if w.store.unsynced.Load() == want {
+				w.Errorf("%s: synced is %t", when, !want)
+			}
+		}
+		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: 100 * time.Millisecond}))
+		go func() { time.Sleep(50 * time.Millisecond); synced("during a first post", false) }()
+		w.raise(deletion)
+		synced("at a 200", true)
+		w.raise(deletion)
+		synced("at a 202", true)
+		sleep(time.Second)
+		synced("during a queued post", true)
+
+		w.intercept(http.MethodPost, func(http.ResponseWriter, *http.Request) { synced("at a decision", true) })
+		w.raised(calling("drop"), http.StatusOK)
+	})
+}

@@ -181,14 +181,18 @@ func (w *world) crash(downtime time.Duration) {
 
 type failingStore struct {
 	relay.Store
-	failing atomic.Bool
-	stall   atomic.Int64 // how long the next commit takes
+	failing  atomic.Bool
+	unsynced atomic.Bool  // the latest commit with any content was provisional
+	stall    atomic.Int64 // how long the next commit takes
 }
 
 func (s *failingStore) Commit(ctx context.Context, b *relay.Batch) error {
 	time.Sleep(time.Duration(s.stall.Swap(0)))
 	if s.failing.Load() {
 		return errors.New("the disk is full")
+	}
+	if len(b.Added)+len(b.Changed)+len(b.Postings)+len(b.Events) > 0 {
+		s.unsynced.Store(b.Provisional)
 	}
 	return s.Store.Commit(ctx, b)
 }

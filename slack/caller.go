@@ -2,12 +2,14 @@ package slack
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const maxResponse = 1 << 20
@@ -29,14 +31,17 @@ func newCaller(client *http.Client) *caller {
 	return c
 }
 
+// lenient keeps an oddity in the echoed message from hiding a success.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // envelope is all that slack-go gets to see of an answer.
 type envelope struct {
-	OK      bool            `json:"ok"`
-	Error   string          `json:"error,omitempty"`
-	Channel json.RawMessage `json:"channel,omitempty"` // an id, or from conversations.info an object
-	TS      string          `json:"ts,omitempty"`
-	User    string          `json:"user,omitempty"`
-	Team    string          `json:"team,omitempty"`
+	OK      bool           `json:"ok"`
+	Error   string         `json:"error,omitempty"`
+	Channel jsontext.Value `json:"channel,omitempty"` // an id, or from conversations.info an object
+	TS      string         `json:"ts,omitempty"`
+	User    string         `json:"user,omitempty"`
+	Team    string         `json:"team,omitempty"`
 }
 
 // refusal is an answer other than success.
@@ -67,7 +72,7 @@ func (c *caller) Do(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	var answer envelope
-	if json.Unmarshal(body, &answer) != nil || !answer.OK || resp.StatusCode != http.StatusOK {
+	if json.Unmarshal(body, &answer, lenient) != nil || !answer.OK || resp.StatusCode != http.StatusOK {
 		r := &refusal{status: resp.StatusCode}
 		if errorCode.MatchString(answer.Error) {
 			r.code = answer.Error
@@ -75,7 +80,7 @@ func (c *caller) Do(req *http.Request) (*http.Response, error) {
 		r.retryAfter, _ = time.ParseDuration(resp.Header.Get("Retry-After") + "s")
 		return nil, r
 	}
-	if body, err = json.Marshal(answer); err != nil {
+	if body, err = json.Marshal(answer, lenient); err != nil {
 		return nil, err
 	}
 	return &http.Response{StatusCode: http.StatusOK, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(body))}, nil

@@ -4,13 +4,17 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
+
+// maxChannelName is checked apart: as a repeat count it would cost the pattern megabytes.
+const maxChannelName = 80
 
 var (
 	channelID = regexp.MustCompile(`^[CGD][A-Z0-9]{2,20}$`)
 	// pastedChannel matches a channel's link, from the app or a browser, and its markup.
 	pastedChannel = regexp.MustCompile(`^(?:<#|(?:https?://)?(?:[\w-]+\.)*slack(?:-gov)?\.com/(?:archives|messages|client/\w+)/)([CGD][A-Z0-9]{2,20})(?:[/?#|>].*)?$`)
-	channelName   = regexp.MustCompile(`^#?([\pL\pM\pN_-]{1,80})$`)
+	channelName   = regexp.MustCompile(`^#?([\pL\pM\pN_-]+)$`)
 
 	mentionID     = regexp.MustCompile(`^[UWS][A-Z0-9]{2,14}$`)
 	pastedMention = regexp.MustCompile(`^<(?:@|!subteam\^|!)(\w+)(?:\|[^>]*)?>$`)
@@ -29,7 +33,7 @@ func ParseChannel(s string) (string, error) {
 	if strings.HasPrefix(s, "xox") || strings.HasPrefix(s, "xapp-") {
 		return "", errors.New("this is a Slack token, not a channel: give an id such as C0123ABCD, a #name or the channel's link")
 	}
-	if m := channelName.FindStringSubmatch(s); m != nil {
+	if m := channelName.FindStringSubmatch(s); m != nil && utf8.RuneCountInString(m[1]) <= maxChannelName {
 		return "#" + strings.ToLower(m[1]), nil
 	}
 	return "", errors.New("not a Slack channel: give one id such as C0123ABCD, a #name or the channel's link")

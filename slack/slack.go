@@ -76,11 +76,12 @@ func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (rela
 // Share is the fraction of a message that the request needs as an entry.
 func (c *Client) Share(r *relay.Request) float64 { return medium.Share(r) }
 
-// Limits are the rates of chat.postMessage and chat.update.
+// Limits are the rates of chat.postMessage and chat.update. A Rate above Slack's own
+// speeds up both.
 func (c *Client) Limits() relay.Limits {
 	return relay.Limits{
 		PostsPerChannel: relay.Rate{N: 1, Per: c.postInterval},
-		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute},
+		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute / time.Second * min(c.postInterval, time.Second)},
 	}
 }
 

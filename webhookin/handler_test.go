@@ -117,6 +117,7 @@ func TestBadInputIsRefusedAndNeverQuoted(t *testing.T) {
 		"Latin-1":          {changed("invoices", "factur\xe9s"), 400, "UTF-8"},
 		"a wrong type":     {changed(`"run-8812"`, "8812"), 400, "runId"},
 		"a wrong action":   {changed(`"Escalate"`, "true"), 400, "action"},
+		"a key twice":      {changed("{", `{"ToolName": "other",`), 400, "repeats a key"},
 		"no offset":        {changed("+00:00", ""), 400, "UTC offset"},
 		"a newline in id":  {changed(`"5b2f"`, `"5b\n2f"`), 400, "approvalId"},
 		"a long link":      {changed("?t=", "?t="+strings.Repeat("x", 1000)), 400, "1000 bytes"},

@@ -2,7 +2,6 @@ package webhookin
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -10,6 +9,9 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"gaterelay/relay"
 )
@@ -20,8 +22,12 @@ const (
 	maxLinkLength = 1000
 )
 
-// payload is Gate's webhook. encoding/json matches its keys in either letter
-// case, skips unknown ones, and reads null as empty.
+// decoding takes keys in either letter case, and the half of a surrogate pair that
+// .NET leaves where it cuts text. This decoder is the upstream of encoding/json/v2,
+// and about twice as fast as encoding/json.
+var decoding = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
+
+// payload is Gate's webhook. Unknown keys are skipped, and null reads as empty.
 type payload struct {
 	ApprovalID string `json:"approvalId"`
 	ToolName   string `json:"toolName"`
@@ -45,12 +51,13 @@ type payload struct {
 // not publish the numbers, so one is kept as it is.
 type enumName string
 
-func (e *enumName) UnmarshalJSON(data []byte) error {
-	if first := data[0]; first == '-' || '0' <= first && first <= '9' {
-		*e = enumName(data)
-		return nil
+func (e *enumName) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '0' {
+		return json.UnmarshalDecode(decoder, (*string)(e))
 	}
-	return json.Unmarshal(data, (*string)(e))
+	number, err := decoder.ReadValue()
+	*e = enumName(number)
+	return err
 }
 
 // Decode reads the body of a webhook. Its errors name the field at fault, and
@@ -60,7 +67,7 @@ func Decode(body []byte) (relay.Submission, error) {
 		return relay.Submission{}, errors.New("the body is not UTF-8 text")
 	}
 	var p payload
-	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p, decoding); err != nil {
 		return relay.Submission{}, describeJSON(err)
 	}
 	if err := p.check(); err != nil {
@@ -125,15 +132,17 @@ func (p *payload) outcomes() []relay.Outcome {
 
 func describeJSON(err error) error {
 	var (
-		syntax *json.SyntaxError
-		kind   *json.UnmarshalTypeError
+		syntax *jsontext.SyntacticError
+		kind   *json.SemanticError
 	)
 	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName) && errors.As(err, &syntax):
+		return fmt.Errorf("the body repeats a key at byte %d, so it could be read in two ways", syntax.ByteOffset)
 	case errors.As(err, &syntax):
-		return fmt.Errorf("the body is not JSON in UTF-8: it goes wrong at byte %d", syntax.Offset)
-	case errors.As(err, &kind) && kind.Field != "":
+		return fmt.Errorf("the body is not JSON in UTF-8: it goes wrong at byte %d", syntax.ByteOffset)
+	case errors.As(err, &kind) && kind.JSONPointer != "":
 		want := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object"}
-		return fmt.Errorf("in %s, %s is needed in place of the %s", kind.Field, want[kind.Type.Kind()], kind.Value)
+		return fmt.Errorf("%s must be %s", kind.JSONPointer[1:], want[kind.GoType.Kind()])
 	}
 	return errors.New("the body must be one JSON object")
 }

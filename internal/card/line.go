@@ -19,7 +19,7 @@ const (
 
 var plainEmail = regexp.MustCompile(`^[\w.+-]+@[\w.-]+$`)
 
-func say(text string) Line { return make(Line, 0, 6).plain(text) }
+func say(text string) Line { return make(Line, 0, 4).plain(text) }
 
 func heading(icon, text string) Line { return say(icon + " ").strong(text) }
 

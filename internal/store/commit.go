@@ -57,7 +57,7 @@ func (s *Session) Commit(_ context.Context, b *relay.Batch) error {
 		steps = append(steps, do(`INSERT INTO relay_events (request, at, kind, actor, outcome, detail) VALUES (?, ?, ?, ?, ?, ?)`,
 			e.Request, e.At.UnixMicro(), string(e.Kind), []byte(e.Actor), []byte(e.Outcome), []byte(e.Detail)))
 	}
-	return s.write(steps)
+	return s.transact(steps, b.Provisional)
 }
 
 // sealSecrets returns nil, which is stored as NULL, for a closed request.

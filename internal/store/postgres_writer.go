@@ -47,14 +47,15 @@ func newPostgresWriter(ctx context.Context, d *postgresDialect, lose func()) (wr
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.heartbeat = time.AfterFunc(heartbeatEvery, func() {
-		if w.write(nil) != nil {
+		if w.write(nil, false) != nil {
 			lose()
 		}
 	})
 	return w, nil
 }
 
-func (w *postgresWriter) write(steps []step) error {
+// write syncs even a provisional batch, which a standby may need after the server fails.
+func (w *postgresWriter) write(steps []step, _ bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), postgresTimeout+time.Duration(len(steps))*stepAllowance)

@@ -15,8 +15,8 @@ var errClosed = errors.New("this relay has given up the right to write")
 type writer interface {
 	// write runs the steps as one transaction. With none, it only proves the
 	// right to write. It takes no context, because a commit that is cut short
-	// has an unknown result.
-	write(steps []step) error
+	// has an unknown result. A provisional one may reach the disk with the next.
+	write(steps []step, provisional bool) error
 	close()
 }
 
@@ -93,11 +93,13 @@ func (s *Session) whileAlive(ctx context.Context) (_ context.Context, release fu
 }
 
 // write needs mu, once the session is shared.
-func (s *Session) write(steps []step) error {
+func (s *Session) write(steps []step) error { return s.transact(steps, false) }
+
+func (s *Session) transact(steps []step, provisional bool) error {
 	if s.writer == nil {
 		return errClosed
 	}
-	if err := s.writer.write(steps); err != nil {
+	if err := s.writer.write(steps, provisional); err != nil {
 		return fmt.Errorf("write to the database: %w", err)
 	}
 	return nil

@@ -23,6 +23,7 @@ type sqliteWriter struct {
 	conn     driver.Conn
 	prepared map[string]driver.Stmt
 	args     []driver.NamedValue
+	deferred bool
 }
 
 func newSQLiteWriter(d *sqliteDialect) (writer, error) {
@@ -70,9 +71,12 @@ func reserveWAL(path string) error {
 	return file.Sync()
 }
 
-func (w *sqliteWriter) write(steps []step) error {
+func (w *sqliteWriter) write(steps []step, provisional bool) error {
 	if len(steps) == 0 {
 		return nil
+	}
+	if err := w.deferSync(provisional); err != nil {
+		return err
 	}
 	return w.transact(func() error {
 		for _, s := range steps {
@@ -82,6 +86,24 @@ func (w *sqliteWriter) write(steps []step) error {
 		}
 		return nil
 	})
+}
+
+// deferSync chooses whether commits wait for the disk. The log is one file, so the
+// next commit that does wait covers those before it.
+func (w *sqliteWriter) deferSync(deferred bool) error {
+	if deferred == w.deferred {
+		return nil
+	}
+	pragma := `PRAGMA synchronous = FULL`
+	if deferred {
+		pragma = `PRAGMA synchronous = NORMAL`
+	}
+	// A pragma acts when it is compiled, so it cannot be a prepared statement.
+	if _, err := w.conn.(driver.ExecerContext).ExecContext(context.Background(), pragma, nil); err != nil {
+		return err
+	}
+	w.deferred = deferred
+	return nil
 }
 
 func (w *sqliteWriter) transact(body func() error) error {
