@@ -75,7 +75,8 @@ func (r *Relay) send(e *entry) {
 	if decision.Rule != "" {
 		timeout = ruleTimeout
 	}
-	r.spawn(func() {
+	started := r.spawn(func() {
+		defer close(ended)
 		if r.commit(recorded) != nil || !r.depart(e) {
 			return
 		}
@@ -89,8 +90,10 @@ func (r *Relay) send(e *entry) {
 		now := time.Now()
 		r.sent(e, attempt, now)
 		r.advance(e, now)
-		close(ended)
 	})
+	if !started {
+		close(ended)
+	}
 }
 
 // depart counts an attempt, unless the request was given up while it was being recorded.

@@ -192,11 +192,13 @@ func (r *Relay) await(ctx context.Context, done <-chan struct{}) error {
 
 func (r *Relay) stopped() bool { return r.running.Err() != nil }
 
-// spawn runs work that Stop waits for. The mutex is held.
-func (r *Relay) spawn(work func()) {
-	if !r.stopped() {
-		r.workers.Go(work)
+// spawn runs work that Stop waits for, unless it is too late. The mutex is held.
+func (r *Relay) spawn(work func()) bool {
+	if r.stopped() {
+		return false
 	}
+	r.workers.Go(work)
+	return true
 }
 
 // signal wakes the reader of a channel that has room for one signal.

@@ -42,7 +42,7 @@ func (r *Relay) Decide(ctx context.Context, b Ballot) (Request, error) {
 		return forOutsider(e), err
 	}
 	if err = r.vote(e, b, time.Now()); err == nil && e.sending() {
-		err = r.awaitAttempt(ctx, e.sender)
+		err = r.awaitAttempt(e.sender)
 	}
 	request, recorded := e.Request, e.recorded
 	r.unlock()
@@ -162,14 +162,15 @@ func decisionOf(votes []Vote, reason string) Decision {
 	return d
 }
 
-// awaitAttempt releases the mutex until the attempt under way has ended.
-func (r *Relay) awaitAttempt(ctx context.Context, s *sender) error {
+// awaitAttempt releases the mutex until the attempt under way has ended. That is
+// soon, and a Relay that is stopping still records the result.
+func (r *Relay) awaitAttempt(s *sender) error {
 	underWay := s.underWay
 	r.unlock()
-	err := r.await(ctx, underWay)
+	<-underWay
 	r.mu.Lock()
-	if err == nil && s.refusal != "" {
+	if s.refusal != "" {
 		return fmt.Errorf("%w: %s", ErrNotTaken, s.refusal)
 	}
-	return err
+	return nil
 }

@@ -164,3 +164,17 @@ func TestAPersonsDecisionThatCannotBeRecordedDoesNotCount(t *testing.T) {
 		w.heard(e, relay.Deny, ben.Email)
 	})
 }
+
+func TestADecisionUnderWayAtAStopIsReportedToItsAuthor(t *testing.T) {
+	inWorld(t, onOwnPage, func(w *world) {
+		w.raised(deletion, http.StatusOK)
+		w.intercept(http.MethodPost, func(rw http.ResponseWriter, r *http.Request) {
+			go func() { _ = w.relay().Stop() }()
+			time.Sleep(time.Second)
+			w.gate.ServeHTTP(rw, r)
+		})
+		if got := w.choose(w.only().Links[0], ana, relay.Approve, nil); got.State != relay.Decided {
+			w.Errorf("the request is %s", got.State)
+		}
+	})
+}

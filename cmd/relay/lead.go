@@ -18,6 +18,8 @@ const (
 	pruneInterval = 10 * time.Minute
 )
 
+var errSameAddress = errors.New("the active relay advertises this one's address; give each its own RELAY_ADVERTISE_URL")
+
 // lead makes this process the active relay whenever it can, until ctx ends. It calls
 // settled each time that it knows where it stands.
 func (s *service) lead(ctx context.Context, front *standby.Front, advertised string, settled func()) error {
@@ -26,7 +28,12 @@ func (s *service) lead(ctx context.Context, front *standby.Front, advertised str
 	for {
 		session, err := s.db.Lead(ctx, advertised)
 		standingBy := errors.Is(err, store.ErrStandby)
-		if s.standingBy.Load() != standingBy && standingBy {
+		if standingBy {
+			if leader, _ := s.db.Leader(ctx); leader == advertised {
+				standingBy, err = false, errSameAddress
+			}
+		}
+		if standingBy && !s.standingBy.Load() {
 			s.log.Info("standing by: another relay is active")
 		}
 		if err == nil {
@@ -43,7 +50,7 @@ func (s *service) lead(ctx context.Context, front *standby.Front, advertised str
 		case errors.Is(err, store.ErrSealKey), errors.Is(err, store.ErrNewer):
 			return err
 		case err != nil && !standingBy && ctx.Err() == nil:
-			complaints.Do(func() { s.log.Error("the database takes no writes; requests are refused until it does", "cause", err) })
+			complaints.Do(func() { s.log.Error("neither active nor standing by, so requests are refused", "cause", err) })
 		}
 		settled()
 		select {

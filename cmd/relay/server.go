@@ -178,7 +178,7 @@ func (s *service) ready(w http.ResponseWriter) {
 	case s.standingBy.Load():
 		_, _ = io.WriteString(w, "standby\n")
 	default:
-		problem.Write(w, http.StatusServiceUnavailable, "the database takes no writes")
+		problem.Write(w, http.StatusServiceUnavailable, "neither active nor standing by; the log says why")
 	}
 }
 

@@ -161,16 +161,7 @@ func (w *world) settle() evidence {
 	var e evidence
 	poll(500*time.Millisecond, func() bool {
 		e = w.gather()
-		stale := cardsEndTrue(e)
-		// A relay makes 50 edits a minute on Slack, and a new process starts a new count.
-		// Discord's cards get no such help.
-		if len(stale) > 0 && !slices.ContainsFunc(stale, func(s string) bool { return !strings.HasPrefix(s, "slack") }) {
-			for _, r := range w.balancer.running() {
-				r.Kill()
-			}
-			w.serve()
-		}
-		return len(stale)+len(everyRequestEnds(e)) == 0
+		return len(cardsEndTrue(e))+len(everyRequestEnds(e)) == 0
 	})
 	for property, check := range checks {
 		if found := check(e); len(found) > 0 {

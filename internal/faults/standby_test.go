@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gaterelay/internal/pgtest"
+	"gaterelay/internal/rig"
 	"gaterelay/relay"
 )
 
@@ -263,4 +264,22 @@ func TestReviewThroughStandbyAndCommandsOnPostgres(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAStandbyThatWouldForwardToItselfIsNotReady(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, pgtest.New(t).Database(t), time.Minute)
+	active, address := w.serve(), must(rig.FreeAddress())
+	env := w.env.With(rig.Env{"RELAY_LISTEN": address, "RELAY_ADVERTISE_URL": "http://" + active.address})
+	twin := must(rig.Start(rig.Command(binaries.Relay, env, "serve")))
+	t.Cleanup(twin.Kill)
+	if err := twin.AwaitOK("http://" + address + "/healthz"); err != nil {
+		t.Fatal(err)
+	}
+	ready := must(http.Get("http://" + address + "/readyz"))
+	defer ready.Body.Close()
+	if ready.StatusCode != http.StatusServiceUnavailable {
+		t.Errorf("/readyz answered %d", ready.StatusCode)
+	}
+	eventually(t, "the log names the fix", func() bool { return twin.Said("its own RELAY_ADVERTISE_URL") })
 }

@@ -95,7 +95,7 @@ func newWorld(t *testing.T, database string, lifetime time.Duration) *world {
 		"RELAY_DATABASE": database, "RELAY_SEAL_KEY": sealKey, "RELAY_POLICY": policyFile, "RELAY_LOG_LEVEL": "debug",
 		"RELAY_GATE_URL":    w.startGate(false, lifetime) + "," + w.startGate(true, lifetime),
 		"RELAY_GATE_SECRET": gateSecret, "RELAY_GATE_SECRET_HEADER": gatesim.DefaultSecretHeader, "RELAY_GATE_REVIEW": "relay",
-		"RELAY_SLACK_API_URL": w.listen(w.chats["slack"]) + "/api/", "RELAY_SLACK_RATE": "3",
+		"RELAY_SLACK_API_URL": w.listen(w.chats["slack"]) + "/api/", "RELAY_SLACK_RATE": "20",
 		"RELAY_SLACK_TOKEN": slackToken, "RELAY_SLACK_CHANNEL": "C0DEFAULT00",
 		"RELAY_DISCORD_API_URL": w.listen(w.chats["discord"]) + "/api/",
 		"RELAY_DISCORD_TOKEN":   discordToken, "RELAY_DISCORD_CHANNEL": "1180000000000000001",
