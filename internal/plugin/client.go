@@ -169,17 +169,16 @@ func statusError(status int, body []byte) error {
 	case http.StatusOK, http.StatusNoContent:
 		return nil
 	case http.StatusUnauthorized:
-		return errors.New("the relay rejected the secret: RELAY_WARDCELL_SECRET must be the same here and on the relay")
-	case http.StatusNotFound:
-		return errors.New("the relay answered 404: check RELAY_URL, and that the relay has RELAY_WARDCELL_SECRET set")
+		return errors.New("the relay rejected the secret: RELAY_WARDCELL_SECRET must be set on the relay, and be the same here")
+	case http.StatusNotFound: // never the relay's own answer; some proxies drop a route while its server is away
+		return outage{errors.New("the relay's address answered 404: check RELAY_URL, and that any proxy passes /wardcell/ on")}
 	}
 	err := fmt.Errorf("the relay answered %d", status)
 	var details problem.Details
 	if json.Unmarshal(body, &details) == nil && details.Detail != "" {
 		err = fmt.Errorf("%w: %.300q", err, details.Detail)
 	}
-	switch status {
-	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	if status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests {
 		return outage{err} // a proxy says any of these while the relay is away
 	}
 	return err

@@ -127,6 +127,19 @@ func TestRestarts(t *testing.T) {
 		srv.about(t, "example.org").decide(relay.Decision{Outcome: relay.Once})
 		box.expectResult("1", approvedOnce)
 	})
+	for _, status := range []int{404, 408, 429, 500, 502, 503, 504, 521} {
+		inBubble(t, fmt.Sprint("and one during which a proxy answers ", status), func(t *testing.T, srv *server) {
+			box := startSandbox(t, srv.config())
+			box.ask("1", "example.org")
+			synctest.Wait()
+			srv.stop()
+			srv.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+			time.Sleep(30 * time.Second)
+			srv.start()
+			srv.about(t, "example.org").decide(relay.Decision{Outcome: relay.Once})
+			box.expectResult("1", approvedOnce)
+		})
+	}
 	inBubble(t, "but not a longer outage", func(t *testing.T, srv *server) {
 		box := startSandbox(t, srv.config())
 		box.ask("1", "example.org")
