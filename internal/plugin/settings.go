@@ -7,9 +7,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/joho/godotenv"
 )
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // readSettings returns the plugin's variables from a dotenv file. It parses a line
 // at a time so that an error can give a line number: godotenv's own errors quote
@@ -20,7 +23,7 @@ func readSettings(path string) (map[string]string, error) {
 		return nil, err
 	}
 	settings := map[string]string{}
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
 		parsed, err := godotenv.Unmarshal(line)
 		if _, nameless := parsed[""]; err != nil || nameless {
 			return nil, fmt.Errorf("%s line %d: expected NAME=value in UTF-8, with any quote closed", path, i+1)
@@ -30,8 +33,8 @@ func readSettings(path string) (map[string]string, error) {
 			if !slices.Contains([]string{urlVar, sandboxVar, secretVar, secretFileVar}, name) {
 				continue
 			}
-			if !isLiteral(line, value, name == secretVar) {
-				return nil, fmt.Errorf(`%s line %d: put the value of %s in single quotes, or a $, # or \ would change it`, path, i+1, name)
+			if err := checkValue(line, name, value); err != nil {
+				return nil, fmt.Errorf("%s line %d: %w", path, i+1, err)
 			}
 			settings[name] = value
 		}
@@ -39,11 +42,29 @@ func readSettings(path string) (map[string]string, error) {
 	return settings, nil
 }
 
-// isLiteral reports whether godotenv read the value as it stands on the line, with
-// nothing expanded or unescaped. After an unquoted secret, what looks like a comment
-// could as well be the rest of the secret.
-func isLiteral(line, value string, secret bool) bool {
+// checkValue refuses a value that is probably not what its author meant.
+func checkValue(line, name, value string) error {
 	written := strings.TrimSpace(line[strings.IndexAny(line, "=:")+1:])
+	secret := name == secretVar
+	switch {
+	case strings.ContainsRune(value, utf8.RuneError):
+		return fmt.Errorf("the value of %s is not UTF-8; save the file as UTF-8", name)
+	case strings.IndexAny(written, "“”‘’„") == 0:
+		return fmt.Errorf("the value of %s is in curly quotes; use straight ones", name)
+	case strings.HasPrefix(written, "# "), !secret && strings.HasPrefix(written, "#"):
+		return fmt.Errorf("%s has a comment where its value should be; give a value or remove the line", name)
+	case !secret && !strings.HasPrefix(written, "'") && (strings.Contains(value, "$(") || strings.Contains(value, "`")):
+		return fmt.Errorf("the value of %s holds a command, but no shell reads this file; write the value out", name)
+	case !isLiteral(written, value, secret):
+		return fmt.Errorf(`put the value of %s in single quotes, or a $, # or \ would change it`, name)
+	}
+	return nil
+}
+
+// isLiteral reports whether godotenv read the value as it is written, with nothing
+// expanded or unescaped. After an unquoted secret, what looks like a comment could
+// as well be the rest of the secret.
+func isLiteral(written, value string, secret bool) bool {
 	if written == value || strings.HasPrefix(written, `"`+value+`"`) || strings.HasPrefix(written, `'`+value+`'`) {
 		return true
 	}
