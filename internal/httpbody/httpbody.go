@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"time"
 
@@ -56,8 +57,10 @@ func read(w http.ResponseWriter, r *http.Request, limit int64, scarce *places) (
 		Refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", limit>>10))
 	case errors.Is(err, errBusy):
 		Refuse(w, http.StatusServiceUnavailable, err.Error())
-	default:
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(net.Error)):
 		Refuse(w, http.StatusRequestTimeout, fmt.Sprintf("the whole body did not arrive within %s", readTimeout))
+	default:
+		Refuse(w, http.StatusBadRequest, "the body's framing is unreadable; check the sender's chunked encoding")
 	}
 	return nil, false
 }

@@ -97,6 +97,7 @@ func TestRead(t *testing.T) {
 		"at the limit":           {"/", length(len(full)), full, answer{200, "1048576", 0}},
 		"declared too large":     {"/", length(len(full) + 1), "", answer{413, "1024 KiB", 0}},
 		"found too large":        {"/", chunked, fmt.Sprintf("%x\r\n%sx\r\n0\r\n\r\n", len(full)+1, full), answer{413, "1024 KiB", 0}},
+		"bad chunk":              {"/", chunked, "zz\r\nx\r\n0\r\n\r\n", answer{400, "chunked encoding", 0}},
 		"stalled":                {"/", length(10), "x", answer{408, "within 3s", 3 * time.Second}},
 		"a long poll after that": {"/25s", length(1), "x", answer{200, "1", 25 * time.Second}},
 	} {
