@@ -28,9 +28,9 @@ func (v visit) ask(status int, req relay.Request, notice *review.Notice) {
 	voted := slices.ContainsFunc(req.Votes, func(vote relay.Vote) bool { return vote.By == v.Person.Email })
 	switch d := req.Decision; {
 	case d != nil:
-		page.Question.Outcomes, page.AskReason, page.Notice = nil, false, unconfirmed(d)
-		// Only its authors may send a decision again.
-		if d.Result != relay.Sending && d.Rule == "" && (len(d.By) == 0 || slices.Contains(d.By, v.Person.Email)) {
+		// The votes no longer count, and leave out the one that decided.
+		page.Question.Outcomes, page.AskReason, page.Quorum, page.Notice = nil, false, 0, unconfirmed(d)
+		if d.Result != relay.Sending && v.authored(d) {
 			page.Question.Outcomes = []relay.Outcome{d.Outcome}
 		}
 	case voted && len(req.Votes) < req.Route.Quorum:
@@ -43,6 +43,12 @@ func (v visit) ask(status int, req relay.Request, notice *review.Notice) {
 		page.Notice = notice
 	}
 	review.WritePage(v.w, status, page)
+}
+
+// authored reports whether a decision is the visitor's, as far as the relay can tell.
+// Only its authors may send it again.
+func (v visit) authored(d *relay.Decision) bool {
+	return d.Rule == "" && (len(d.By) == 0 || slices.Contains(d.By, v.Person.Email))
 }
 
 // report shows what came of a ballot that the engine accepted.
@@ -81,6 +87,8 @@ func (v visit) fail(req relay.Request, err error) {
 		v.ask(http.StatusConflict, req, warning("Your approval was already counted", "Each person counts once. "+progress(req)))
 	case errors.Is(err, relay.ErrNotOffered):
 		v.ask(http.StatusBadRequest, req, warning("Your choice was not counted", "This request does not offer that outcome."))
+	case errors.Is(err, relay.ErrDeciding) && req.Decision.Outcome == v.form.Outcome && v.authored(req.Decision):
+		v.ask(http.StatusConflict, req, nil) // a second click, whose answer is the one that the browser shows
 	case errors.Is(err, relay.ErrDeciding):
 		v.ask(http.StatusConflict, req, warning("This choice was not counted", "A decision was already on its way to Gate. The card in chat will show how it ends."))
 	case errors.Is(err, relay.ErrNotTaken) && req.State != relay.Open:
@@ -96,23 +104,18 @@ func (v visit) fail(req relay.Request, err error) {
 }
 
 func (v visit) offerRetry(status int, notice *review.Notice) {
-	result := review.Result{Notice: *notice, Visitor: v.Person.Email, BackToken: v.form.Token}
-	if v.form.Reason != "" {
-		result.Facts = []review.Fact{{Name: "You wrote", Value: v.form.Reason}}
-	}
-	review.WriteResult(v.w, status, result)
+	review.WriteResult(v.w, status, review.Result{Notice: *notice, Reason: v.form.Reason, Visitor: v.Person.Email, BackToken: v.form.Token})
 }
 
 func (v visit) end(status int, req relay.Request, notice review.Notice) {
+	result := review.Result{Notice: notice, Visitor: v.Person.Email}
 	facts := []review.Fact{{Name: "Request", Value: review.Subject(&req.Question)}}
 	if d := req.Decision; d != nil {
-		facts = append(facts,
-			review.Fact{Name: "Choice", Value: review.Label(d.Outcome)},
-			review.Fact{Name: "By", Value: d.Author()},
-			review.Fact{Name: "Reason", Value: d.Reason})
+		facts = append(facts, review.Fact{Name: "Choice", Value: review.Label(d.Outcome)}, review.Fact{Name: "By", Value: d.Author()})
+		result.Reason = d.Reason
 	}
-	facts = slices.DeleteFunc(facts, func(f review.Fact) bool { return f.Value == "" })
-	review.WriteResult(v.w, status, review.Result{Notice: notice, Facts: facts, Visitor: v.Person.Email})
+	result.Facts = slices.DeleteFunc(facts, func(f review.Fact) bool { return f.Value == "" })
+	review.WriteResult(v.w, status, result)
 }
 
 // unconfirmed describes a decision that Gate has not been seen to take.

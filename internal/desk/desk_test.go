@@ -142,6 +142,8 @@ func TestEveryResultGetsATruthfulPage(t *testing.T) {
 		{open, relay.ErrNotOffered, 400, "does not offer", all},
 		{with(relay.Open, relay.Deny, relay.Sending, ana), relay.ErrDeciding, 409, "not counted", ""},
 		{with(relay.Open, relay.Deny, relay.Unknown, "ben@example.com"), relay.ErrDeciding, 409, "not counted", ""},
+		{with(relay.Open, relay.Approve, relay.Sending, ana), relay.ErrDeciding, 409, "“Approve” is being sent", ""},
+		{with(relay.Open, relay.Approve, relay.Sending, "ben@example.com"), relay.ErrDeciding, 409, "not counted", ""},
 		{open, fmt.Errorf("%w: Gate answered 401", relay.ErrNotTaken), 502, "Gate answered 401", all},
 		{relay.Status{State: relay.Expired}, relay.ErrNotTaken, 410, "has closed", ""},
 		{open, relay.ErrNotApprover, 403, "not an approver", ""},
@@ -155,6 +157,15 @@ func TestEveryResultGetsATruthfulPage(t *testing.T) {
 			strings.Contains(body, "Gate took the decision") != (tc.status == http.StatusOK) {
 			t.Errorf("%s, %v: want %d %q [%s], got %d [%s]", tc.after.State, tc.err, tc.status, tc.text, tc.buttons, w.Code, buttons(w))
 		}
+	}
+}
+
+func TestQuorumIsNotShownAsUnmetOnceDecided(t *testing.T) {
+	e := newEngine(publicURL, "a")
+	e.request.Votes = []relay.Vote{{By: "ben@example.com", Outcome: relay.Approve}}
+	e.request.Decision = &relay.Decision{Outcome: relay.Approve, Result: relay.Unknown, By: []string{"ben@example.com", ana}}
+	if body := call(behindProxy(t, e), e.link, "").Body.String(); strings.Contains(body, "1 of 2") || !strings.Contains(body, "result unknown") {
+		t.Errorf("got:\n%s", body[strings.Index(body, "<body>"):])
 	}
 }
 

@@ -61,7 +61,8 @@ func newView(p Page) view {
 	}
 	v.Facts = slices.DeleteFunc(v.Facts, func(f Fact) bool { return f.Value == "" })
 	v.Hidden = safetext.Hidden(v.Subject) || safetext.Hidden(q.Preview) ||
-		slices.ContainsFunc(v.Facts, func(f Fact) bool { return safetext.Hidden(f.Value) })
+		slices.ContainsFunc(v.Facts, func(f Fact) bool { return safetext.Hidden(f.Value) }) ||
+		slices.ContainsFunc(q.Findings, func(f relay.Finding) bool { return safetext.Hidden(f.RuleID + " " + f.Action + " " + f.Detail) })
 	v.Grants, v.Refusals = offered(q)
 	if p.Quorum > 1 {
 		for i := range p.Quorum {
@@ -83,7 +84,10 @@ func Subject(q *relay.Question) string {
 func networkFacts(q *relay.Question) []Fact {
 	n := q.Network
 	protocol := n.Protocol
-	if protocol == "tcp" {
+	switch protocol {
+	case "http": // wardcell's word for both
+		protocol = "http or https"
+	case "tcp":
 		protocol = "tcp (opaque connection)"
 	}
 	return []Fact{{"Method", n.Method}, {"Path", n.Path}, {"Protocol", protocol}, {"Sandbox", q.Agent}, {"Zone", n.Zone}}

@@ -105,6 +105,24 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
+func TestHiddenCharactersInAFindingAreFlagged(t *testing.T) {
+	p := gatePage()
+	p.Question.Findings[0].Detail += "\u202e"
+	if !strings.Contains(render(p).Body.String(), "Hidden characters") {
+		t.Error("the page gives no warning")
+	}
+}
+
+func TestReasonKeepsItsLinesAndStaysText(t *testing.T) {
+	w := httptest.NewRecorder()
+	review.WriteResult(w, http.StatusOK, review.Result{Facts: []review.Fact{{Name: "Request", Value: "a\nb"}}, Reason: "not <b>\ntoday"})
+	for _, want := range []string{`<dd>a\nb</dd>`, "<dd>not &lt;b&gt;\ntoday</dd>"} {
+		if !strings.Contains(w.Body.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
 func TestNothingIsCut(t *testing.T) {
 	p := gatePage()
 	p.Question.Preview = strings.Repeat("curl https://example.com/a?b=c+d\n", 20_000)

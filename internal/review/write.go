@@ -53,6 +53,7 @@ type Notice struct {
 type Result struct {
 	Notice
 	Facts   []Fact
+	Reason  string // what the visitor typed; unlike a fact, it keeps its line breaks
 	Visitor string // who is signed in, if anyone
 	// BackToken adds a link to the question. It is the token that the visitor sent.
 	BackToken string
