@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"gaterelay/internal/outbound"
-	"gaterelay/internal/problem"
 	"gaterelay/relay"
 )
 
@@ -62,7 +61,7 @@ func (f *Front) forward(w http.ResponseWriter, c call, leader string) error {
 		return nil
 	case c.decides() && !outbound.NeverSent(err):
 		// A repeat would tell someone whose decision counted that the link is dead.
-		problem.Write(w, http.StatusBadGateway, "the active relay did not answer, so your decision may or may not have been recorded: open the link again to see")
+		c.fail(w, http.StatusBadGateway, "the active relay did not answer")
 		return nil
 	}
 	// The caller may be anyone, so only the log learns the leader's address.
@@ -70,10 +69,6 @@ func (f *Front) forward(w http.ResponseWriter, c call, leader string) error {
 		f.warn("cannot reach the active relay at its RELAY_ADVERTISE_URL", outbound.Describe(err))
 	}
 	return errors.New("the active relay does not answer")
-}
-
-func (c call) decides() bool {
-	return c.Method == http.MethodPost && strings.HasPrefix(c.URL.Path, "/review/")
 }
 
 type answer struct {

@@ -3,10 +3,8 @@
 package standby
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -92,20 +90,6 @@ func ReceivedAt(r *http.Request) time.Time {
 	return time.Now()
 }
 
-// call is a request whose body has been read, so it can be tried more than once.
-type call struct {
-	*http.Request
-	body     []byte
-	received time.Time
-}
-
-// fresh returns the request for one try at a local handler.
-func (c call) fresh() *http.Request {
-	r := c.WithContext(context.WithValue(c.Context(), receivedKey{}, c.received))
-	r.Body = io.NopCloser(bytes.NewReader(c.body))
-	return r
-}
-
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, forwarded := r.Header[proofHeader]; forwarded {
 		f.serveForwarded(w, r)
@@ -171,7 +155,7 @@ func (f *Front) hold(w http.ResponseWriter, c call) {
 			}
 			f.warn("gave up on a held call", cause)
 		}
-		problem.Write(w, http.StatusServiceUnavailable, cause)
+		c.fail(w, http.StatusServiceUnavailable, cause)
 		return
 	}
 }

@@ -90,6 +90,29 @@ func TestQuickRefusals(t *testing.T) {
 	})
 }
 
+func TestPeopleGetAPageInAnOutage(t *testing.T) {
+	const html, unknown = "text/html; charset=utf-8", "may or may not have counted"
+	scenario(t, "database down", func(t *testing.T, c *cluster) {
+		c.storeErr = errors.New("down")
+		decision := call(t, c.a, "/review/1")
+		decision.want(t, http.StatusServiceUnavailable, unknown, 500*time.Millisecond)
+		look := httptest.NewRecorder()
+		c.a.ServeHTTP(look, httptest.NewRequest(http.MethodGet, "/review/1?t=x", nil))
+		result{ResponseRecorder: look}.want(t, http.StatusServiceUnavailable, "Reload this page", 0)
+		for _, h := range []http.Header{decision.Header(), look.Header()} {
+			equal(t, []string{h.Get("Content-Type"), h.Get("Cache-Control")}, []string{html, "no-store"})
+		}
+		equal(t, call(t, c.a, "/gate").Header().Get("Content-Type"), "application/problem+json")
+	})
+	scenario(t, "answer lost", func(t *testing.T, c *cluster) {
+		c.elect("b", echo)
+		c.wire = failAt("b", io.ErrUnexpectedEOF)
+		got := call(t, c.a, "/review/1")
+		got.want(t, http.StatusBadGateway, unknown, 0)
+		equal(t, got.Header().Get("Content-Type"), html)
+	})
+}
+
 func TestFloodIsBounded(t *testing.T) {
 	scenario(t, "large calls", func(t *testing.T, c *cluster) {
 		var calls sync.WaitGroup
