@@ -5,6 +5,7 @@ package safetext
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,13 +33,16 @@ func Escape(s string) string { return escape(s, true) }
 // Flat is Escape for a single line: it escapes newlines and tabs too.
 func Flat(s string) string { return escape(s, false) }
 
+// formulaStart also looks after a semicolon, where many spreadsheets start a new cell.
+var formulaStart = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@＝＋－＠])`)
+
 // Cell is Flat for a spreadsheet, which would run a leading =, +, - or @ as a formula.
 func Cell(s string) string {
 	s = Flat(s)
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(s)); strings.ContainsRune("=+-@＝＋－＠", first) {
-		return "'" + s
+	if s == "" || alphanumerics[s[0]] && !strings.Contains(s, ";") {
+		return s
 	}
-	return s
+	return formulaStart.ReplaceAllString(s, "$1'$2")
 }
 
 func escape(s string, keepLayout bool) string {

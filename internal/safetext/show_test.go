@@ -30,6 +30,7 @@ func TestEscapeRevealsHiddenCharacters(t *testing.T) {
 func TestCellIsInert(t *testing.T) {
 	for in, want := range map[string]string{
 		"": "", "a\tb\n": `a\tb\n`, "=1+1": "'=1+1", "  @SUM(A1)": "'  @SUM(A1)", "-2": "'-2", "+x": "'+x", "＝1": "'＝1", "\t=1": `\t=1`,
+		"a;=1+1; @b": "a;'=1+1;' @b", "a; b-c": "a; b-c",
 	} {
 		if got := safetext.Cell(in); got != want {
 			t.Errorf("Cell(%q) = %q, want %q", in, got, want)
