@@ -18,10 +18,12 @@ var (
 	keyChars      = newCharset(letterList + digitList + "-_")
 	dottedChars   = newCharset(letterList + digitList + "-_.")
 	base64Chars   = newCharset(letterList + digitList + "+/")
-	tokenChars    = newCharset(letterList + digitList + "-_.~+/")
-	passwordChars = newCharset(letterList + digitList + "-_.~+=%!*^")
+	hexDigits     = newCharset(digitList + "abcdefABCDEF")
+	tokenChars    = newCharset(letterList + digitList + "-_.~+/%")
+	passwordChars = newCharset(letterList + digitList + "-_.~+/%=!*^@")
+	userChars     = newCharset(letterList + digitList + "-_.~+%=!*^@")
+	userinfoChars = newCharset(letterList + digitList + "-_.~+%=!*^@:")
 	blanks        = newCharset(" \t")
-	quoting       = newCharset(" \t\"'\\")
 )
 
 // charset is a set of ASCII characters.
@@ -44,9 +46,17 @@ func (set *charset) prefix(s string) int {
 	return n
 }
 
-// padded is prefix, with the "=" signs that end base64.
+// padded is prefix, with the "=" signs that end base64, and with "+" and "/" as
+// JSON encoders escape them. It is for sets that hold those two.
 func (set *charset) padded(s string) int {
 	n := set.prefix(s)
+	for {
+		escape := prefixAmong(s[n:], `\u002B`, `\/`)
+		if escape == 0 {
+			break
+		}
+		n += escape + set.prefix(s[n+escape:])
+	}
 	for limit := min(n+2, len(s)); n < limit && s[n] == '='; {
 		n++
 	}
@@ -60,6 +70,16 @@ func (set *charset) occursIn(s string) bool {
 		}
 	}
 	return false
+}
+
+// prefixAmong returns the length of the first of the prefixes that s has, in any case, or 0.
+func prefixAmong(s string, prefixes ...string) int {
+	for _, prefix := range prefixes {
+		if hasPrefixFold(s, prefix) {
+			return len(prefix)
+		}
+	}
+	return 0
 }
 
 func hasPrefixFold(s, prefix string) bool {

@@ -1,9 +1,6 @@
 package safetext
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // keyFormat is an API key that a fixed prefix gives away.
 type keyFormat struct {
@@ -22,23 +19,17 @@ var keyFormats = []keyFormat{
 	{"npm_", alphanumerics, 30}, {"pypi-", keyChars, 50}, {"hf_", alphanumerics, 30}, {"SG.", dottedChars, 60},
 }
 
-// secretNames end the name in an assignment whose value is a secret.
-var secretNames = []string{"password", "passwd", "pwd", "secret", "token", "apikey", "api_key", "api-key", "access_key", "secret_key", "private_key", "accountkey"}
-
 const (
 	jwtPrefix = "eyJ"
-
-	minJWT       = 20
-	minAuthToken = 12
-	minAssigned  = 8
-	maxUserinfo  = 256
-	maxQuoting   = 4
+	minJWT    = 20
+	// minRandomRun is more letters and digits in a row than the words of most names have.
+	minRandomRun = 12
 )
 
 // openings marks the pairs of bytes at which a credential can be announced, so
 // that clean text costs one look-up a byte.
 var openings = func() (pairs [1 << 16]bool) {
-	starts := []string{jwtPrefix, "be", "Be", "BE", "ba", "Ba", "BA"}
+	starts := []string{jwtPrefix, "--", "-u", "be", "Be", "BE", "ba", "Ba", "BA"}
 	for _, format := range keyFormats {
 		starts = append(starts, format.prefix)
 	}
@@ -78,13 +69,20 @@ func findCredentials(s string) []span {
 }
 
 func (sc *scanner) appendCredentials(found []span, from int) []span {
+	// A credential can start well after its announcement, with another in between,
+	// as in https://KEY:password@host.
+	var furthest span
 	for i, s := from, sc.text; i+1 < len(s); i++ {
-		if !openings[pairAt(s, i)] {
-			continue
-		}
-		if hit := sc.credential(i); hit.end > hit.start {
-			found = append(found, hit)
-			i = hit.end - 1
+		switch {
+		case !openings[pairAt(s, i)]:
+		case furthest.start <= i && i < furthest.end:
+			i = furthest.end - 1
+		default:
+			if hit := sc.credential(i); hit.end > hit.start {
+				if found = append(found, hit); hit.end > furthest.end {
+					furthest = hit
+				}
+			}
 		}
 	}
 	return found
@@ -94,9 +92,11 @@ func (sc *scanner) credential(i int) span {
 	switch rest := sc.text[i:]; rest[0] {
 	case ':', '=':
 		if strings.HasPrefix(rest, "://") {
-			return sc.urlPassword(i + len("://"))
+			return sc.urlSecret(i + len("://"))
 		}
 		return sc.assignedSecret(i)
+	case '-':
+		return sc.flagSecret(i)
 	case 'b', 'B':
 		return sc.authToken(i)
 	case 'e':
@@ -112,23 +112,45 @@ func (sc *scanner) apiKey(i int) span {
 		if format.prefix[0] != rest[0] || !strings.HasPrefix(rest, format.prefix) {
 			continue
 		}
-		// A short prefix also occurs inside words, as in "disk-usage".
-		if len(format.prefix) <= 3 && continuesWord(sc.text[:i]) {
+		// These prefixes also occur in ordinary names: disk-usage, EURASIAN, sk-prod-eu-west-1.
+		common := len(format.prefix) <= 3 || format.prefix == "ASIA"
+		if common && continuesWord(sc.text[:i]) {
 			continue
 		}
-		if n := format.body.prefix(rest[len(format.prefix):]); n >= format.minBody {
+		body := rest[len(format.prefix):]
+		if common && readsAsName(body[:format.body.prefix(body[:min(len(body), 2*format.minBody)])]) {
+			continue
+		}
+		if n := format.body.prefix(body); n >= format.minBody {
 			return span{i, i + len(format.prefix) + n}
 		}
 	}
 	return span{}
 }
 
+// continuesWord reports whether the text ends in a letter that is not part of an escape.
 func continuesWord(before string) bool {
-	return before != "" && letters[before[len(before)-1]] && !strings.HasSuffix(before, `\n`)
+	n := len(before)
+	endsInHex := func(opening string, count int) bool {
+		return n >= count && hexDigits.prefix(before[n-count:]) == count && strings.HasSuffix(before[:n-count], opening)
+	}
+	return n > 0 && letters[before[n-1]] && !strings.HasSuffix(before[:n-1], `\`) && !endsInHex("%", 2) && !endsInHex(`\u`, 4)
+}
+
+// readsAsName reports whether s is short lower-case words with something between them.
+func readsAsName(s string) bool {
+	for i := 0; i < len(s); i++ {
+		n := alphanumerics.prefix(s[i:])
+		if n >= minRandomRun {
+			return false
+		}
+		i += n
+	}
+	return !capitals.occursIn(s)
 }
 
 func (sc *scanner) jwt(i int) span {
-	if i < sc.noJWTBefore || !strings.HasPrefix(sc.text[i:], jwtPrefix) {
+	if i < sc.noJWTBefore || !strings.HasPrefix(sc.text[i:], jwtPrefix) || continuesWord(sc.text[:i]) {
 		return span{}
 	}
 	token := sc.text[i : i+dottedChars.prefix(sc.text[i:])]
@@ -137,65 +159,4 @@ func (sc *scanner) jwt(i int) span {
 		return span{}
 	}
 	return span{i, i + len(token)}
-}
-
-// authToken finds what follows "Bearer" or "Basic", unless it reads as a word or a path.
-func (sc *scanner) authToken(i int) span {
-	chars := tokenChars
-	switch {
-	case hasPrefixFold(sc.text[i:], "bearer "):
-		i += len("bearer ")
-	case hasPrefixFold(sc.text[i:], "basic "):
-		i, chars = i+len("basic "), base64Chars
-	default:
-		return span{}
-	}
-	i += blanks.prefix(sc.text[i:])
-	token := sc.text[i : i+chars.padded(sc.text[i:])]
-	if len(token) < minAuthToken || !keyChars[token[0]] {
-		return span{}
-	}
-	if isWord := len(token) < 2*minAuthToken && !digits.occursIn(token) && !capitals.occursIn(token[1:]); isWord {
-		return span{}
-	}
-	return span{i, i + len(token)}
-}
-
-// assignedSecret finds the value in password=… or "api_key": "…". It asks for a
-// digit, so that a column's name in "WHERE token=other_token" stays visible.
-func (sc *scanner) assignedSecret(i int) span {
-	end := i
-	for end > max(0, i-maxQuoting) && quoting[sc.text[end-1]] {
-		end--
-	}
-	if end == 0 {
-		return span{}
-	}
-	name, last := sc.text[:end], sc.text[end-1]|0x20 // lower case
-	if !slices.ContainsFunc(secretNames, func(secret string) bool { return secret[len(secret)-1] == last && hasSuffixFold(name, secret) }) {
-		return span{}
-	}
-	i++
-	i += quoting.prefix(sc.text[i:min(i+maxQuoting, len(sc.text))])
-	value := sc.text[i : i+tokenChars.padded(sc.text[i:])]
-	if len(value) < minAssigned || !keyChars[value[0]] || !digits.occursIn(value) {
-		return span{}
-	}
-	return span{i, i + len(value)}
-}
-
-// urlPassword finds the password in the user:password@host that starts at i,
-// as far as the first character that could mean something to a shell.
-func (sc *scanner) urlPassword(i int) span {
-	authority := sc.text[i:min(i+maxUserinfo, len(sc.text))]
-	colon := passwordChars.prefix(authority)
-	if !strings.HasPrefix(authority[colon:], ":") {
-		return span{}
-	}
-	password := authority[colon+1:]
-	if end := strings.IndexAny(password, "@/ \t\r\n"); end < 0 || password[end] != '@' {
-		return span{}
-	}
-	start := i + colon + 1
-	return span{start, start + passwordChars.prefix(password)}
 }
