@@ -51,18 +51,29 @@ func (m *matcher) mismatch(s *subject) string {
 	if m.preview != nil && !m.meetsPreview(s) {
 		return "preview does not match as a whole"
 	}
+	if m.approving && !m.listsEvery(s.question.Findings) {
+		return unlistedFinding
+	}
 	return ""
+}
+
+// unlistedFinding is the mismatch of an approve rule that matches in every other way.
+const unlistedFinding = "the request has a finding that the rule does not list"
+
+func (m *matcher) listsEvery(findings []relay.Finding) bool {
+	for i := range m.conditions {
+		c := &m.conditions[i]
+		if c.field == fieldFindings && slices.ContainsFunc(findings, func(f relay.Finding) bool { return !c.globs.matches(f.RuleID) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *matcher) meets(c *condition, s *subject) bool {
 	switch {
 	case c.field == fieldFindings:
-		findings := s.question.Findings
-		listed := func(f relay.Finding) bool { return c.globs.matches(f.RuleID) }
-		if !m.approving {
-			return slices.ContainsFunc(findings, listed)
-		}
-		return len(findings) > 0 && !slices.ContainsFunc(findings, func(f relay.Finding) bool { return !listed(f) })
+		return slices.ContainsFunc(s.question.Findings, func(f relay.Finding) bool { return c.globs.matches(f.RuleID) })
 	case c.field == fieldPath && !m.approving:
 		return slices.ContainsFunc(s.pathReadings(), c.globs.matches)
 	default:

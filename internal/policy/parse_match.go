@@ -108,9 +108,6 @@ func (p *parser) restrict(m *matcher, line int, key string, source relay.Source)
 func (p *parser) readCondition(f field, values mapping, approving bool) condition {
 	key := fieldSpecs[f].key
 	c := condition{field: f, failure: key + " does not match"}
-	if f == fieldFindings && approving {
-		c.failure = "the request has no findings, or one that the rule does not list"
-	}
 	for _, item := range p.scalars(values, key) {
 		compiled, err := compileField(f, item.Value, approving)
 		if err != nil {
@@ -136,12 +133,16 @@ func compileField(f field, pattern string, approving bool) (compiled globs, err 
 			return nil, err
 		}
 	}
+	widePath := f == fieldPath && !approving
+	if widePath {
+		pattern = strings.ToLower(pattern)
+	}
 	g, err := compileGlob(pattern, spec.separator)
 	if err != nil {
 		return nil, err
 	}
 	compiled = globs{g}
-	if decoded := percentDecode(pattern); f == fieldPath && !approving && decoded != pattern {
+	if decoded := strings.ToLower(percentDecode(pattern)); widePath && decoded != pattern {
 		if g, err := compileGlob(decoded, spec.separator); err == nil {
 			compiled = append(compiled, g)
 		}

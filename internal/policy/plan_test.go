@@ -70,6 +70,7 @@ func TestGuardsHoldApprovalsBack(t *testing.T) {
 		{gate("sql", strings.Repeat("é", 100), "f"), ""},
 		{gate("sql", strings.Repeat("é", 101), "f"), "longer than 100"},
 		{gate("long", strings.Repeat("é", 101), "f"), ""},
+		{gate("sql", "SELECT 1", "f", "other"), "Rule sql did not decide: the request has a finding that the rule does not list."},
 		{gate("sql", "SELECT…", "f"), "cut off"},
 		{gate("sql", "SELECT... \n", "f"), "cut off"},
 		{gate("sql", "a *** b", "f"), "masked"},
@@ -110,7 +111,7 @@ func TestSpellingDoesNotDodgeARefusal(t *testing.T) {
 	for _, host := range []string{"EVIL.test..", "ｅvil.test", "a.xn--bcher-kva.test", "a.BÜCHER.test", "::ffff:192.0.2.1", "[2001:DB8:0::1]"} {
 		refused = append(refused, wardcell("GET", host, 443, "/"))
 	}
-	for _, path := range []string{"/admin", "/admin/..", "//admin/x", "/%61dmin/%zz", "/%2561dmin/x", "/x/%2e%2e/admin/x", "/x/..;/admin;a/x", `/admin\x`, "/admin%2fx", "/admin/\nx", "/%61%20b/"} {
+	for _, path := range []string{"/admin", "/Admin/x", "/%41DMIN", "/admin/..", "//admin/x", "/%61dmin/%zz", "/%2561dmin/x", "/x/%2e%2e/admin/x", "/x/..;/admin;a/x", `/admin\x`, "/admin%2fx", "/admin/\nx", "/%61%20b/"} {
 		refused = append(refused, wardcell("pOsT", "a.test", 443, path))
 	}
 	for _, q := range refused {

@@ -77,13 +77,15 @@ func (p *Policy) evaluate(q *relay.Question, trace func(RuleResult)) relay.Plan 
 		matched := result == ""
 		if matched {
 			result = e.apply(r, &s)
+		} else if result == unlistedFinding && !r.shadow {
+			e.nearMiss = cmp.Or(e.nearMiss, "Rule "+r.name+" did not decide: "+result+".")
 		}
 		if trace != nil {
 			trace(RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: matched, Why: result})
 		}
 	}
-	if len(e.plan.Verdicts) > 0 {
-		e.plan.Note = ""
+	if len(e.plan.Verdicts) == 0 {
+		e.plan.Note = cmp.Or(e.heldBack, e.nearMiss)
 	}
 	return e.plan
 }
@@ -101,6 +103,8 @@ type evaluation struct {
 	plan           relay.Plan
 	namesApprovers bool
 	stricter       string // the first rule that refuses or asks
+	// The first note of each kind. A rule that matched in full says more.
+	heldBack, nearMiss string
 }
 
 // apply takes a matching rule into the plan and says what came of it.
@@ -113,8 +117,8 @@ func (e *evaluation) apply(r *rule, s *subject) string {
 	}
 	outcome, offered := r.outcome(s.question)
 	if obstacle := e.obstacle(r, s, offered); obstacle != "" {
-		if !r.shadow && e.plan.Note == "" {
-			e.plan.Note = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
+		if !r.shadow && e.heldBack == "" {
+			e.heldBack = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
 		}
 		return "held back: " + obstacle
 	}

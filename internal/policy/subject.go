@@ -61,6 +61,7 @@ func (s *subject) previewReadings() []foldedText {
 }
 
 // pathReadings returns the paths that a server might take the request's path for.
+// They are in lower case, since many servers ignore it.
 func (s *subject) pathReadings() []string {
 	if s.paths != nil {
 		return s.paths
@@ -80,6 +81,9 @@ func (s *subject) pathReadings() []string {
 			break
 		}
 		current = decoded
+	}
+	for i, reading := range s.paths {
+		s.paths[i] = strings.ToLower(reading)
 	}
 	slices.Sort(s.paths)
 	s.paths = slices.Compact(s.paths)
