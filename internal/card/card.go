@@ -107,7 +107,7 @@ type budget struct {
 	field, detail, sentence  int
 	preview, previewLines    int
 	findings, names, tallies int
-	causes                   int  // under a list
+	causes                   int  // and notes, under a list
 	terse                    bool // a digest's entries name nobody
 	bare                     bool // a digest has only its heading and entries
 }

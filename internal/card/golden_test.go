@@ -39,6 +39,7 @@ func examples() []example {
 	voted := edit(gate, func(r *relay.Request) {
 		r.Route, r.Votes = &relay.Route{Quorum: 2}, []relay.Vote{{By: "ana@example.com"}}
 	})
+	held := edit(gate, func(r *relay.Request) { r.Note = "Rule reads has reached its limit of 60 an hour." })
 	return []example{
 		{"open", ask(gate)},
 		{"brief", ask(edit(gate, func(r *relay.Request) { r.Route = &relay.Route{Brief: true} }))},
@@ -77,6 +78,7 @@ func examples() []example {
 		{"wardcell, expired", ask(in(ward, relay.Expired, nil))},
 		{"wardcell, withdrawn", ask(in(edit(ward, func(r *relay.Request) { r.Cause = "the run ended" }), relay.Withdrawn, nil))},
 		{"digest", ask(gateRequest(2), voted, ward, in(gate, relay.ClosedAtGate, nil), in(gate, relay.Decided, byAna(relay.Deny, relay.Taken, "")))},
+		{"digest, rules held back", ask(held, gate, held)},
 		{"digest, all closed", ask(in(gate, relay.Expired, nil), in(ward, relay.Withdrawn, nil))},
 		{"digest, minimal", relay.Message{Kind: relay.Ask, Requests: []relay.Request{gate, in(ward, relay.Expired, nil)}, Minimal: true}},
 		{"reminder", relay.Message{Kind: relay.Reminder, Requests: []relay.Request{gate}}},

@@ -3,6 +3,7 @@ package card
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"gaterelay/internal/safetext"
@@ -44,11 +45,37 @@ func digest(m relay.Message, b budget) Card {
 	if b.bare {
 		return c
 	}
+	c.addNotes(m.Requests, b)
 	c.addFootnotes(m, b)
 	if waiting > 0 {
 		c.add(say("First to expire: ").time(soonest))
 	}
 	return c
+}
+
+// addNotes says which entries a rule did not decide, and why. The review page at Gate cannot.
+func (c *Card) addNotes(requests []relay.Request, b budget) {
+	var notes []string
+	numbers := map[string][]string{}
+	for i := range requests {
+		if note := requests[i].Note; note != "" {
+			if numbers[note] == nil {
+				notes = append(notes, note)
+			}
+			numbers[note] = append(numbers[note], strconv.Itoa(i+1))
+		}
+	}
+	shown := notes[:min(len(notes), b.causes)]
+	for _, note := range shown {
+		entries := "all"
+		if len(numbers[note]) < len(requests) {
+			entries = strings.Join(numbers[note], ", ")
+		}
+		c.addLabelled("Note on "+entries, note, b)
+	}
+	if rest := len(notes) - len(shown); rest > 0 {
+		c.add(say(count(rest, "more note") + ": see the audit log."))
+	}
 }
 
 func digestEntry(r *relay.Request, number int, minimal bool, b budget) Line {

@@ -214,3 +214,22 @@ func TestFullDigestFitsInEveryState(t *testing.T) {
 		}
 	})
 }
+
+func TestFullDigestSaysWhyARuleWasHeldBack(t *testing.T) {
+	const note = "Rule reads matched but did not decide: the preview is longer than 100 characters, so Gate may have cut it."
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
+		m := ask(fill(chat, 1, func(n int) relay.Request {
+			r := gateRequest(n)
+			r.Note = note
+			return r
+		})...)
+		m.Mentions = p.mentions[:1]
+		if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
+			t.Fatal(err)
+		}
+		if got := fake.Messages()[0].Text; !strings.Contains(got, "Note on all: "+note) {
+			t.Errorf("the note is missing:\n%s", got)
+		}
+	})
+}
