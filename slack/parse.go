@@ -46,11 +46,12 @@ func ParseMention(s string) (string, error) {
 	if m := pastedMention.FindStringSubmatch(s); m != nil {
 		s = m[1]
 	}
-	s = strings.TrimPrefix(s, "@")
+	s, typed := strings.CutPrefix(s, "@")
 	if lower := strings.ToLower(s); isBroadcast(lower) {
 		return lower, nil
 	}
-	if mentionID.MatchString(s) {
+	// A handle such as @SRE has the form of an id, but no digit.
+	if mentionID.MatchString(s) && (!typed || strings.ContainsAny(s, "0123456789")) {
 		return s, nil
 	}
 	return "", errors.New("not a Slack mention: a name pings nobody, so give a member id in capitals (U0123ABCD, from Copy member ID in the profile), a user group id (S0123ABCD), here or channel")

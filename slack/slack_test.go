@@ -175,3 +175,12 @@ func TestParse(t *testing.T) {
 	check(slack.ParseMention, "channel", "@channel")
 	check(slack.ParseMention, "", "", "@sam", "everyone", "C0DBA", "U0ANA> <!channel")
 }
+
+func TestHandleInCapitalsIsNotAnID(t *testing.T) {
+	if id, err := slack.ParseMention("@SRE"); err == nil {
+		t.Errorf("@SRE is read as the id %q", id)
+	}
+	if id, err := slack.ParseMention("@S0123ABCD"); id != "S0123ABCD" {
+		t.Errorf("got %q, %v", id, err)
+	}
+}
