@@ -1,4 +1,4 @@
-ARG BUILD_IMAGE=docker.io/library/golang:1.26-bookworm
+ARG BUILD_IMAGE=golang:1.26-bookworm
 ARG RUNTIME_IMAGE=scratch
 
 FROM ${BUILD_IMAGE} AS build

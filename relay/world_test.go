@@ -277,7 +277,10 @@ func (w *world) submit(p gatesim.Payload) (relay.Receipt, error) {
 // answerAtGate is a person pressing a button on Gate's own page.
 func (w *world) answerAtGate(e escalation, outcome relay.Outcome) {
 	w.Helper()
-	response := must(chatfake.Client(w.gate).PostForm(e.payload.DecisionURL, url.Values{"token": {e.payload.Token}, "outcome": {string(outcome)}}))
+	response, err := chatfake.Client(w.gate).PostForm(e.payload.DecisionURL, url.Values{"token": {e.payload.Token}, "outcome": {string(outcome)}})
+	if err != nil {
+		w.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		w.Fatalf("Gate's page answered %d", response.StatusCode)

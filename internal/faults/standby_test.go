@@ -276,7 +276,10 @@ func TestAStandbyThatWouldForwardToItselfIsNotReady(t *testing.T) {
 	if err := twin.AwaitOK("http://" + address + "/healthz"); err != nil {
 		t.Fatal(err)
 	}
-	ready := must(http.Get("http://" + address + "/readyz"))
+	ready, err := http.Get("http://" + address + "/readyz")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer ready.Body.Close()
 	if ready.StatusCode != http.StatusServiceUnavailable {
 		t.Errorf("/readyz answered %d", ready.StatusCode)
