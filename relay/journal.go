@@ -25,8 +25,8 @@ type journal struct {
 
 // transaction is the promise of one commit.
 type transaction struct {
-	done   chan struct{}
-	failed bool
+	done    chan struct{}
+	failure error
 }
 
 func newJournal(store Store) *journal {
@@ -39,7 +39,7 @@ func newJournal(store Store) *journal {
 }
 
 func (t *transaction) err() error {
-	if t.failed {
+	if t.failure != nil {
 		return ErrUnavailable
 	}
 	return nil
@@ -147,7 +147,7 @@ func (r *Relay) commit(t *transaction) error {
 			r.halt(j.failure)
 		}
 	}
-	t.failed = j.failure != nil
+	t.failure = j.failure
 	close(t.done)
 	return t.err()
 }

@@ -156,8 +156,9 @@ func (r *Relay) Stop() error {
 	r.workers.Wait()
 	patience.Stop()
 	r.abortCalls()
-	_ = r.commit(r.pending())
-	return r.journal.failure
+	last := r.pending()
+	_ = r.commit(last)
+	return last.failure
 }
 
 // lock takes the mutex for a public call, unless the Relay has stopped.
