@@ -62,12 +62,13 @@ func nuisances() []nuisance {
 	}
 }
 
-// call returns the status that one such caller gets, or -1 if it is kept waiting.
-func (n nuisance) call(address string) int {
-	conn := must(net.Dial("tcp", address))
+// call returns the status that one caller gets, or -1 if it is kept waiting.
+func call(address string, text []byte) int {
+	head := min(len(text), 64<<10+512)
+	conn := connect(address, text[:head])
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(refusalLimit))
-	go func() { _, _ = strings.NewReader(n.text).WriteTo(stringWriter{conn}) }()
+	go func() { _, _ = conn.Write(text[head:]) }()
 	reader := bufio.NewReader(conn)
 	if _, err := reader.Peek(1); os.IsTimeout(err) {
 		return -1
@@ -80,16 +81,18 @@ func (n nuisance) call(address string) int {
 	return response.StatusCode
 }
 
-// stringWriter writes in pieces, where a whole copy for each caller would take too much memory.
-type stringWriter struct{ net.Conn }
-
-func (w stringWriter) WriteString(s string) (written int, err error) {
-	for written < len(s) && err == nil {
-		var n int
-		n, err = w.Write([]byte(s[written:min(written+32<<10, len(s))]))
-		written += n
+// connect starts again if this process was too busy to send the head promptly, which
+// would turn the caller into a silent one.
+func connect(address string, head []byte) net.Conn {
+	for tries := 1; ; tries++ {
+		began := time.Now()
+		conn := must(net.Dial("tcp", address))
+		_, _ = conn.Write(head)
+		if time.Since(began) < 2*time.Second || tries == 5 {
+			return conn
+		}
+		_ = conn.Close()
 	}
-	return written, err
 }
 
 // The flood takes every core, so it does not run beside the tests that time a takeover.
@@ -113,9 +116,10 @@ func flood(w *world, target *relayProcess) {
 	var callers sync.WaitGroup
 	for _, n := range nuisances() {
 		var complaint sync.Once
+		text := []byte(n.text)
 		for range n.callers {
 			callers.Go(func() {
-				if status := n.call(target.address); !slices.Contains(n.want, status) {
+				if status := call(target.address, text); !slices.Contains(n.want, status) {
 					complaint.Do(func() { t.Errorf("%s: got %d, want one of %v", n.name, status, n.want) })
 				}
 			})
