@@ -62,8 +62,8 @@ func nuisances() []nuisance {
 	}
 }
 
-// call returns the status that one caller gets, or -1 if it is kept waiting.
-func call(address string, text []byte) int {
+// pester returns the status that one caller gets, or -1 if it is kept waiting.
+func pester(address string, text []byte) int {
 	head := min(len(text), 64<<10+512)
 	conn := connect(address, text[:head])
 	defer conn.Close()
@@ -119,7 +119,7 @@ func flood(w *world, target *relayProcess) {
 		text := []byte(n.text)
 		for range n.callers {
 			callers.Go(func() {
-				if status := call(target.address, text); !slices.Contains(n.want, status) {
+				if status := pester(target.address, text); !slices.Contains(n.want, status) {
 					complaint.Do(func() { t.Errorf("%s: got %d, want one of %v", n.name, status, n.want) })
 				}
 			})
