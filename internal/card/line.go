@@ -99,10 +99,3 @@ func destination(r *relay.Request, maxBytes int) string {
 }
 
 func isBrief(r *relay.Request) bool { return r.Route == nil || r.Route.Brief }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"gaterelay/internal/plural"
 	"gaterelay/relay"
 )
 
@@ -178,16 +179,9 @@ func (p *Policy) Summary() string {
 			shadows++
 		}
 	}
-	summary := count(len(p.channels)-1, "channel") + ", " + count(len(p.routes)-1, "route") + ", " + count(len(p.rules), "rule")
+	summary := plural.Count(len(p.channels)-1, "channel") + ", " + plural.Count(len(p.routes)-1, "route") + ", " + plural.Count(len(p.rules), "rule")
 	if shadows > 0 {
 		summary += fmt.Sprintf(" (%d in shadow)", shadows)
 	}
 	return summary
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

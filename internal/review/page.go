@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/idna"
 
+	"gaterelay/internal/plural"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
@@ -115,9 +116,9 @@ func spellings(host string) (ascii, unicode string) {
 
 // size tells the reader how much there is, in case blank lines push some out of sight.
 func size(preview string) string {
-	characters := count(utf8.RuneCountInString(preview), "character")
+	characters := plural.Count(utf8.RuneCountInString(preview), "character")
 	if breaks := strings.Count(preview, "\n"); breaks > 0 {
-		return count(breaks+1, "line") + ", " + characters
+		return plural.Count(breaks+1, "line") + ", " + characters
 	}
 	return characters
 }
@@ -125,19 +126,12 @@ func size(preview string) string {
 // expiry leads with the time left, since a page without script cannot know the reader's zone.
 func expiry(at time.Time) string {
 	left := time.Until(at).Round(time.Minute)
-	span := count(int(left.Minutes()), "minute")
+	span := plural.Count(int(left.Minutes()), "minute")
 	switch {
 	case left < time.Minute:
 		span = "under a minute"
 	case left >= 2*time.Hour:
-		span = count(int(left.Round(time.Hour).Hours()), "hour")
+		span = plural.Count(int(left.Round(time.Hour).Hours()), "hour")
 	}
 	return fmt.Sprintf("This link expires in %s (%s).", span, at.UTC().Format("2 Jan, 15:04 UTC"))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
