@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	maxResponse = 1 << 20
 	// defaultPause is for a rate limit that does not say how long it lasts.
 	defaultPause = 5 * time.Second
 	// banPause is for a 429 from Discord's edge, which more calls would prolong.
@@ -46,7 +44,7 @@ func (c *Client) call(ctx context.Context, method, path string, p *payload) (ans
 	if p != nil {
 		body, err = json.Marshal(p)
 	}
-	x := &exchange{client: &c.http}
+	x := &exchange{client: c.http}
 	if err == nil {
 		// A bucket of its own keeps discordgo from sleeping: the relay does the pacing.
 		bucket := discordgo.NewRatelimiter().LockBucket(path)
@@ -67,17 +65,12 @@ type exchange struct {
 }
 
 func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := x.client.Do(req)
+	resp, err := outbound.Fetch(x.client, req)
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
-	if err != nil {
-		return nil, err
-	}
-	x.answer = answer{status: resp.StatusCode, header: resp.Header}
-	x.answer.isJSON = json.Unmarshal(body, &x.answer) == nil
+	x.answer = answer{status: resp.Status, header: resp.Header}
+	x.answer.isJSON = json.Unmarshal(resp.Body, &x.answer) == nil
 	return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
 }
 

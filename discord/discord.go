@@ -10,6 +10,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"gaterelay/internal/outbound"
 	"gaterelay/relay"
 )
 
@@ -37,7 +38,7 @@ type Config struct {
 type Client struct {
 	session *discordgo.Session
 	base    string
-	http    http.Client
+	http    *http.Client
 }
 
 var _ relay.Chat = (*Client)(nil)
@@ -46,12 +47,7 @@ var _ relay.Chat = (*Client)(nil)
 func New(cfg Config) *Client {
 	session, _ := discordgo.New("Bot " + bareToken(cfg.Token)) // it has no way to fail
 	base := strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/")
-	c := &Client{session: session, base: strings.TrimSuffix(base, "/"+apiVersion) + "/" + apiVersion}
-	if cfg.HTTP != nil {
-		c.http = *cfg.HTTP
-	}
-	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return c
+	return &Client{session: session, base: strings.TrimSuffix(base, "/"+apiVersion) + "/" + apiVersion, http: outbound.WithoutRedirects(cfg.HTTP)}
 }
 
 // Post sends a message, which Discord drops as a repeat if it has just seen m.Key.

@@ -10,25 +10,20 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-const maxResponse = 1 << 20
+	"gaterelay/internal/outbound"
+)
 
 // errorCode is the shape of Slack's codes. Anything else may echo our request.
 var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
 // caller makes slack-go's HTTP calls and judges their answers, because slack-go takes
 // `{}` for a success, drops Retry-After in places, and decodes the whole echoed message.
-type caller struct{ client http.Client }
+type caller struct{ client *http.Client }
 
 func newCaller(client *http.Client) *caller {
-	c := &caller{}
-	if client != nil {
-		c.client = *client
-	}
 	// The token travels in the body, which a redirect would repeat.
-	c.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return c
+	return &caller{outbound.WithoutRedirects(client)}
 }
 
 // lenient keeps an oddity in the echoed message from hiding a success.
@@ -62,25 +57,21 @@ func (r *refusal) Error() string {
 }
 
 func (c *caller) Do(req *http.Request) (*http.Response, error) {
-	resp, err := c.client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	resp, err := outbound.Fetch(c.client, req)
 	if err != nil {
 		return nil, err
 	}
 	var answer envelope
-	if json.Unmarshal(body, &answer, lenient) != nil || !answer.OK || resp.StatusCode != http.StatusOK {
-		r := &refusal{status: resp.StatusCode}
+	if json.Unmarshal(resp.Body, &answer, lenient) != nil || !answer.OK || resp.Status != http.StatusOK {
+		r := &refusal{status: resp.Status}
 		if errorCode.MatchString(answer.Error) {
 			r.code = answer.Error
 		}
 		r.retryAfter, _ = time.ParseDuration(resp.Header.Get("Retry-After") + "s")
 		return nil, r
 	}
-	if body, err = json.Marshal(answer, lenient); err != nil {
+	body, err := json.Marshal(answer, lenient)
+	if err != nil {
 		return nil, err
 	}
 	return &http.Response{StatusCode: http.StatusOK, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(body))}, nil

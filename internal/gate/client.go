@@ -36,16 +36,14 @@ type Config struct {
 // Client implements relay.Gate.
 type Client struct {
 	cfg  Config
-	http http.Client
+	http *http.Client
 }
 
 var _ relay.Gate = (*Client)(nil)
 
 // New returns a client that follows no redirect, whatever cfg.HTTP would do.
 func New(cfg Config) *Client {
-	c := &Client{cfg: cfg, http: *cfg.HTTP}
-	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return c
+	return &Client{cfg: cfg, http: outbound.WithoutRedirects(cfg.HTTP)}
 }
 
 // Address names the server that a link would be fetched from.

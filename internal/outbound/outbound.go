@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -22,8 +23,7 @@ func NewClient() (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	return WithoutRedirects(&http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
@@ -36,7 +36,38 @@ func NewClient() (*http.Client, error) {
 			IdleConnTimeout:     50 * time.Second,
 			WriteBufferSize:     16 << 10,
 		},
-	}, nil
+	}), nil
+}
+
+// WithoutRedirects returns a copy of a client, or of the plain one for nil, that
+// follows no redirect.
+func WithoutRedirects(client *http.Client) *http.Client {
+	var copied http.Client
+	if client != nil {
+		copied = *client
+	}
+	copied.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &copied
+}
+
+const maxResponse = 1 << 20
+
+// Response is an answer that has been read, up to 1 MiB.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Fetch makes a call and reads its answer.
+func Fetch(client *http.Client, req *http.Request) (Response, error) {
+	resp, err := client.Do(req)
+	if err != nil {
+		return Response{}, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	return Response{Status: resp.StatusCode, Header: resp.Header, Body: body}, err
 }
 
 // trustedRoots adds SSL_CERT_FILE to the system's roots. Go reads that variable
