@@ -17,7 +17,7 @@ import (
 	"gaterelay/internal/standby"
 	"gaterelay/internal/store"
 	"gaterelay/internal/version"
-	"gaterelay/internal/wardcell"
+	"gaterelay/internal/wardcellin"
 )
 
 const (
@@ -68,7 +68,7 @@ func (s *service) run(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 
-	server := newServer(s.withHealth(s.withoutPollsWhenStopping(front)), &s.certificate, s.cfg.Wardcell.MaxPending, s.log)
+	server := newServer(s.withHealth(wardcellin.EndPolls(s.stopping, front)), &s.certificate, s.cfg.Wardcell.MaxPending, s.log)
 	go func() { failures <- serveOn(server, listener) }()
 	s.log.Info("listening", "address", listener.Addr().String(), "version", version.String(), "policy", s.policy.Current().Summary())
 
@@ -141,26 +141,6 @@ func (s *service) withHealth(next http.Handler) http.Handler {
 		default:
 			next.ServeHTTP(w, r)
 		}
-	})
-}
-
-// withoutPollsWhenStopping sends waiting plugins to another relay. Passing their long
-// polls on to it would hold up the stop.
-func (s *service) withoutPollsWhenStopping(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == wardcell.PathWait {
-			ctx, cancel := context.WithCancel(r.Context())
-			defer cancel()
-			go func() {
-				select {
-				case <-s.stopping:
-					cancel()
-				case <-ctx.Done():
-				}
-			}()
-			r = r.WithContext(ctx)
-		}
-		next.ServeHTTP(w, r)
 	})
 }
 

@@ -141,7 +141,6 @@ func (s *service) routes(engine *relay.Relay) http.Handler {
 		Verifier:   signature.New("Authorization", cfg.Wardcell.Secret, cfg.Wardcell.PreviousSecret),
 		Timeout:    cfg.Wardcell.Timeout,
 		ReceivedAt: standby.ReceivedAt,
-		Stopping:   s.stopping,
 		Log:        s.log,
 	}).Mount(router)
 	if cfg.Page.PublicURL != "" {

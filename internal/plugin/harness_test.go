@@ -127,9 +127,9 @@ func (s *server) start() {
 	s.stopping = make(chan struct{})
 	router := mux.NewRouter()
 	wardcellin.New(wardcellin.Config{
-		Relay: &s.engine, Verifier: signature.New("Authorization", secret, ""), Timeout: 24 * time.Hour, Stopping: s.stopping,
+		Relay: &s.engine, Verifier: signature.New("Authorization", secret, ""), Timeout: 24 * time.Hour,
 	}).Mount(router)
-	s.serve(router)
+	s.serve(wardcellin.EndPolls(s.stopping, router))
 }
 
 func (s *server) stop() {

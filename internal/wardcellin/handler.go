@@ -30,7 +30,7 @@ type Relay interface {
 	EndRun(ctx context.Context, run string) error
 }
 
-// Config is what a Handler needs. The last three fields are optional.
+// Config is what a Handler needs. The last two fields are optional.
 type Config struct {
 	Relay    Relay
 	Verifier *signature.Verifier
@@ -38,9 +38,7 @@ type Config struct {
 	Timeout time.Duration
 	// ReceivedAt says when any relay first had a call; by default, now.
 	ReceivedAt func(*http.Request) time.Time
-	// Stopping is closed at shutdown, to end long polls.
-	Stopping <-chan struct{}
-	Log      *slog.Logger
+	Log        *slog.Logger
 }
 
 // Handler serves the routes under /wardcell/.
@@ -62,6 +60,26 @@ func (h *Handler) Mount(router *mux.Router) {
 	router.Handle(wardcell.PathAsk, verified(h, h.ask)).Methods(http.MethodPost)
 	router.Handle(wardcell.PathWait, verified(h, h.wait)).Methods(http.MethodPost)
 	router.Handle(wardcell.PathEnd, verified(h, h.end)).Methods(http.MethodPost)
+}
+
+// EndPolls cuts long polls short once stopping is closed, which sends their plugins to
+// another relay. It goes in front of any forwarding, where a poll would also hold up a stop.
+func EndPolls(stopping <-chan struct{}, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == wardcell.PathWait {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			go func() {
+				select {
+				case <-stopping:
+					cancel()
+				case <-ctx.Done():
+				}
+			}()
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // verified reads a call only from a caller who has the secret.
@@ -124,13 +142,6 @@ func (h *Handler) end(w http.ResponseWriter, r *http.Request, run wardcell.Run) 
 func (h *Handler) poll(w http.ResponseWriter, r *http.Request, ticket wardcell.Ticket, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(r.Context(), limit)
 	defer cancel()
-	go func() {
-		select {
-		case <-h.cfg.Stopping:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	status, err := h.cfg.Relay.Await(ctx, questionID(ticket))
 	switch {
 	case errors.Is(err, relay.ErrNotFound):
