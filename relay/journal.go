@@ -144,7 +144,7 @@ func (r *Relay) commit(t *transaction) error {
 
 	if j.failure == nil {
 		if j.failure = j.store.Commit(context.Background(), batch); j.failure != nil {
-			r.halt(j.failure)
+			r.halt()
 		}
 	}
 	t.failure = j.failure

@@ -19,7 +19,6 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -49,15 +48,13 @@ type Config struct {
 // stopGrace is how long Stop lets calls finish, so that their results are recorded.
 const stopGrace = 2 * time.Second
 
-var errStopped = errors.New("stopped")
-
 // Relay keeps the open requests and acts on them. It is safe for concurrent use.
 type Relay struct {
 	cfg     Config
 	journal *journal
 
 	running    context.Context // ends when nothing new may begin
-	halt       context.CancelCauseFunc
+	halt       context.CancelFunc
 	calls      context.Context // ends when outgoing calls are given up
 	abortCalls context.CancelFunc
 	workers    sync.WaitGroup
@@ -99,7 +96,7 @@ func Start(ctx context.Context, cfg Config, store Store, previous *Relay) (*Rela
 		platforms: map[string]*platform{},
 		watchers:  map[string]*watcher{},
 	}
-	r.running, r.halt = context.WithCancelCause(context.Background())
+	r.running, r.halt = context.WithCancel(context.Background())
 	r.calls, r.abortCalls = context.WithCancel(context.Background())
 	r.clock.tick = r.tick
 	r.sweeper.value = r.sweep
@@ -148,7 +145,7 @@ func (r *Relay) idle() bool {
 // error, if that is what stopped it.
 func (r *Relay) Stop() error {
 	r.mu.Lock()
-	r.halt(errStopped)
+	r.halt()
 	r.clock.stop()
 	r.mu.Unlock()
 

@@ -86,13 +86,12 @@ func Load() (*Config, error) {
 }
 
 // LoadLocal reads only what a command needs that works beside a relay, or without
-// one: the address, the policy file and the chat platforms.
+// one: the address and the chat platforms.
 func LoadLocal() (*Config, error) {
 	r := read()
 	cfg := &Config{
 		Listen:      parse(r, "RELAY_LISTEN", r.Listen, DefaultListen, address),
 		TLSCertFile: r.TLSCertFile,
-		PolicyPath:  r.Policy,
 		HTTP:        r.client(),
 	}
 	cfg.Chats = r.chats(cfg.HTTP)
