@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -128,4 +129,22 @@ func TestBackReloadAndASecondPersonInABrowser(t *testing.T) {
 	first.press(".ways a", 200, "issue_refund")
 	second.press("[value=stop_run]", 410, "not on\nproduction")
 	w.heard(relay.Approve, ana, r)
+}
+
+func TestBackToTheInboxTicksNoOtherCallAndKeepsNoNote(t *testing.T) {
+	tab, w := browsertest.New(t, chromedp.Flag("disable-back-forward-cache", true)), newWorld(t, setup{})
+	th := w.pickUpPhone(tab, ana)
+	w.raise(closing(1))
+	w.raise(deletion)
+	th.follow("/review/")
+	th.tick(1)
+	tab.Tap(".bar summary")
+	tab.Type("#reason", "OPS-1")
+	th.press("[value=approve]", 200, "1 request approved")
+	tab.Back()
+	// A browser restores a form just after the page has loaded.
+	browsertest.Run(tab, chromedp.Sleep(200*time.Millisecond))
+	if left := evaluate[string](tab, `(document.querySelector(".row:has(:checked)")?.innerText ?? "") + reason.value`); left != "" {
+		t.Errorf("the inbox came back with this ticked or typed:\n%s", left)
+	}
 }
