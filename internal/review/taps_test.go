@@ -136,6 +136,7 @@ func TestBackToTheInboxTicksNoOtherCallAndKeepsNoNote(t *testing.T) {
 	th := w.pickUpPhone(tab, ana)
 	w.raise(closing(1))
 	w.raise(deletion)
+	w.raise(closing(2)) // Chromium knows a form by its first two fields, so two rows must be left
 	th.follow("/review/")
 	th.tick(1)
 	tab.Tap(".bar summary")
