@@ -158,7 +158,7 @@ func (e *evaluation) obstacleToGrants() string {
 	case q.Network == nil && strings.TrimSpace(q.Preview) == "":
 		return "it has no preview, so a call with other arguments would look the same"
 	}
-	return e.subject.doubt(e.route.maxPreview, false)
+	return doubt(e.subject.question, e.route.maxPreview, false)
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

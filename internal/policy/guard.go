@@ -1,8 +1,8 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -27,9 +27,10 @@ const (
 var maskMarks = []string{"***", "[redacted", "<redacted", "[masked"}
 
 const (
-	reasonHidden = "the preview holds hidden characters or look-alikes"
-	reasonCut    = "the preview looks cut off"
-	reasonMasked = "part of the preview is masked"
+	reasonHidden            = "the preview holds hidden characters or look-alikes"
+	reasonHiddenDestination = "the destination holds hidden characters or look-alikes"
+	reasonCut               = "the preview looks cut off"
+	reasonMasked            = "part of the preview is masked"
 )
 
 // guard says why an approve rule must not decide a question that it matches.
@@ -44,50 +45,56 @@ func (r *rule) guard(s *subject) string {
 	}
 	preview := s.question.Preview
 	spelledOut := endsIn(preview, threeDots) && slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(preview) })
-	return s.doubt(r.maxPreview, spelledOut)
+	return doubt(s.question, r.maxPreview, spelledOut)
 }
 
-// Doubt says why a question's text may not show what it really asks, whatever its
-// length. It is for pages, which warn of what would hold a rule back.
+// Doubt says why a question's text may not show what it really asks, for a page to warn
+// of. It leaves out what a page marks in place: hidden characters and the relay's masks.
 func Doubt(q *relay.Question) string {
-	s := newSubject(q)
-	return s.doubt(math.MaxInt, false)
-}
-
-// doubt says why the question's text may not show what it really asks. Three dots at
-// the end of a preview that the operator has spelled out, such as "go test ./...", are
-// part of the call and no sign of a cut.
-func (s *subject) doubt(maxPreview int, spelledOut bool) string {
-	q := s.question
-	// The length comes first, and spares a long preview the searches below.
-	if len(q.Preview)/utf8.UTFMax > maxPreview || utf8.RuneCountInString(q.Preview) > maxPreview {
-		return fmt.Sprintf("the preview is longer than %d characters, so it may have been cut", maxPreview)
+	if reason := doubtAboutMeaning(q, false); reason != "" {
+		return reason
 	}
-	switch {
-	case hasHiddenName(q):
-		return "a name in the request holds hidden characters or look-alikes"
-	case safetext.Deceptive(q.Preview):
-		return reasonHidden
-	case endsIn(q.Preview, ellipsis) || endsIn(q.Preview, threeDots) && !spelledOut:
-		return reasonCut
-	case hasMaskMark(q.Preview) || isMasked(q.Preview):
+	if hasMaskMark(q.Preview) && !safetext.Masked(q.Preview) {
 		return reasonMasked
-	case q.Network != nil:
-		return doubtAboutDestination(q.Network)
 	}
 	return ""
 }
 
-func doubtAboutDestination(n *relay.Network) string {
+// doubt says why a question's text may not show what it really asks, for an approval
+// that nobody reads.
+func doubt(q *relay.Question, maxPreview int, spelledOut bool) string {
+	n := cmp.Or(q.Network, &relay.Network{})
 	switch {
+	// The length comes first, and spares a long preview the searches below.
+	case len(q.Preview)/utf8.UTFMax > maxPreview || utf8.RuneCountInString(q.Preview) > maxPreview:
+		return fmt.Sprintf("the preview is longer than %d characters, so it may have been cut", maxPreview)
+	case hasHiddenName(q):
+		return "a name in the request holds hidden characters or look-alikes"
+	case safetext.Deceptive(q.Preview):
+		return reasonHidden
+	case hasMaskMark(q.Preview) || isMasked(q.Preview):
+		return reasonMasked
 	case hasHidden(n.Host, n.Method, n.Zone):
-		return "the destination holds hidden characters or look-alikes"
+		return reasonHiddenDestination
 	case isMasked(n.Host) || isMasked(n.Path) || isMasked(percentDecode(n.Path)):
 		return "part of the destination is masked"
-	case !isPlainHost(canonicalHost(n.Host)):
+	}
+	return doubtAboutMeaning(q, spelledOut)
+}
+
+// doubtAboutMeaning says why text that is all in plain view may still mislead. Three dots
+// at the end of a preview that the operator has spelled out, such as "go test ./...", are
+// part of the call and no sign of a cut.
+func doubtAboutMeaning(q *relay.Question, spelledOut bool) string {
+	switch {
+	case endsIn(q.Preview, ellipsis) || endsIn(q.Preview, threeDots) && !spelledOut:
+		return reasonCut
+	case q.Network == nil:
+		return ""
+	case !isPlainHost(canonicalHost(q.Network.Host)):
 		return "the host is not a plain name or address"
 	}
-	return doubtAboutPath(n.Path)
+	return doubtAboutPath(q.Network.Path)
 }
 
 // doubtAboutPath says why a server might take the path for another.
@@ -95,7 +102,7 @@ func doubtAboutPath(path string) string {
 	decoded := percentDecode(path)
 	switch {
 	case hasHidden(path, decoded):
-		return "the destination holds hidden characters or look-alikes"
+		return reasonHiddenDestination
 	case strings.Contains(decoded, `\`) || strings.Contains(strings.ToLower(path), "%2f") || percentDecode(decoded) != decoded:
 		return "the path holds an encoded separator or is encoded twice"
 	case slices.ContainsFunc(strings.Split(plainSegments(decoded), "/"), isDotSegment):

@@ -148,12 +148,12 @@ func (s *Suggester) objection(t *tally, options SuggestOptions) string {
 	subject := newSubject(t.call)
 	plan := s.policy.Plan(t.call)
 	deciding := slices.Concat(plan.Verdicts, plan.Shadows)
-	doubt := subject.doubt(defaultMaxPreview, false)
+	heldBack := doubt(t.call, defaultMaxPreview, false)
 	switch {
 	case t.formerApprovers || s.policy.routeFor(&subject).namesApprovers():
 		return "its route has approvers"
-	case doubt != "":
-		return doubt
+	case heldBack != "":
+		return heldBack
 	case slices.ContainsFunc(callFields(t.call), isMasked):
 		return "a name in the request is masked"
 	case len(deciding) > 0:

@@ -62,14 +62,11 @@ func callOf(q *relay.Question) *call {
 	if c.LongPreview {
 		c.Tail = tail(q.Preview)
 	}
-	if c.Changes = changesIn(append(details, c.Subject.Text, q.Preview)...); c.Changes == (changes{}) {
-		c.Doubt = doubtAbout(q)
-	}
+	c.Changes, c.Doubt = changesIn(append(details, c.Subject.Text, q.Preview)...), doubtAbout(q)
 	return c
 }
 
-// doubtAbout says why a question's text may not show what the agent will do, by the
-// test that holds back a rule's approval. It is empty if there is no such reason.
+// doubtAbout is policy.Doubt as a sentence.
 func doubtAbout(q *relay.Question) string {
 	if doubt := policy.Doubt(q); doubt != "" {
 		return wording.Capitalise(doubt) + "."

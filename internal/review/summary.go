@@ -92,7 +92,7 @@ func summaryOf(q *relay.Question) summary {
 		s.Warnings = append(s.Warnings, "Too long to show here in full.")
 	case q.Profile().Inspects && strings.TrimSpace(q.Preview) == "":
 		s.Warnings = append(s.Warnings, capitalise(q.Profile().Name)+" gave no preview of the arguments.")
-	case len(s.Warnings) == 0:
+	default:
 		s.Warnings = append(s.Warnings, doubtAbout(q))
 	}
 	if s.Subject.Unicode != nil {

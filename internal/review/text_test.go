@@ -148,3 +148,25 @@ func TestTextStaysTextInLists(t *testing.T) {
 		}
 	})
 }
+
+func TestOneWarningHidesNoOther(t *testing.T) {
+	token := "ghp_" + strings.Repeat("aB3", 12)
+	inWorld(t, setup{}, func(w *world) {
+		cut, climbing := w.raise(ticket("a", "r", "run_shell", "deploy "+token+"; …")), w.reach(relay.Network{Host: "example.org", Path: "/" + token + "/../admin"})
+		w.open(ana, cut.link).says(200, "The relay masked", "all that it seems The preview looks cut off.")
+		w.open(ana, climbing.link).says(200, "The relay masked", "all that it seems The path holds a dot segment.")
+		w.open(ana, "/review/").says(200, "is masked. The preview looks cut off.", "is masked. The path holds a dot segment.")
+		w.open(ana, w.raise(ticket("a", "r", "run_shell", "deploy "+token)).link).says(200, "The relay masked").lacks("all that it seems")
+	})
+}
+
+func TestOrdinarySpellingRaisesNoWarning(t *testing.T) {
+	for _, preview := range []string{"SELECT 1\r\nFROM t", "echo 👩\u200d💻", "می\u200cخواهم"} {
+		inWorld(t, setup{}, func(w *world) {
+			r := w.raise(ticket("a", "r", "run_shell", preview))
+			w.open(ana, r.link).says(200).lacks("notice warning")
+			inbox := w.open(ana, "/review/").lacks(`"caution"`)
+			inbox.press("Approve ticked", inbox.ticks(0)).says(200, "1 request approved")
+		})
+	}
+}
