@@ -50,10 +50,13 @@ func (d *Handler) decide(w http.ResponseWriter, r *http.Request) {
 	view, err := d.cfg.Relay.Review(ctx, v.Visit)
 	switch {
 	case mistake == nil && view.Approver && (err == nil || errors.Is(err, relay.ErrClosed)):
-		// The person has read this call on its own page, and that speaks for its repeats alone.
+		// The person has read this call on its own page, and that speaks for its repeats
+		// alone. It does not for one whose run was stopped, unless this page said so too.
 		d.decideMany(ctx, v, batch{
 			ids: append([]string{v.ID}, form.IDs...), back: inboxURL,
-			mayApprove: func(row *relay.Row) bool { return row.ID == v.ID || row.SameCall(&view.Request) },
+			mayApprove: func(row *relay.Row) bool {
+				return row.ID == v.ID || row.SameCall(&view.Request) && (!row.RunStopped || view.RunStopped)
+			},
 		})
 	case err != nil:
 		v.fail(view, err)
