@@ -148,6 +148,8 @@ func (v visit) pressed(view relay.View) string {
 	return "Your choice"
 }
 
+const runNotStopped = "You have not stopped the run."
+
 // tooLate says how a request ended and, after a press, that the press did not count.
 func (v visit) tooLate(view relay.View) {
 	if v.form.Outcome == "" {
@@ -161,7 +163,7 @@ func (v visit) tooLate(view relay.View) {
 	case v.form.Grant != "":
 		text += " No grant was made."
 	case v.form.Outcome == relay.StopRun && (view.Decision == nil || view.Decision.Outcome != relay.StopRun):
-		text += " You have not stopped the run."
+		text += " " + runNotStopped
 	}
 	v.end(http.StatusGone, view, warning(v.pressed(view)+" did not count", text))
 }

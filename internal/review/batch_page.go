@@ -99,22 +99,27 @@ func batchHeadline(outcome relay.Outcome, counts map[fate]int) Notice {
 		verb = "approved"
 	}
 	all := counts[done] + counts[pending] + counts[missed]
-	var fared string
+	var finished, run, unfinished string
 	if counts[done] > 0 {
-		fared = fmt.Sprintf("%s %s.", count(counts[done], "request"), verb)
+		finished = fmt.Sprintf("%s %s.", count(counts[done], "request"), verb)
 	}
 	if counts[pending] > 0 {
-		fared = sentences(fared, count(counts[pending], "request"), "counted, but not yet final.")
+		unfinished = count(counts[pending], "request") + " counted, but not yet final."
+	}
+	if outcome == relay.StopRun && counts[done] > 0 {
+		run = "The run is stopped."
+	} else if outcome == relay.StopRun && counts[missed] == all {
+		run = runNotStopped
 	}
 	switch {
 	case counts[missed] == all:
-		return *warning("Your choice did not count", "The reasons are below.")
+		return *warning("Your choice did not count", sentences(run, "The reasons are below."))
 	case counts[missed] > 0:
-		return *warning(fmt.Sprintf("%s of %s did not count", number(counts[missed]), number(all)), fared)
+		return *warning(fmt.Sprintf("%s of %s did not count", number(counts[missed]), number(all)), sentences(finished, run, unfinished))
 	case counts[pending] > 0:
-		return Notice{Neutral, "Your choice is counted", fared}
+		return Notice{Neutral, "Your choice is counted", sentences(finished, run, unfinished)}
 	}
-	return Notice{toneOf(outcome), count(all, "request") + " " + verb, "Nothing more is needed."}
+	return Notice{toneOf(outcome), count(all, "request") + " " + verb, cmp.Or(run, "Nothing more is needed.")}
 }
 
 func fateOf(e *relay.Effect, visitor relay.Person) (fate, Notice) {

@@ -25,6 +25,7 @@ type Form struct {
 	Reason       string
 	Grant, Block relay.Span
 	IDs          []string // the requests to decide, besides any in the URL
+	Ticked       []string // the inbox's ticks, which are the IDs unless the button named its own
 	End          string   // the id of a grant or block to end
 }
 
@@ -59,22 +60,25 @@ func parseForm(body string) (Form, error) {
 	if err != nil || pressErr != nil {
 		return form, errors.New("it is not valid URL encoding, or has too many fields") // err would quote the body
 	}
+	form.Ticked = idsIn(fields)
 	maps.Copy(fields, pressed)
 	for _, name := range []string{"token", "outcome", "reason", "grant", "block", "end", pressField} {
 		if len(fields[name]) > 1 {
 			return form, fmt.Errorf("it has more than one %s", name)
 		}
 	}
-	var ids []string
-	for _, value := range fields["id"] {
-		ids = slices.AppendSeq(ids, strings.FieldsSeq(value))
-	}
+	ids := idsIn(fields)
 	if len(ids) > maxIDs {
 		return form, fmt.Errorf("it names %d requests, and one press decides at most %d", len(ids), maxIDs)
 	}
 	form.Token, form.Outcome, form.IDs, form.End = fields.Get("token"), relay.Outcome(fields.Get("outcome")), ids, fields.Get("end")
 	form.Grant, form.Block = relay.Span(fields.Get("grant")), relay.Span(fields.Get("block"))
 	return form, nil
+}
+
+// idsIn returns a form's ids, of which each field may hold several.
+func idsIn(fields url.Values) []string {
+	return slices.Collect(strings.FieldsSeq(strings.Join(fields["id"], " ")))
 }
 
 // mistake says what the person must change before the form can count. It is nil if nothing.

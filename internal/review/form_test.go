@@ -25,8 +25,8 @@ func TestReadForm(t *testing.T) {
 		want       review.Form
 	}{
 		{form + "; charset=UTF-8", "token=a&outcome=deny&reason=+x%0D%0Ay%FF+", 200, review.Form{Token: "a", Outcome: relay.Deny, Reason: "x\ny\uFFFD"}},
-		{form, "id=a+b&id=c&outcome=approve&grant=run", 200, review.Form{Outcome: relay.Approve, Grant: relay.SpanRun, IDs: []string{"a", "b", "c"}}},
-		{form, "id=ticked&press=" + url.QueryEscape("outcome=deny&id=x%2B1+y"), 200, review.Form{Outcome: relay.Deny, IDs: []string{"x+1", "y"}}},
+		{form, "id=a+b&id=c&outcome=approve&grant=run", 200, review.Form{Outcome: relay.Approve, Grant: relay.SpanRun, IDs: []string{"a", "b", "c"}, Ticked: []string{"a", "b", "c"}}},
+		{form, "id=ticked&press=" + url.QueryEscape("outcome=deny&id=x%2B1+y"), 200, review.Form{Outcome: relay.Deny, IDs: []string{"x+1", "y"}, Ticked: []string{"ticked"}}},
 		{form, "", 200, review.Form{}},
 		{form, "outcome=approve&outcome=deny", 400, review.Form{}},
 		{form, "press=" + url.QueryEscape("block=1h&block=15m"), 400, review.Form{}},

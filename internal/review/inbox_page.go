@@ -59,7 +59,7 @@ func inboxPageOf(inbox *relay.Inbox, filter relay.InboxFilter, v visit, mistake 
 		page.Agents = busiestAgents(inbox.Agents)
 	}
 	ticked := map[string]bool{}
-	for _, id := range v.form.IDs {
+	for _, id := range v.form.Ticked {
 		ticked[id] = true
 	}
 

@@ -189,3 +189,29 @@ func (w *world) flood(n int, call gatesim.Ticket) {
 	}
 	raising.Wait()
 }
+
+func TestAFormThatComesBackHasOnlyTheVisitorsOwnTicks(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		w.raise(closing(1))
+		w.raise(deletion)
+		inbox, tooLong := w.open(ana, "/review/"), "reason="+strings.Repeat("a", 501)
+		inbox.press("Deny all 2 shown", tooLong).says(400).lacks(" checked>")
+		if again := inbox.press("Stop the run", inbox.ticks(0), tooLong).says(400); strings.Count(again.html(), " checked>") != 1 {
+			t.Errorf("want one tick:\n%s", again.html())
+		}
+	})
+}
+
+func TestStoppingARunFromTheInboxSaysWhetherItStopped(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		r := w.raise(deletion)
+		stale := w.open(ana, "/review/")
+		w.post(ben, r, "outcome=approve")
+		stale.press("Stop the run").says(409, "You have not stopped the run.")
+
+		repeats := w.repeat(2, deletion)
+		stale = w.open(ana, "/review/")
+		w.post(ben, repeats[0], "outcome=approve")
+		stale.press("Stop the run").says(207, "1 of 2 did not count", "1 request refused. The run is stopped.")
+	})
+}

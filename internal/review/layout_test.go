@@ -149,3 +149,21 @@ func TestAHostBreaksBetweenLabelsAndItsDomainStandsOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAFloodOfRepeatsDoesNotBuryTheRestOfAResult(t *testing.T) {
+	tab, pages := browsertest.New(t), map[string]page{}
+	inWorld(t, setup{}, func(w *world) {
+		w.flood(100, refund)
+		w.raise(deletion)
+		inbox := w.open(ana, "/review/")
+		pages["result"] = inbox.press("Approve ticked", inbox.ticks(0, 1)).says(202)
+	})
+	phone.apply(tab)
+	tab.Open(serveRecorded(t, pages) + "result")
+	if screens := evaluate[float64](tab, `document.querySelector(".row.allowed").getBoundingClientRect().top / innerHeight`); screens > 1 {
+		t.Errorf("the second call is %.1f screens down", screens)
+	}
+	if links := evaluate[int](tab, `document.querySelectorAll(".ids a").length`); links != 100 {
+		t.Errorf("the page names %d of the 100 that are not final", links)
+	}
+}
