@@ -13,7 +13,7 @@ type Account struct {
 }
 
 // account returns nil for someone who has not signed in.
-func (d *Handler) account(v signin.Visitor, back place) *Account {
+func (h *Handler) account(v signin.Visitor, back returnPath) *Account {
 	if v.Name() == "" {
 		return nil
 	}
@@ -21,8 +21,8 @@ func (d *Handler) account(v signin.Visitor, back place) *Account {
 	for _, caveat := range v.Caveats {
 		a.Caveats = append(a.Caveats, caveat.Text())
 	}
-	if _, ok := d.cfg.SignIn.(*signin.Flow); ok {
-		a.SwitchURL, a.SignOutURL = d.accountURL(switchPath, back), d.accountURL(signOutPath, back)
+	if h.flow != nil {
+		a.SwitchURL, a.SignOutURL = h.accountURL(switchPath, back), h.accountURL(signOutPath, back)
 	}
 	return a
 }
@@ -36,11 +36,11 @@ func tryAgain(a *Account, url string) []Link {
 }
 
 // logCaveats tells the operator when a visitor's groups could not be read.
-func (d *Handler) logCaveats(v signin.Visitor) {
+func (h *Handler) logCaveats(v signin.Visitor) {
 	for _, caveat := range v.Caveats {
-		if caveat == signin.GroupOverage || caveat == signin.UnreadableGroups || caveat == signin.GroupsUnchecked {
-			d.strangers.Do(func() {
-				d.cfg.Log.Warn("a visitor's groups are not known", "person", v.Name(), "cause", string(caveat), "fix", caveat.Fix())
+		if caveat.HidesGroups() {
+			h.logLimit.Do(func() {
+				h.cfg.Log.Warn("a visitor's groups are not known", "person", v.Name(), "cause", string(caveat), "fix", caveat.Fix())
 			})
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"gaterelay/relay"
 )
 
-// visit is one call by a visitor who has been identified. Its ID is empty in the inbox.
-// Its methods each write the whole answer.
+// visit is one HTTP request from a visitor who has been identified. Its ID is empty in the
+// inbox. Each of its methods that picks a page also writes the whole response.
 type visit struct {
 	relay.Visit
 	w       http.ResponseWriter
@@ -20,20 +20,17 @@ type visit struct {
 	account *Account
 }
 
-// ask shows an open request, with only the buttons that could do something. The notice,
-// if there is one, says what came of the visitor's press.
-func (v visit) ask(status int, view relay.View, notice *Notice) {
-	page := Page{View: view, Token: v.form.Token, Visitor: v.account, Person: v.Person, AskReason: true, Reason: v.form.Reason}
-	if notice != nil {
-		page.Notices = append(page.Notices, *notice)
-	}
+// showOpen shows an open request, with only the buttons that could do something. The
+// notices, if there are any, say what came of the visitor's press.
+func (v visit) showOpen(status int, view relay.View, notices ...Notice) {
+	page := Page{View: view, Token: v.form.Token, Visitor: v.account, Person: v.Person, Notices: notices, AskReason: true, Reason: v.form.Reason}
 	page.Outcomes = slices.DeleteFunc(slices.Clone(view.Outcomes), func(o relay.Outcome) bool { return !canChoose(&view.Request, v.Person, o) })
 	switch {
 	case view.Decision != nil:
 		page.Notices = append(page.Notices, unconfirmed(&view.Request, v.Person)...)
 		page.Links = []Link{{"Check again", requestURL(v.ID, v.form.Token)}}
 	case waitsForOthers(&view.Request, v.Person):
-		if notice == nil {
+		if notices == nil {
 			page.Notices = append(page.Notices, Notice{Tone: Allowed, Title: "Your approval is counted", Text: progress(&view.Request) + " You can still refuse."})
 		}
 		page.Links = nextLink(view)
@@ -41,7 +38,7 @@ func (v visit) ask(status int, view relay.View, notice *Notice) {
 	switch {
 	case view.Note == "" || view.Overruled != nil: // unconfirmed has told of that
 	case view.RunStopped:
-		page.Notices = append(page.Notices, *warning("The run was stopped", view.Note))
+		page.Notices = append(page.Notices, warning("The run was stopped", view.Note))
 	default:
 		page.Notices = append(page.Notices, Notice{Tone: Neutral, Title: "Note from the relay", Text: view.Note})
 	}
@@ -73,11 +70,11 @@ func (v visit) report(view relay.View) {
 		if isRecorded(&view.Request, v.form.Reason) {
 			v.form.Reason = "" // or it would go with their next choice too
 		}
-		v.ask(http.StatusAccepted, view, nil)
-	case view.State == relay.Decided && d.Result == relay.Taken:
-		v.end(http.StatusOK, view, nil)
+		v.showOpen(http.StatusAccepted, view)
+	case isTaken(&view.Request):
+		v.showClosed(http.StatusOK, view, nil)
 	case d != nil && d.Result == relay.Unknown:
-		v.end(http.StatusAccepted, view, nil)
+		v.showClosed(http.StatusAccepted, view, nil)
 	default:
 		v.tooLate(view)
 	}
@@ -90,18 +87,18 @@ func (v visit) fail(view relay.View, err error) {
 	case errors.Is(err, relay.ErrNotFound):
 		WriteNotFound(v.w)
 	case errors.Is(err, relay.ErrNotApprover):
-		WriteResult(v.w, http.StatusForbidden, Result{Visitor: v.account, WrongAccount: true, Typed: v.form.Reason, Links: tryAgain(v.account, requestURL(v.ID, v.form.Token)), Notice: *warning(
+		WriteResult(v.w, http.StatusForbidden, Result{Visitor: v.account, WrongAccount: true, Typed: v.form.Reason, Links: tryAgain(v.account, requestURL(v.ID, v.form.Token)), Notice: warning(
 			"You are not an approver of this request", "Your visit is recorded. Nothing was decided, and the link still works for those who are.")})
 	case errors.Is(err, relay.ErrClosed):
 		v.tooLate(view)
 	case errors.Is(err, relay.ErrOverruled) && open:
-		v.ask(http.StatusConflict, view, overruledNotice)
+		v.showOpen(http.StatusConflict, view, overruledNotice)
 	case errors.Is(err, relay.ErrOverruled):
-		v.end(http.StatusConflict, view, overruledNotice)
+		v.showClosed(http.StatusConflict, view, &overruledNotice)
 	case errors.Is(err, relay.ErrNotTaken) && open:
 		notice := notConfirmed(&view.Request)
 		view.Note = "" // the notice has said it
-		v.ask(http.StatusBadGateway, view, notice)
+		v.showOpen(http.StatusBadGateway, view, notice)
 	case errors.Is(err, relay.ErrNotTaken):
 		v.report(view)
 	case !errors.Is(err, relay.ErrAlreadyVoted) && !errors.Is(err, relay.ErrNotOffered) && !errors.Is(err, relay.ErrDeciding):
@@ -109,23 +106,23 @@ func (v visit) fail(view relay.View, err error) {
 	case !open: // it closed just after the ballot was turned down
 		v.tooLate(view)
 	case errors.Is(err, relay.ErrAlreadyVoted):
-		v.ask(http.StatusConflict, view, warning("Your approval was already counted", "Each person counts once. "+progress(&view.Request)+" You can still refuse."))
+		v.showOpen(http.StatusConflict, view, warning("Your approval was already counted", "Each person counts once. "+progress(&view.Request)+" You can still refuse."))
 	case errors.Is(err, relay.ErrNotOffered):
-		v.ask(http.StatusBadRequest, view, notOffered(view, v.form))
+		v.showOpen(http.StatusBadRequest, view, notOffered(view, v.form))
 	default:
-		v.ask(http.StatusConflict, view, warning(v.pressed(view)+" did not count", "Another decision was already on its way."))
+		v.showOpen(http.StatusConflict, view, warning(v.pressed(view)+" did not count", "Another decision was already on its way."))
 	}
 }
 
 var overruledNotice = warning("Your approval was overruled", "Somebody refused while it was being sent, and a refusal wins.")
 
 // notConfirmed is for an approval that the relay has given up on. The request's Note says why.
-func notConfirmed(r *relay.Request) *Notice {
+func notConfirmed(r *relay.Request) Notice {
 	return warning(capitalise(r.Profile().Name)+" did not confirm the approval", sentences(r.Note,
 		"The relay has stopped sending it. You can choose again. If this lasts, tell whoever runs the relay: its log says more."))
 }
 
-func notOffered(view relay.View, form Form) *Notice {
+func notOffered(view relay.View, form Form) Notice {
 	switch {
 	case (form.Grant != "" || form.Block != "") && !view.Approver:
 		return nothingDecided("Only a named approver can make a grant or a block.")
@@ -153,7 +150,7 @@ const runNotStopped = "You have not stopped the run."
 // tooLate says how a request ended and, after a press, that the press did not count.
 func (v visit) tooLate(view relay.View) {
 	if v.form.Outcome == "" {
-		v.end(http.StatusGone, view, nil)
+		v.showClosed(http.StatusGone, view, nil)
 		return
 	}
 	text := "The request had closed before it could take effect."
@@ -165,23 +162,25 @@ func (v visit) tooLate(view relay.View) {
 	case v.form.Outcome == relay.StopRun && (view.Decision == nil || view.Decision.Outcome != relay.StopRun):
 		text += " " + runNotStopped
 	}
-	v.end(http.StatusGone, view, warning(v.pressed(view)+" did not count", text))
+	v.showClosed(http.StatusGone, view, new(warning(v.pressed(view)+" did not count", text)))
 }
 
 // unavailable is for a failure of the engine, which may have come before or after a choice was recorded.
 func (v visit) unavailable(err error) {
 	v.log.Error("the review page could not be served", "id", fmt.Sprintf("%.80s", v.ID), "error", err)
-	back := Link{"Back to the inbox", inboxURL}
+	back := backTo(inboxURL)
 	if v.ID != "" {
 		back = Link{"Back to the request", requestURL(v.ID, v.form.Token)}
 	}
 	v.w.Header().Set("Retry-After", "2")
 	WriteResult(v.w, http.StatusServiceUnavailable, Result{
-		Notice: *warning("The relay cannot record anything just now",
+		Notice: warning("The relay cannot record anything just now",
 			"If you made a choice, do not assume that it counted. Go back in a moment: if the request is still open, choose again."),
 		Typed: v.form.Reason, Visitor: v.account, Links: []Link{back},
 	})
 }
+
+func backTo(inbox string) Link { return Link{"Back to the inbox", inbox} }
 
 func nextLink(view relay.View) []Link {
 	if view.Next == "" {

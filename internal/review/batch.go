@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 
 	"gaterelay/relay"
@@ -20,25 +19,25 @@ type batch struct {
 var errUnread = errors.New("the page did not show enough of this call to approve it")
 
 // decideMany puts the visitor's choice to each request of a batch, and shows what came of it.
-func (d *Handler) decideMany(ctx context.Context, v visit, b batch) {
+func (h *Handler) decideMany(ctx context.Context, v visit, b batch) {
 	var heldBack []relay.Effect
 	if v.form.Outcome.Allows() {
-		inbox, err := d.cfg.Relay.Inbox(v.Person, relay.InboxFilter{})
+		inbox, err := h.cfg.Relay.Inbox(v.Person, relay.InboxFilter{})
 		if err != nil {
 			v.unavailable(err)
 			return
 		}
 		b.ids, heldBack = b.split(inbox.Rows)
 	}
-	effects, err := d.cfg.Relay.DecideAll(ctx, v.Person, b.ids, v.form.Outcome, v.form.Reason)
+	effects, err := h.cfg.Relay.DecideAll(ctx, v.Person, b.ids, v.form.Outcome, v.form.Reason)
 	if err != nil {
 		v.unavailable(err)
 		return
 	}
 	page := batchPageOf(append(effects, heldBack...), v)
-	page.Links = []Link{{"Back to the inbox", b.back}}
+	page.Links = []Link{backTo(b.back)}
 	// The result stands even if the engine can no longer say what is left.
-	if left, err := d.cfg.Relay.Inbox(v.Person, relay.InboxFilter{MaxRows: 1}); err == nil && len(left.Rows) > 0 && left.Rows[0].Waits {
+	if left, err := h.cfg.Relay.Inbox(v.Person, relay.InboxFilter{MaxRows: 1}); err == nil && len(left.Rows) > 0 && left.Rows[0].Waits {
 		page.Links = append(page.Links, Link{"Next request", requestURL(left.Rows[0].ID, "")})
 	}
 	write(v.w, page.status, "batch", page)
@@ -47,33 +46,20 @@ func (d *Handler) decideMany(ctx context.Context, v visit, b batch) {
 // split holds back the requests that may not be approved by this press. An id that is in
 // no row is closed or unknown, which is for the engine to say.
 func (b batch) split(open []relay.Row) (ids []string, heldBack []relay.Effect) {
-	passes := map[string]bool{}
+	allowed := map[string]bool{}
 	for _, id := range b.ids {
-		passes[id] = true
+		allowed[id] = true
 	}
 	for i := range open {
 		row := &open[i]
-		if !slices.ContainsFunc(row.Members, func(m relay.Member) bool { return passes[m.ID] }) || b.mayApprove(row) {
+		if !slices.ContainsFunc(row.Members, func(m relay.Member) bool { return allowed[m.ID] }) || b.mayApprove(row) {
 			continue
 		}
 		for _, m := range row.Members {
-			if passes[m.ID] {
-				passes[m.ID], heldBack = false, append(heldBack, relay.Effect{ID: m.ID, Request: row.Request, Err: errUnread})
+			if allowed[m.ID] {
+				allowed[m.ID], heldBack = false, append(heldBack, relay.Effect{ID: m.ID, Request: row.Request, Err: errUnread})
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(b.ids), func(id string) bool { return !passes[id] }), heldBack
-}
-
-// batchStatus is the status of a press whose requests fared as counted.
-func batchStatus(done, pending, missed int) int {
-	switch {
-	case missed == 0 && pending == 0:
-		return http.StatusOK
-	case missed == 0:
-		return http.StatusAccepted
-	case done+pending == 0:
-		return http.StatusConflict
-	}
-	return http.StatusMultiStatus
+	return slices.DeleteFunc(slices.Clone(b.ids), func(id string) bool { return !allowed[id] }), heldBack
 }

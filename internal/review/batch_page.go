@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"gaterelay/relay"
@@ -31,7 +32,6 @@ type batchGroup struct {
 	Notice
 	fate     fate
 	Call     *summary // nil for an id that leads the visitor nowhere
-	Agent    string
 	Count    int
 	Requests []Link // each of them, unless they are done
 }
@@ -40,7 +40,7 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 	type groupKey struct {
 		notice Notice
 		call   relay.CallKey
-		alone  int64
+		alone  int64 // the Seq of a request whose call is not known, which shares no group
 	}
 	var (
 		page   = batchPage{Result: Result{Visitor: v.account}}
@@ -58,7 +58,7 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 		if _, known := index[key]; !known {
 			group := batchGroup{Notice: notice, fate: fate}
 			if r.Subject != "" {
-				group.Call, group.Agent = new(summaryOf(&r.Question)), clip(r.Agent, rowName, 1).String()
+				group.Call = new(summaryOf(&r.Question))
 			}
 			index[key], page.Groups = len(page.Groups), append(page.Groups, group)
 		}
@@ -76,7 +76,7 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 		}
 	}
 	slices.SortStableFunc(page.Groups, func(a, b batchGroup) int { return cmp.Compare(a.fate, b.fate) })
-	page.Notice, page.status = batchHeadline(v.form.Outcome, counts), batchStatus(counts[done], counts[pending], counts[missed])
+	page.Notice, page.status = batchHeadline(v.form.Outcome, counts)
 	if others > 0 {
 		page.Details = []Notice{{Neutral, "This also answered " + count(others, "other request"), "The choice covers them too, though they were not named."}}
 	}
@@ -85,15 +85,15 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 
 // requestLink names a request by the start of its id.
 func requestLink(e *relay.Effect) Link {
-	const shortID = 10
-	to := Link{Label: clip(e.ID, shortID, 1).Text}
+	to := Link{Label: fmt.Sprintf("%.10s", e.ID)}
 	if e.Request.Subject != "" {
 		to.URL = requestURL(e.ID, "")
 	}
 	return to
 }
 
-func batchHeadline(outcome relay.Outcome, counts map[fate]int) Notice {
+// batchHeadline sums up a press, in words and as an HTTP status.
+func batchHeadline(outcome relay.Outcome, counts map[fate]int) (Notice, int) {
 	verb := "refused"
 	if outcome.Allows() {
 		verb = "approved"
@@ -113,40 +113,40 @@ func batchHeadline(outcome relay.Outcome, counts map[fate]int) Notice {
 	}
 	switch {
 	case counts[missed] == all:
-		return *warning("Your choice did not count", sentences(run, "The reasons are below."))
+		return warning("Your choice did not count", sentences(run, "The reasons are below.")), http.StatusConflict
 	case counts[missed] > 0:
-		return *warning(fmt.Sprintf("%s of %s did not count", number(counts[missed]), number(all)), sentences(finished, run, unfinished))
+		return warning(fmt.Sprintf("%s of %s did not count", number(counts[missed]), number(all)), sentences(finished, run, unfinished)), http.StatusMultiStatus
 	case counts[pending] > 0:
-		return Notice{Neutral, "Your choice is counted", sentences(finished, run, unfinished)}
+		return Notice{Neutral, "Your choice is counted", sentences(finished, run, unfinished)}, http.StatusAccepted
 	}
-	return Notice{toneOf(outcome), count(all, "request") + " " + verb, cmp.Or(run, "Nothing more is needed.")}
+	return Notice{toneOf(outcome), count(all, "request") + " " + verb, cmp.Or(run, "Nothing more is needed.")}, http.StatusOK
 }
 
+// fateOf says how one request of a batch fared, and words that for the page.
 func fateOf(e *relay.Effect, visitor relay.Person) (fate, Notice) {
 	r := &e.Request
-	miss := func(why string) (fate, Notice) { return missed, *warning("Did not count", why) }
+	miss := func(why string) (fate, Notice) { return missed, warning("Did not count", why) }
 	switch d := r.Decision; {
-	case e.Err != nil && r.Subject == "":
-		if errors.Is(e.Err, relay.ErrUnavailable) {
-			return miss("Not open any more, and the relay cannot look up how it ended just now.")
-		}
+	case errors.Is(e.Err, relay.ErrUnavailable):
+		return miss("Not open any more, and the relay cannot look up how it ended just now.")
+	case e.Err != nil && r.Subject == "": // the engine leaves it out for someone who may not see the call
 		return miss("Unknown, or not yours to decide.")
 	case errors.Is(e.Err, errUnread):
 		return miss("Still open. It can be approved only on its own page, which shows all of it.")
 	case errors.Is(e.Err, relay.ErrOverruled):
 		return miss(overruledNotice.Text)
-	case e.Err == nil && r.State == relay.Decided && d.Result == relay.Taken:
+	case e.Err == nil && isTaken(r):
 		return done, Decided(r.Profile().Choice(d.Outcome), settledBy(r, visitor))
 	case e.Err == nil && r.State != relay.Open && d != nil && d.Result == relay.Unknown:
 		return pending, endingOf(r)
 	case r.State != relay.Open:
 		ending := endingOf(r).Title
-		if d != nil && author(d) != "" {
+		if author(d) != "" {
 			ending += ", by " + author(d)
 		}
 		return miss("It had closed: " + ending + ".")
 	case errors.Is(e.Err, relay.ErrNotTaken):
-		return missed, *notConfirmed(r)
+		return missed, notConfirmed(r)
 	case errors.Is(e.Err, relay.ErrNotOffered):
 		return miss("Still open. It does not offer that choice.")
 	case errors.Is(e.Err, relay.ErrDeciding):

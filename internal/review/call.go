@@ -31,8 +31,8 @@ type call struct {
 	Tail     string // of a long preview, where the end would otherwise be furthest from view
 	Unseen   string
 
-	Changes changes // in any of the agent's text
-	Doubt   string  // any other reason why the text may not show what the agent will do
+	Changes []change // in any of the agent's text
+	Doubt   string   // any other reason why the text may not show what the agent will do
 
 	LongSubject, LongDetails, LongPreview bool
 }

@@ -55,6 +55,7 @@ func choicesFor(v *relay.View) (c choices) {
 	return c
 }
 
+// sameThatFit returns as many of the request's repeats as its form can carry.
 func sameThatFit(v *relay.View) []string {
 	var budget idBudget
 	budget.take(v.ID)

@@ -9,8 +9,8 @@ import (
 	"gaterelay/relay"
 )
 
-// end shows how a request ended. If the visitor's press did not count, headline says so.
-func (v visit) end(status int, view relay.View, headline *Notice) {
+// showClosed shows how a request ended. If the visitor's press did not count, headline says so.
+func (v visit) showClosed(status int, view relay.View, headline *Notice) {
 	r := &view.Request
 	page := Result{Notice: endingOf(r), Visitor: v.account, Links: nextLink(view)}
 	if headline != nil {
@@ -21,12 +21,12 @@ func (v visit) end(status int, view relay.View, headline *Notice) {
 	}
 	page.Details = append(page.Details, consequences(r, v.Person)...)
 	if headline == nil && v.form.Grant != "" && r.Made == nil {
-		page.Details = append(page.Details, *warning("No grant was made",
+		page.Details = append(page.Details, warning("No grant was made",
 			"A grant takes an approval that is confirmed, a grant from every approver and a policy that still allows it. Repeats will be asked about."))
 	}
 
 	if r.Subject != "" { // the engine leaves it out for someone who may not see the call again
-		page.Facts = append(page.Facts, Fact{"Request", clip(subjectOf(r.Describe()).Text, longSubject, 1).String()})
+		page.Facts = append(page.Facts, Fact{"Request", clip(subjectOf(r.Describe()).Text, longSubject, 1)})
 	}
 	if d := r.Decision; d != nil {
 		page.Facts, page.Reason = append(page.Facts, Fact{"Choice", r.Profile().Choice(d.Outcome).Label}, Fact{"By", author(d)}), d.Reason
@@ -46,33 +46,38 @@ func (v visit) end(status int, view relay.View, headline *Notice) {
 	WriteResult(v.w, status, page)
 }
 
+// isTaken reports whether a request closed because its guard took a decision.
+func isTaken(r *relay.Request) bool {
+	return r.State == relay.Decided && r.Decision.Result == relay.Taken
+}
+
 // endingOf says how a closed request ended, claiming only what the relay knows. It uses
 // none of the call's text, which the visitor may not see.
 func endingOf(r *relay.Request) Notice {
 	guard, d := r.Profile(), r.Decision
 	name := capitalise(guard.Name)
 	switch {
-	case r.State == relay.Decided && d.Result == relay.Taken && r.Cause != "":
+	case isTaken(r) && r.Cause != "":
 		return Decided(guard.Choice(d.Outcome), "It was "+r.Cause+". "+guard.Taken)
-	case r.State == relay.Decided && d.Result == relay.Taken:
+	case isTaken(r):
 		return Decided(guard.Choice(d.Outcome), guard.Taken)
 	case d != nil && d.Result != relay.NotTaken:
-		return *warning("Sent, result unknown", fmt.Sprintf("%s was sent and the request has closed, but %s never confirmed that it took this decision. %s’s own record has the outcome.",
+		return warning("Sent, result unknown", fmt.Sprintf("%s was sent and the request has closed, but %s never confirmed that it took this decision. %s’s own record has the outcome.",
 			labelOf(guard, d.Outcome), guard.Name, name))
 	case d != nil:
-		return *warning("Closed, and the decision was not taken", sentences(fmt.Sprintf("%s never took %s.", name, labelOf(guard, d.Outcome)), capitalise(d.Cause)+"."))
+		return warning("Closed, and the decision was not taken", sentences(fmt.Sprintf("%s never took %s.", name, labelOf(guard, d.Outcome)), capitalise(d.Cause)+"."))
 	case r.Unanswered && (len(r.Votes) > 0 || r.Subject == "" && r.Route.Quorum > 1): // or its votes are not shown
 		return Notice{Neutral, "Not enough people answered here", name + " stopped waiting before all the approvals were given."}
 	case r.Unanswered:
 		return Notice{Neutral, "Nobody answered here", name + " stopped waiting, and the relay gave it no answer."}
 	case r.WasAnswered && r.State != relay.Withdrawn:
-		return *warning("Closed without a confirmed decision", sentences(r.Note, name+"’s own record has the outcome."))
+		return warning("Closed without a confirmed decision", sentences(r.Note, name+"’s own record has the outcome."))
 	case r.State == relay.ClosedAtGate:
 		return Notice{Neutral, "No longer waiting at " + guard.Name, "The request was answered elsewhere or timed out; the relay cannot see which."}
 	case r.State == relay.Withdrawn:
 		return Notice{Neutral, "Withdrawn", "The agent no longer needs an answer: " + r.Cause + "."}
 	case r.State == relay.Undelivered:
-		return *warning("Reached nobody", "The request could not be posted in chat in time, so nothing was approved.")
+		return warning("Reached nobody", "The request could not be posted in chat in time, so nothing was approved.")
 	case guard.WaitsForRelay:
 		return Notice{Neutral, "Expired", "There was no decision in time, so the agent was refused."}
 	}
@@ -87,10 +92,10 @@ func consequences(r *relay.Request, visitor relay.Person) (notices []Notice) {
 		if approval.Result == relay.NotTaken || r.Decision != nil && r.Decision.Result == relay.Taken {
 			fate = capitalise(guard.Name) + " did not take that approval."
 		}
-		notices = append(notices, *warning("An approval was being sent", fmt.Sprintf("%s came first, and the refusal ended its sending. %s", choiceBy(guard, approval, visitor), fate)))
+		notices = append(notices, warning("An approval was being sent", fmt.Sprintf("%s came first, and the refusal ended its sending. %s", choiceBy(guard, approval, visitor), fate)))
 	}
 	if refusal := r.Objection; refusal != nil && r.State != relay.Open {
-		notices = append(notices, *warning("A refusal came too late",
+		notices = append(notices, warning("A refusal came too late",
 			choiceBy(guard, refusal, visitor)+" came while the approval was on its way. It is recorded, and was not sent."))
 	}
 	if r.Made != nil {
@@ -115,16 +120,17 @@ func alsoAnswered(r *relay.Request) Notice {
 	return Notice{Neutral, "This also answered " + count(r.AlsoAnswered, "other request"), why}
 }
 
-// author names who made a decision. It is empty for a person who did not sign in.
+// author names who made a decision. It is empty for a person who did not sign in, and for no decision.
 func author(d *relay.Decision) string {
-	people := strings.Join(d.By(), ", ")
 	switch {
+	case d == nil:
+		return ""
 	case d.Rule != "":
 		return "the rule " + d.Rule
 	case d.Standing != "":
-		return fmt.Sprintf("the %s of %s", d.Standing, people)
+		return fmt.Sprintf("the %s of %s", d.Standing, strings.Join(d.By(), ", "))
 	}
-	return people
+	return strings.Join(d.By(), ", ")
 }
 
 // isRecorded reports whether what a visitor typed is on the request, and so need not be handed back.

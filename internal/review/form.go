@@ -32,19 +32,18 @@ type Form struct {
 // ReadForm reads a choice from the body of a POST, never from its URL. On
 // failure it has answered the request, and reports false.
 func ReadForm(w http.ResponseWriter, r *http.Request) (Form, bool) {
-	Protect(w.Header())
 	// The limit leaves room for a reason far past MaxReason, so that it can be handed back.
 	body, ok := httpx.ReadUnverifiedBodyOr(w, r, httpx.MaxBody, unreadableBody)
 	if !ok {
 		return Form{}, false
 	}
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/x-www-form-urlencoded" {
-		WriteResult(w, http.StatusUnsupportedMediaType, Result{Notice: *nothingDecided("Send the form as application/x-www-form-urlencoded.")})
+		WriteResult(w, http.StatusUnsupportedMediaType, Result{Notice: nothingDecided("Send the form as application/x-www-form-urlencoded.")})
 		return Form{}, false
 	}
 	form, err := parseForm(string(body))
 	if err != nil {
-		WriteResult(w, http.StatusBadRequest, Result{Notice: *nothingDecided("The form was refused because " + err.Error() + "."), Typed: form.Reason})
+		WriteResult(w, http.StatusBadRequest, Result{Notice: nothingDecided("The form was refused because " + err.Error() + "."), Typed: form.Reason})
 		return Form{}, false
 	}
 	return form, true
@@ -81,15 +80,15 @@ func idsIn(fields url.Values) []string {
 	return slices.Collect(strings.FieldsSeq(strings.Join(fields["id"], " ")))
 }
 
-// mistake says what the person must change before the form can count. It is nil if nothing.
-func (f Form) mistake() *Notice {
+// mistake says what the person must change before the form can count. It is empty if nothing.
+func (f Form) mistake() string {
 	if length := utf8.RuneCountInString(f.Reason); length > MaxReason {
-		return nothingDecided(fmt.Sprintf("What you typed has %d characters, and the limit is %d. Shorten it and choose again.", length, MaxReason))
+		return fmt.Sprintf("What you typed has %d characters, and the limit is %d. Shorten it and choose again.", length, MaxReason)
 	}
 	if len(f.IDs) > 0 && (f.Grant != "" || f.Block != "") {
-		return nothingDecided("A grant or a block is made on one request, and this form names several.")
+		return "A grant or a block is made on one request, and this form names several."
 	}
-	return nil
+	return ""
 }
 
 // unreadableBody answers a form that did not arrive whole.
@@ -98,5 +97,5 @@ func unreadableBody(w http.ResponseWriter, status int, _ string) {
 	if status == http.StatusRequestEntityTooLarge {
 		why = fmt.Sprintf("The form is too large. Go back, and shorten what you typed to %d characters.", MaxReason)
 	}
-	WriteResult(w, status, Result{Notice: *nothingDecided(why)})
+	WriteResult(w, status, Result{Notice: nothingDecided(why)})
 }

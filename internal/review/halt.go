@@ -31,36 +31,27 @@ type runPanel struct {
 }
 
 // agentsShown gathers the requests on an inbox page by agent and run, in order of urgency.
-type agentsShown struct {
-	list  []*agentShown
-	index map[agentKey]*agentShown
-}
-
-type agentKey struct {
-	source relay.Source
-	name   string
-}
+type agentsShown []*agentShown
 
 type agentShown struct {
-	latest *relay.Row // likeliest to be open still when a button is pressed
-	lastID string     // of that row
-	ids    []string
-	runs   []string
-	byRun  map[string][]string
+	// A block is made with the refusal of one request. That is the agent's least urgent,
+	// which is likeliest to be open still when the button is pressed.
+	last   *relay.Row
+	lastID string
+
+	ids   []string
+	runs  []string
+	byRun map[string][]string // ids
 }
 
 func (s *agentsShown) add(r *relay.Row, members []relay.Member) {
-	key := agentKey{r.Source, r.Agent}
-	a := s.index[key]
-	if a == nil {
-		a = &agentShown{byRun: map[string][]string{}}
-		if s.index == nil {
-			s.index = map[agentKey]*agentShown{}
-		}
-		s.index[key], s.list = a, append(s.list, a)
+	i := slices.IndexFunc(*s, func(a *agentShown) bool { return a.last.Source == r.Source && a.last.Agent == r.Agent })
+	if i < 0 {
+		i, *s = len(*s), append(*s, &agentShown{byRun: map[string][]string{}})
 	}
-	if a.latest == nil || r.Decision == nil {
-		a.latest, a.lastID = r, members[len(members)-1].ID
+	a := (*s)[i]
+	if a.last == nil || r.Decision == nil {
+		a.last, a.lastID = r, members[len(members)-1].ID
 	}
 	for _, m := range members {
 		if m.Run != "" && a.byRun[m.Run] == nil {
@@ -71,33 +62,33 @@ func (s *agentsShown) add(r *relay.Row, members []relay.Member) {
 }
 
 // panels puts first the agents and runs that ask most, and counts the agents left out.
-func (s *agentsShown) panels() (panels []agentPanel, more int) {
-	slices.SortStableFunc(s.list, func(a, b *agentShown) int { return cmp.Compare(len(b.ids), len(a.ids)) })
+func (s agentsShown) panels() (panels []agentPanel, more int) {
+	slices.SortStableFunc(s, func(a, b *agentShown) int { return cmp.Compare(len(b.ids), len(a.ids)) })
 	runLimit := maxRuns
-	if len(s.list) == 1 {
+	if len(s) == 1 {
 		runLimit = maxRunsFiltered
 	}
-	for _, a := range s.list[:min(len(s.list), maxAgents)] {
+	for _, a := range s[:min(len(s), maxAgents)] {
 		panels = append(panels, a.panel(runLimit))
 	}
-	return panels, len(s.list) - len(panels)
+	return panels, len(s) - len(panels)
 }
 
 func (a *agentShown) panel(runLimit int) agentPanel {
-	r := a.latest
+	r := a.last
 	deny := r.Profile().Choice(relay.Deny)
 	denyAll := func(ids []string) button { return manyButton(relay.Deny, ids, deny.Label+" "+allOf(len(ids)), "") }
-	panel := agentPanel{Asker: r.Profile().Asker, Agent: Link{clip(r.Agent, rowName, 1).String(), filterURL(r.Agent, "")}, Deny: denyAll(a.ids)}
+	panel := agentPanel{Asker: r.Profile().Asker, Agent: filterLink(r.Agent, ""), Deny: denyAll(a.ids)}
 	for _, offer := range relay.BlockOffers() {
 		block := blockButton(deny, offer)
-		block.Action = requestURL(a.lastID, "") // a block is made with the refusal of one request
+		block.Action = requestURL(a.lastID, "")
 		panel.Blocks = append(panel.Blocks, block)
 	}
 
 	slices.SortStableFunc(a.runs, func(x, y string) int { return cmp.Compare(len(a.byRun[y]), len(a.byRun[x])) })
 	panel.MoreRuns = max(len(a.runs)-runLimit, 0)
 	for _, run := range a.runs[:len(a.runs)-panel.MoreRuns] {
-		ids, shown := a.byRun[run], runPanel{Run: runLink(r.Agent, run)}
+		ids, shown := a.byRun[run], runPanel{Run: filterLink(r.Agent, run)}
 		if len(ids) < len(a.ids) {
 			shown.Buttons = append(shown.Buttons, denyAll(ids))
 		}

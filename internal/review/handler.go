@@ -10,6 +10,8 @@ import (
 	"github.com/gorilla/mux"
 	"golang.org/x/time/rate"
 
+	"gaterelay/internal/httpx"
+	"gaterelay/internal/review/signin"
 	"gaterelay/relay"
 )
 
@@ -39,37 +41,42 @@ type Config struct {
 // engine to say who may see or decide what. It is safe for concurrent use.
 type Handler struct {
 	cfg        Config
+	flow       *signin.Flow // cfg.SignIn, if people sign in through the relay and not at a proxy
 	sameOrigin *http.CrossOriginProtection
-	// strangers bounds the log lines that people who have proved nothing can cause.
-	strangers rate.Sometimes
+	// logLimit bounds the log lines that people who have proved nothing can cause.
+	logLimit rate.Sometimes
 }
 
 // NewHandler returns a Handler, which Mount puts to use.
 func NewHandler(cfg Config) *Handler {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	flow, _ := cfg.SignIn.(*signin.Flow)
 	return &Handler{
 		cfg:        cfg,
+		flow:       flow,
 		sameOrigin: http.NewCrossOriginProtection(),
-		strangers:  rate.Sometimes{First: 10, Interval: 5 * time.Second},
+		logLimit:   rate.Sometimes{First: 10, Interval: 5 * time.Second},
 	}
 }
 
 // Mount adds the routes to a router that has UseEncodedPath set.
-func (d *Handler) Mount(router *mux.Router) {
+func (h *Handler) Mount(router *mux.Router) {
 	get := func(path string, serve http.HandlerFunc) {
 		router.Handle(path, pageRoute(serve)).Methods(http.MethodGet, http.MethodHead)
 	}
 	// Any other method on "/" is a guard with the wrong address, which the router tells so.
-	router.Path("/").MatcherFunc(isGet).Handler(pageRoute(d.showHome))
+	router.Path("/").MatcherFunc(isGet).Handler(pageRoute(h.showHome))
 	get("/review", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "review/") })
-	get("/review/", d.showInbox)
-	if d.cfg.PublicURL == "" {
+	get("/review/", h.showInbox)
+	if h.cfg.PublicURL == "" {
 		return
 	}
-	router.Handle("/review/", formRoute(d.pressInInbox)).Methods(http.MethodPost)
-	d.mountSignIn(router)
-	get("/review/{id}", d.showRequest)
-	router.Handle("/review/{id}", formRoute(d.decide)).Methods(http.MethodPost)
+	router.Handle("/review/", h.formRoute(h.pressInInbox)).Methods(http.MethodPost)
+	if h.flow != nil {
+		h.mountSignIn(router)
+	}
+	get("/review/{id}", h.showRequest)
+	router.Handle("/review/{id}", h.formRoute(h.decide)).Methods(http.MethodPost)
 	router.PathPrefix("/review/").MatcherFunc(isGet).Handler(pageRoute(func(w http.ResponseWriter, _ *http.Request) { WriteNotFound(w) }))
 }
 
@@ -78,12 +85,42 @@ func isGet(r *http.Request, _ *mux.RouteMatch) bool {
 }
 
 // showHome is for someone who types the relay's bare address.
-func (d *Handler) showHome(w http.ResponseWriter, _ *http.Request) {
+func (h *Handler) showHome(w http.ResponseWriter, _ *http.Request) {
 	page := Result{Notice: Notice{Tone: Neutral, Title: "Agents’ requests are reviewed here", Text: "To answer one, follow its link in chat."}}
-	if d.hasInbox() {
-		page.Links = []Link{{"Open your inbox", d.placeURL("")}}
+	if h.hasInbox() {
+		page.Links = []Link{{"Open your inbox", h.returnURL("")}}
 	}
 	WriteResult(w, http.StatusOK, page)
+}
+
+// pageRoute declares a page that changes nothing, which a standby may therefore ask for twice.
+func pageRoute(serve http.HandlerFunc) httpx.Route {
+	return httpx.Route{Handler: serve, Repeatable: true, Unreadable: unreadableBody, Unavailable: standbyFailure(
+		"The relay is not available just now", "Reload this page in a moment.")}
+}
+
+// formRoute declares a form that changes something, and reads it for press. A standby never
+// sends it twice: the second answer would describe the repeat, and not what the press did.
+func (h *Handler) formRoute(press func(http.ResponseWriter, *http.Request, Form)) httpx.Route {
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		if h.refusedAsCrossOrigin(w, r) {
+			return
+		}
+		if form, ok := ReadForm(w, r); ok {
+			press(w, r, form)
+		}
+	}
+	return httpx.Route{Handler: http.HandlerFunc(serve), Unreadable: unreadableBody, Unavailable: standbyFailure(
+		"Your choice may or may not have counted",
+		"Open the request again in a moment. It will say how it ended, or let you choose again.")}
+}
+
+// standbyFailure is the page that a standby shows when the active relay gives it no answer.
+func standbyFailure(title, text string) func(http.ResponseWriter, []byte, int, string) {
+	return func(w http.ResponseWriter, body []byte, status int, cause string) {
+		form, _ := parseForm(string(body)) // only to hand back what was typed
+		WriteResult(w, status, Result{Notice: warning(title, text), Facts: []Fact{{Name: "Cause", Value: cause}}, Typed: form.Reason})
+	}
 }
 
 // deciding returns the context for a press. A closed tab or a second click must not cut

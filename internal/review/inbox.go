@@ -9,58 +9,43 @@ import (
 // maxRows is as many different calls as Gate holds by default.
 const maxRows = 256
 
-func (d *Handler) hasInbox() bool { return d.cfg.SignIn != nil && d.cfg.PublicURL != "" }
+func (h *Handler) hasInbox() bool { return h.cfg.SignIn != nil && h.cfg.PublicURL != "" }
 
 // showInbox serves GET /review/.
-func (d *Handler) showInbox(w http.ResponseWriter, r *http.Request) {
-	filter := filterOf(r)
-	back, recent := placeOf(filterQuery(filter.Agent, filter.Run)), r.URL.Query().Get("view") == "recent"
-	if recent {
-		back = placeOf("?view=recent")
-	}
-	v, inbox, ok := d.openInbox(w, r, back, Form{}, filter)
-	switch {
+func (h *Handler) showInbox(w http.ResponseWriter, r *http.Request) {
+	switch v, inbox, ok := h.openInbox(w, r, Form{}); {
 	case !ok:
-	case recent:
+	case inboxQuery(r) == recentQuery:
 		write(w, http.StatusOK, "recent", recentPageOf(&inbox, v))
 	default:
-		write(w, http.StatusOK, "inbox", inboxPageOf(&inbox, filter, v, nil))
+		write(w, http.StatusOK, "inbox", inboxPageOf(&inbox, filterOf(r), v, nil))
 	}
 }
 
 // pressInInbox serves POST /review/. The URL's filter says only which page to come back to.
-func (d *Handler) pressInInbox(w http.ResponseWriter, r *http.Request) {
-	if d.refusedAsCrossOrigin(w, r) {
-		return
-	}
-	form, ok := ReadForm(w, r)
-	if !ok {
-		return
-	}
-	filter := filterOf(r)
-	query := filterQuery(filter.Agent, filter.Run)
-	v, inbox, ok := d.openInbox(w, r, placeOf(query), form, filter)
+func (h *Handler) pressInInbox(w http.ResponseWriter, r *http.Request, form Form) {
+	v, inbox, ok := h.openInbox(w, r, form)
 	if !ok {
 		return
 	}
 	ctx, cancel := deciding(r)
 	defer cancel()
 
-	mistake := form.mistake()
-	switch {
-	case form.End != "":
-		d.endStanding(ctx, v, inboxURL+query)
-		return
-	case mistake != nil:
-	case len(form.IDs) == 0:
-		mistake = nothingDecided("No row was ticked. Tick the ones that you want to answer, and choose again.")
-	case form.Outcome == "":
-		mistake = nothingDecided("The form has no outcome.")
-	default:
-		d.decideMany(ctx, v, batch{ids: form.IDs, mayApprove: approvableFromList, back: inboxURL + query})
-		return
+	showAgain := func(mistake string) {
+		write(w, http.StatusBadRequest, "inbox", inboxPageOf(&inbox, filterOf(r), v, new(nothingDecided(mistake))))
 	}
-	write(w, http.StatusBadRequest, "inbox", inboxPageOf(&inbox, filter, v, mistake))
+	switch back := inboxURL + inboxQuery(r); {
+	case form.End != "":
+		h.endStanding(ctx, v, back)
+	case form.mistake() != "":
+		showAgain(form.mistake())
+	case len(form.IDs) == 0:
+		showAgain("No row was ticked. Tick the ones that you want to answer, and choose again.")
+	case form.Outcome == "":
+		showAgain("The form has no outcome.")
+	default:
+		h.decideMany(ctx, v, batch{ids: form.IDs, mayApprove: approvableFromList, back: back})
+	}
 }
 
 func filterOf(r *http.Request) relay.InboxFilter {
@@ -69,27 +54,26 @@ func filterOf(r *http.Request) relay.InboxFilter {
 }
 
 // openInbox returns the inbox of a visitor who is a named approver. If it reports false it has answered.
-func (d *Handler) openInbox(w http.ResponseWriter, r *http.Request, back place, form Form, filter relay.InboxFilter) (visit, relay.Inbox, bool) {
+func (h *Handler) openInbox(w http.ResponseWriter, r *http.Request, form Form) (visit, relay.Inbox, bool) {
 	noInbox := Result{Typed: form.Reason, Notice: Notice{Tone: Neutral, Title: "There is no inbox here",
 		Text: "An inbox is for named approvers who sign in, and this relay names none. To answer a request, follow its link in chat."}}
-	if !d.hasInbox() {
+	if !h.hasInbox() {
 		WriteResult(w, http.StatusNotFound, noInbox)
 		return visit{}, relay.Inbox{}, false
 	}
-	person, account, ok := d.identify(w, r, back, form.Reason)
+	v, ok := h.identify(w, r, "", form)
 	if !ok {
-		return visit{}, relay.Inbox{}, false
+		return v, relay.Inbox{}, false
 	}
-	v := visit{Visit: relay.Visit{Person: person}, w: w, log: d.cfg.Log, form: form, account: account}
-	switch named, anyoneNamed := d.cfg.Relay.Names(person); {
+	switch named, anyoneNamed := h.cfg.Relay.Names(v.Person); {
 	case !anyoneNamed:
-		noInbox.Visitor = account
+		noInbox.Visitor = v.account
 		WriteResult(w, http.StatusNotFound, noInbox)
 	case !named:
-		WriteResult(w, http.StatusForbidden, Result{Visitor: account, WrongAccount: true, Typed: form.Reason, Links: tryAgain(account, inboxURL+string(back)), Notice: *warning(
+		WriteResult(w, http.StatusForbidden, Result{Visitor: v.account, WrongAccount: true, Typed: form.Reason, Links: tryAgain(v.account, inboxURL+inboxQuery(r)), Notice: warning(
 			"You are not a named approver", "The inbox lists the requests of the routes that name you, and none names this account.")})
 	default:
-		inbox, err := d.cfg.Relay.Inbox(person, filter)
+		inbox, err := h.cfg.Relay.Inbox(v.Person, filterOf(r))
 		if err == nil {
 			return v, inbox, true
 		}

@@ -53,7 +53,7 @@ type agentFilter struct {
 func inboxPageOf(inbox *relay.Inbox, filter relay.InboxFilter, v visit, mistake *Notice) inboxPage {
 	page := inboxPage{
 		tabs: tabsOf(inbox, v), Notice: mistake, Action: inboxURL + filterQuery(filter.Agent, filter.Run),
-		Filter: filled([]Fact{{"agent", clip(filter.Agent, rowName, 1).String()}, {"run", clip(filter.Run, rowName, 1).String()}}),
+		Filter: filled([]Fact{{"agent", shortName(filter.Agent)}, {"run", shortName(filter.Run)}}),
 	}
 	if len(page.Filter) == 0 {
 		page.Agents = busiestAgents(inbox.Agents)
@@ -121,7 +121,7 @@ func busiestAgents(open map[string]int) (filters []agentFilter) {
 	names := slices.SortedFunc(maps.Keys(open), func(a, b string) int { return cmp.Or(cmp.Compare(open[b], open[a]), cmp.Compare(a, b)) })
 	for _, name := range names[:min(len(names), maxAgents)] {
 		if to := filterURL(name, ""); to != "" {
-			filters = append(filters, agentFilter{Link{clip(name, longestLabel, 1).String(), to}, open[name]})
+			filters = append(filters, agentFilter{Link{clip(name, longestLabel, 1), to}, open[name]})
 		}
 	}
 	return filters

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,8 +14,8 @@ import (
 
 // The pages link to each other by relative URLs, which hold under any proxy's prefix.
 const (
-	inboxURL  = "./"
-	recentURL = "./?view=recent"
+	inboxURL    = "./"
+	recentQuery = "?view=recent"
 )
 
 // Link is a way onward from a page.
@@ -24,28 +25,37 @@ type Link struct{ Label, URL string }
 func Issuer(publicURL string) func(id string) (string, relay.TokenDigest) {
 	return func(id string) (string, relay.TokenDigest) {
 		token, digest := NewToken()
-		return link(publicURL, id, token), digest
+		return strings.TrimRight(publicURL, "/") + "/review/" + linkPath(id, token), digest
 	}
 }
 
-func link(publicURL, id, token string) string {
-	return strings.TrimRight(publicURL, "/") + "/review/" + segment(id) + "?t=" + url.QueryEscape(token)
-}
+// linkPath is what follows "/review/" in a request's link.
+func linkPath(id, token string) string { return segment(id) + "?t=" + url.QueryEscape(token) }
 
 // segment escapes an id for a path. PathEscape would leave characters that mean something in chat.
 func segment(id string) string { return strings.ReplaceAll(url.QueryEscape(id), "+", "%20") }
 
 // requestURL leads from another page to a request's. A named approver needs no token.
 func requestURL(id, token string) string {
-	if token == "" && "/review/"+id != signin.CallbackPath { // which "t" tells apart
+	// Only "?t=" tells a request whose id is "callback" from the end of a sign-in.
+	if token == "" && "/review/"+id != signin.CallbackPath {
 		return inboxURL + segment(id)
 	}
-	return inboxURL + segment(id) + "?t=" + url.QueryEscape(token)
+	return inboxURL + linkPath(id, token)
 }
 
 func requestID(r *http.Request) string {
 	id, _ := url.PathUnescape(mux.Vars(r)["id"]) // a malformed id is as unknown as an empty one
 	return id
+}
+
+// inboxQuery is the query, with its "?", of the view of the inbox that r is for.
+func inboxQuery(r *http.Request) string {
+	query := r.URL.Query()
+	if query.Get("view") == "recent" {
+		return recentQuery
+	}
+	return filterQuery(query.Get("agent"), query.Get("run"))
 }
 
 // filterQuery is the query, with its "?", of the inbox for one agent or run. It is empty for no filter.
@@ -67,8 +77,13 @@ func filterQuery(agent, run string) string {
 // filter by, or if the names are too long for a URL.
 func filterURL(agent, run string) string {
 	query := filterQuery(agent, run)
-	if query == "" || len(query) > maxPlace {
+	if query == "" || len(query) > maxReturnPath {
 		return ""
 	}
 	return inboxURL + query
+}
+
+// filterLink shows a name of the agent's, and leads to the inbox for that agent or run.
+func filterLink(agent, run string) Link {
+	return Link{shortName(cmp.Or(run, agent)), filterURL(agent, run)}
 }

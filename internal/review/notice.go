@@ -37,9 +37,9 @@ func toneOf(o relay.Outcome) Tone {
 	return Refused
 }
 
-func warning(title, text string) *Notice { return &Notice{Tone: Warning, Title: title, Text: text} }
+func warning(title, text string) Notice { return Notice{Tone: Warning, Title: title, Text: text} }
 
-func nothingDecided(why string) *Notice { return warning("Nothing was decided", why) }
+func nothingDecided(why string) Notice { return warning("Nothing was decided", why) }
 
 // labelOf quotes the label of an outcome's button.
 func labelOf(guard *relay.Profile, o relay.Outcome) string {

@@ -11,7 +11,6 @@ import (
 // quorum is the progress of a request that several people must approve.
 type quorum struct {
 	Needed int
-	Seats  []bool // one for each approval needed; true once it is given
 	Votes  []castVote
 	Others []string // who can still approve, besides the visitor
 	Scopes bool     // the approvers have several ways to allow to choose from
@@ -25,9 +24,6 @@ func quorumOf(r *relay.Request, visitor relay.Person) *quorum {
 		return nil
 	}
 	q := &quorum{Needed: r.Route.Quorum, Others: otherApprovers(r, visitor)}
-	for i := range q.Needed {
-		q.Seats = append(q.Seats, i < len(r.Votes))
-	}
 	for _, vote := range r.Votes {
 		cast := castVote{By: vote.By, Choice: labelOf(r.Profile(), vote.Outcome), Note: vote.Note}
 		if vote.Grant != "" {
@@ -41,6 +37,7 @@ func quorumOf(r *relay.Request, visitor relay.Person) *quorum {
 
 var grantSpans = map[relay.Span]string{relay.SpanRun: "this run", relay.SpanQuarter: "up to 15 minutes", relay.SpanHour: "up to an hour"}
 
+// otherApprovers lists who can still approve, besides the visitor.
 func otherApprovers(r *relay.Request, visitor relay.Person) (others []string) {
 	counted := append(slices.Clone(r.Votes), visitor.Vote(""))
 	for _, approver := range r.Route.Approvers {

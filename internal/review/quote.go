@@ -2,26 +2,43 @@ package review
 
 import (
 	"html/template"
+	"slices"
 	"strings"
 
 	"gaterelay/internal/safetext"
 )
 
-// changes says which notices a page needs about the way it shows the agent's text.
-// The template "changes" words them.
-type changes struct{ Hidden, LookAlike, Imitation, Masked bool }
+// change words one way in which a page shows the agent's text other than as it was sent.
+type change struct {
+	kind        safetext.Changes
+	Title, Text string // on the request's own page; without a title it is an aside, and no warning
+	brief       string // in a list
+}
 
-func changesIn(texts ...string) changes {
-	var all safetext.Changes
+var changes = []change{{
+	safetext.EscapedHidden, "Hidden characters",
+	"The agent’s text holds invisible or control characters, shown here as highlighted escapes.",
+	"Holds hidden characters, shown as highlighted escapes.",
+}, {
+	safetext.EscapedLookAlike, "Look-alike characters",
+	"The agent’s text holds characters that pass for others, shown here as highlighted escapes. A name with one is not the name it resembles.",
+	"Holds characters that pass for others, shown as highlighted escapes.",
+}, {
+	safetext.EscapedImitation, "Imitated marker",
+	`The agent’s text pretends that a part of it is masked or cut. That text is really there; its bracket is shown as \x5b.`,
+	"Pretends that a part is masked or cut.",
+}, {
+	safetext.MaskedSecret, "",
+	"The relay masked what looks like a credential, and cut nothing.",
+	"What looks like a credential is masked.",
+}}
+
+func changesIn(texts ...string) []change {
+	var made safetext.Changes
 	for _, text := range texts {
-		all |= safetext.Inspect(text)
+		made |= safetext.Inspect(text)
 	}
-	return changes{
-		Hidden:    all.Has(safetext.EscapedHidden),
-		LookAlike: all.Has(safetext.EscapedLookAlike),
-		Imitation: all.Has(safetext.EscapedImitation),
-		Masked:    all.Has(safetext.MaskedSecret),
-	}
+	return slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !made.Has(c.kind) })
 }
 
 // quote returns the agent's text as HTML. The relay's own escapes and masks are

@@ -8,14 +8,13 @@ type recentPage struct {
 	Rows []recentRow
 }
 
-// recentRow is those that are the same call and ended alike, at the place of the latest.
+// recentRow is the requests that are the same call and ended alike. It links to the latest.
 type recentRow struct {
 	Ending Notice
 	By     string
 	When   string
 	Count  int
 	URL    string
-	Agent  string
 	Call   summary
 }
 
@@ -30,10 +29,7 @@ func recentPageOf(inbox *relay.Inbox, v visit) recentPage {
 	index := map[rowKey]int{}
 	for i := range inbox.Recent {
 		r := &inbox.Recent[i]
-		row := recentRow{Ending: endingOf(r), When: ago(r.ClosedAt), Count: 1, URL: requestURL(r.ID, ""), Agent: clip(r.Agent, rowName, 1).String()}
-		if r.Decision != nil {
-			row.By = author(r.Decision)
-		}
+		row := recentRow{Ending: endingOf(r), By: author(r.Decision), When: ago(r.ClosedAt), Count: 1, URL: requestURL(r.ID, "")}
 		key := rowKey{r.Call, row.Ending, row.By}
 		if at, known := index[key]; known && r.Call != (relay.CallKey{}) {
 			page.Rows[at].Count++

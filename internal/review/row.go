@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"gaterelay/relay"
@@ -18,12 +17,12 @@ type row struct {
 	More   int // the same requests for which the page had no room
 	Ticked bool
 
-	Asker      string
-	Agent, Run Link // without a URL where there is nothing to filter by
-	Runs       int  // how many its requests come from, if more than one
-	Deadline   deadline
-	Status     string // of its votes or its decision
-	Note       string
+	Asker              string
+	AgentLink, RunLink Link // without a URL where there is nothing to filter by
+	Runs               int  // how many its requests come from, if more than one
+	Deadline           deadline
+	Status             string // of its votes or its decision
+	Note               string
 
 	Waits      bool // for this person's answer
 	Approvable bool // from the list
@@ -33,14 +32,18 @@ func rowOf(r *relay.Row, members []relay.Member, visitor relay.Person) row {
 	shown := row{
 		summary: summaryOf(&r.Question), URL: requestURL(r.ID, ""), IDs: strings.Join(idsOf(members), " "),
 		Count: len(members), More: len(r.Members) - len(members),
-		Asker: r.Profile().Asker, Agent: Link{clip(r.Agent, rowName, 1).String(), filterURL(r.Agent, "")},
+		Asker: r.Profile().Asker, AgentLink: filterLink(r.Agent, ""),
 		Deadline: deadlineOf(&r.Question), Status: statusOf(&r.Request, visitor), Note: r.Note, Waits: r.Waits,
 	}
 	shown.Approvable = r.Waits && shown.enoughToApprove(r)
-	if runs := runsOf(members); len(runs) > 1 {
+	runs := map[string]bool{}
+	for _, m := range members {
+		runs[m.Run] = true
+	}
+	if len(runs) > 1 {
 		shown.Runs = len(runs)
 	} else if r.Run != "" {
-		shown.Run = runLink(r.Agent, r.Run)
+		shown.RunLink = filterLink(r.Agent, r.Run)
 	}
 	return shown
 }
@@ -50,10 +53,7 @@ func (s summary) enoughToApprove(r *relay.Row) bool { return len(s.Warnings) == 
 
 func approvableFromList(r *relay.Row) bool { return summaryOf(&r.Question).enoughToApprove(r) }
 
-func runLink(agent, run string) Link {
-	return Link{clip(run, rowName, 1).String(), filterURL(agent, run)}
-}
-
+// statusOf says how far an open request's votes or decision have come. It is empty if there is nothing to say.
 func statusOf(r *relay.Request, visitor relay.Person) string {
 	switch {
 	case r.Decision != nil:
@@ -76,13 +76,4 @@ func idsOf(members []relay.Member) []string {
 		ids[i] = m.ID
 	}
 	return ids
-}
-
-func runsOf(members []relay.Member) []string {
-	runs := make([]string, len(members))
-	for i, m := range members {
-		runs[i] = m.Run
-	}
-	slices.Sort(runs)
-	return slices.Compact(runs)
 }

@@ -2,6 +2,7 @@ package review_test
 
 import (
 	"html"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -10,10 +11,13 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/gorilla/mux"
 
+	"gaterelay/internal/review"
 	"gaterelay/internal/review/signin"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/idpfake"
+	"gaterelay/relay"
 )
 
 // signInSite is one request's page behind a provider, which is on another site.
@@ -159,6 +163,26 @@ func TestAnotherSiteCannotSignAnyoneOut(t *testing.T) {
 	for _, form := range []string{"", "a=b"} {
 		if w := call(s.handler, s.public+"/review/account/sign-out", form, cookiesOf(session), crossSite); w.Code < 400 || w.Header().Get("Set-Cookie") != "" {
 			t.Errorf("got %d, %v", w.Code, w.Header())
+		}
+	}
+}
+
+// withCaveat signs everybody in as Ana, with a caveat.
+type withCaveat signin.Caveat
+
+func (c withCaveat) Identify(*http.Request) (signin.Visitor, error) {
+	return signin.Visitor{Person: relay.Person{Email: ana}, Caveats: []signin.Caveat{signin.Caveat(c)}}, nil
+}
+
+func TestTheOperatorIsToldWhenGroupsCannotBeRead(t *testing.T) {
+	for caveat, logged := range map[signin.Caveat]bool{
+		signin.GroupOverage: true, signin.UnreadableGroups: true, signin.GroupsUnchecked: true, signin.RolesUnchecked: true, signin.NoEmail: false,
+	} {
+		var log strings.Builder
+		e, router := newEngine(publicURL, "a"), mux.NewRouter().UseEncodedPath()
+		review.NewHandler(review.Config{Relay: e, PublicURL: publicURL, SignIn: withCaveat(caveat), Log: slog.New(slog.NewTextHandler(&log, nil))}).Mount(router)
+		if call(router, e.link, ""); strings.Contains(log.String(), string(caveat)) != logged {
+			t.Errorf("%s: the log has %q", caveat, log.String())
 		}
 	}
 }

@@ -28,12 +28,12 @@ func standingRowOf(a *relay.StandingView) standingRow {
 	if a.OtherRoutes > 0 {
 		routes += "; you cannot end it on " + count(a.OtherRoutes, "other route")
 	}
-	row.Facts = []Fact{{a.Question.Profile().Asker, clip(a.Question.Agent, rowName, 1).String()}}
+	row.Facts = []Fact{{a.Question.Profile().Asker, shortName(a.Question.Agent)}}
 	if a.Kind == relay.Grant {
 		row.Tone, row.Title, row.Call = Allowed, "Grant: this exact call is allowed", new(summaryOf(&a.Question))
 		uses = fmt.Sprintf("%d of %d", a.Uses, relay.MaxGrantUses)
 		if a.RunOnly {
-			row.Facts = append(row.Facts, Fact{"Only in run", clip(a.Question.Run, rowName, 1).String()})
+			row.Facts = append(row.Facts, Fact{"Only in run", shortName(a.Question.Run)})
 		}
 	}
 	row.Facts = filled(append(row.Facts, Fact{"By", a.Author()}, Fact{"Uses", uses}, Fact{"Ends", future(a.Until)}, Fact{"Routes", routes}))
@@ -57,15 +57,15 @@ func madeNotice(t *relay.StandingTerms) Notice {
 }
 
 // endStanding serves the button that ends a grant or block.
-func (d *Handler) endStanding(ctx context.Context, v visit, back string) {
-	page := Result{Visitor: v.account, Links: []Link{{"Back to the inbox", back}}}
+func (h *Handler) endStanding(ctx context.Context, v visit, back string) {
+	page := Result{Visitor: v.account, Links: []Link{backTo(back)}}
 	id, err := strconv.ParseInt(v.form.End, 10, 64)
 	if err != nil {
-		page.Notice = *warning("Nothing was ended", "The form does not name a grant or a block.")
+		page.Notice = warning("Nothing was ended", "The form does not name a grant or a block.")
 		WriteResult(v.w, http.StatusBadRequest, page)
 		return
 	}
-	ended, err := d.cfg.Relay.EndStanding(ctx, v.Person, id)
+	ended, err := h.cfg.Relay.EndStanding(ctx, v.Person, id)
 	switch {
 	case errors.Is(err, relay.ErrNotFound):
 		page.Notice = Notice{Tone: Neutral, Title: "It is not in force", Text: "This grant or block has already ended, or is not on any of your routes."}
@@ -77,7 +77,7 @@ func (d *Handler) endStanding(ctx context.Context, v visit, back string) {
 		if ended.Kind == relay.Block {
 			page.Title, page.Text = "The block has ended", "It refuses no more of this agent’s requests on the routes where you are an approver."
 		}
-		page.Facts = filled([]Fact{{ended.Question.Profile().Asker, clip(ended.Question.Agent, rowName, 1).String()}, {"Made by", ended.Author()}, {"Uses", number(ended.Uses)}})
+		page.Facts = filled([]Fact{{ended.Question.Profile().Asker, shortName(ended.Question.Agent)}, {"Made by", ended.Author()}, {"Uses", number(ended.Uses)}})
 		WriteResult(v.w, http.StatusOK, page)
 	}
 }

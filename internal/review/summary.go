@@ -17,35 +17,26 @@ const (
 	rowFindings     = 4
 )
 
-// excerpt is the start of some of the agent's text.
-type excerpt struct {
-	Text string
-	Cut  bool
-}
-
-func clip(text string, maxCharacters, maxLines int) excerpt {
+// clip returns the start of some of the agent's text, and "…" if there is more.
+func clip(text string, maxCharacters, maxLines int) string {
 	characters, lines := 0, 1
 	for i, c := range text {
 		if characters++; c == '\n' && maxLines > 1 { // on one line it is shown as an escape
 			lines++
 		}
 		if characters > maxCharacters || lines > maxLines {
-			return excerpt{text[:i], true}
+			return text[:i] + "…"
 		}
 	}
-	return excerpt{Text: text}
+	return text
 }
 
-func (e excerpt) String() string {
-	if e.Cut {
-		return e.Text + "…"
-	}
-	return e.Text
-}
+func shortName(name string) string { return clip(name, rowName, 1) }
 
-// summary is a call as a list shows it, in a bounded space. Its agent and run are left to the list.
+// summary is a call as a list shows it, in a bounded space. Its run is left to the list.
 type summary struct {
 	Subject  subject
+	Agent    string
 	Detail   string // the preview, or a method and a path
 	Facts    []Fact
 	Findings []relay.Finding
@@ -59,10 +50,11 @@ func summaryOf(q *relay.Question) summary {
 		cut   = len(q.Findings) > rowFindings
 		texts []string
 	)
+	// shown clips a text for the row, and notes what the warnings need to know of it.
 	shown := func(text string, maxCharacters, maxLines int) string {
-		e := clip(text, maxCharacters, maxLines)
-		cut, texts = cut || e.Cut, append(texts, e.Text)
-		return e.String()
+		start := clip(text, maxCharacters, maxLines)
+		cut, texts = cut || start != text, append(texts, start)
+		return start
 	}
 
 	about := q.Describe()
@@ -70,7 +62,7 @@ func summaryOf(q *relay.Question) summary {
 	if text := shown(s.Subject.Text, longSubject, 1); text != s.Subject.Text {
 		s.Subject = subject{Text: text}
 	}
-	shown(q.Agent, rowName, 1)
+	s.Agent = shown(q.Agent, rowName, 1)
 	shown(q.Run, rowName, 1)
 	address := cmp.Or(about.Address, &relay.Address{})
 	if s.Detail = about.Detail; address.Method != "" {
@@ -86,7 +78,9 @@ func summaryOf(q *relay.Question) summary {
 		s.Findings = append(s.Findings, relay.Finding{RuleID: shown(f.RuleID, rowName, 1), Detail: shown(f.Detail, rowDetail, 1)})
 	}
 
-	s.Warnings = changesIn(texts...).warnings()
+	for _, change := range changesIn(texts...) {
+		s.Warnings = append(s.Warnings, change.brief)
+	}
 	switch {
 	case cut:
 		s.Warnings = append(s.Warnings, "Too long to show here in full.")
@@ -100,22 +94,4 @@ func summaryOf(q *relay.Question) summary {
 	}
 	s.Warnings = slices.DeleteFunc(append(s.Warnings, about.Caution), func(w string) bool { return w == "" })
 	return s
-}
-
-// warnings words the changes for a list, where the page's full notices have no room.
-func (c changes) warnings() (warnings []string) {
-	for _, change := range []struct {
-		made bool
-		text string
-	}{
-		{c.Hidden, "Holds hidden characters, shown as highlighted escapes."},
-		{c.LookAlike, "Holds characters that pass for others, shown as highlighted escapes."},
-		{c.Imitation, "Pretends that a part is masked or cut."},
-		{c.Masked, "What looks like a credential is masked."},
-	} {
-		if change.made {
-			warnings = append(warnings, change.text)
-		}
-	}
-	return warnings
 }

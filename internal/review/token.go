@@ -19,13 +19,3 @@ func NewToken() (token string, digest relay.TokenDigest) {
 // Digest hashes whatever a visitor presents as a token. It hashes the text, so
 // no second spelling of a token is accepted.
 func Digest(token string) relay.TokenDigest { return sha256.Sum256([]byte(token)) }
-
-// visitTo describes someone's visit to a request. Without a token its Digest stays zero,
-// which the engine accepts from the request's named approvers alone.
-func visitTo(id, token string, p relay.Person) relay.Visit {
-	v := relay.Visit{ID: id, Person: p}
-	if token != "" {
-		v.Digest = Digest(token)
-	}
-	return v
-}

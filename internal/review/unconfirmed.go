@@ -11,7 +11,7 @@ import (
 func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
 	guard, d := r.Profile(), r.Decision
 	if objection := r.Objection; objection != nil {
-		return []Notice{*warning(choiceBy(guard, objection, visitor)+" is recorded", fmt.Sprintf(
+		return []Notice{warning(choiceBy(guard, objection, visitor)+" is recorded", fmt.Sprintf(
 			"%s was already on its way to %s. The relay will not send that again, and sends the refusal next, unless %[2]s takes the approval first.",
 			choiceBy(guard, d, visitor), guard.Name))}
 	}
@@ -24,7 +24,7 @@ func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
 	if d.Cause != "" {
 		cause = capitalise(d.Cause) + "."
 	}
-	var notice *Notice
+	var notice Notice
 	switch choice := choiceBy(guard, d, visitor); d.Result {
 	case relay.Sending:
 		notice = warning(choice+" is being sent to "+guard.Name, "It is not confirmed yet.")
@@ -33,7 +33,7 @@ func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
 	default:
 		notice = warning(choice+" was sent, result unknown", sentences(capitalise(guard.Name), "may or may not have taken it.", cause, next))
 	}
-	return append([]Notice{*notice}, consequences(r, visitor)...)
+	return append([]Notice{notice}, consequences(r, visitor)...)
 }
 
 // choiceBy names a decision and its author: "Your “Deny”", or "“Approve” by ana@example.com".

@@ -35,7 +35,7 @@ var (
 		"count":      count,
 		"maxReason":  func() int { return MaxReason },
 		"inboxURL":   func() string { return inboxURL },
-		"recentURL":  func() string { return recentURL },
+		"recentURL":  func() string { return inboxURL + recentQuery },
 	}).ParseFS(markup, "templates/*.html"))
 
 	styleHash     = sha256.Sum256([]byte(style))
@@ -57,8 +57,8 @@ type Result struct {
 	Call         *call // of a closed request, for one of its approvers
 }
 
-// Protect sets the headers of every response to a review link, redirects included.
-func Protect(h http.Header) {
+// protect sets the headers of every response to a review link, redirects included.
+func protect(h http.Header) {
 	h.Set("Cache-Control", "no-store")
 	h.Set("Content-Security-Policy", contentPolicy)
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
@@ -84,7 +84,7 @@ func WriteNotFound(w http.ResponseWriter) {
 
 // write renders before it answers, so that buttons never follow half a question.
 func write[T requestPage | inboxPage | recentPage | batchPage | Result](w http.ResponseWriter, status int, name string, data T) {
-	Protect(w.Header())
+	protect(w.Header())
 	var page bytes.Buffer
 	if err := templates.ExecuteTemplate(&page, name, data); err != nil {
 		http.Error(w, "the page could not be rendered", http.StatusInternalServerError)

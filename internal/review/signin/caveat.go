@@ -58,7 +58,7 @@ func (c Caveat) Text() string { return caveats[c].text }
 // Fix tells the operator what to change.
 func (c Caveat) Fix() string { return caveats[c].fix }
 
-// hidesGroups reports whether the person may be in groups of which the relay has not learnt.
-func (c Caveat) hidesGroups() bool {
+// HidesGroups reports whether the person may be in groups of which the relay has not learnt.
+func (c Caveat) HidesGroups() bool {
 	return c == UnreadableGroups || c == GroupOverage || c == GroupsUnchecked || c == RolesUnchecked
 }

@@ -123,7 +123,7 @@ func (f *Flow) Identify(r *http.Request) (Visitor, error) {
 	}
 	v := f.sessions.visitor(s, named)
 	err := f.provider.confirm(r.Context(), &v)
-	v.GroupsIncomplete = !f.sessions.covers(s, named) || slices.ContainsFunc(v.Caveats, Caveat.hidesGroups)
+	v.GroupsIncomplete = !f.sessions.covers(s, named) || slices.ContainsFunc(v.Caveats, Caveat.HidesGroups)
 	return v, err
 }
 
