@@ -37,7 +37,7 @@ type Platform struct {
 
 // enables reports whether questions of that origin are known to arrive.
 func (env *Environment) enables(o origin) bool {
-	return !env.Offline && map[origin]bool{gateOrigin: env.Gate, wardcellOrigin: env.Wardcell}[o]
+	return !env.Offline && (o == gateOrigin && env.Gate || o == wardcellOrigin && env.Wardcell)
 }
 
 // decidedOnOwnPage reports whether the source's questions are decided on the relay's

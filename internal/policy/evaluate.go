@@ -55,9 +55,9 @@ const unlistedFindingReason = "the request has a finding that the rule does not 
 // evaluate plans a question as of now. It is the one path of Plan, Explain and Replay,
 // and tells trace, if that is not nil, what each rule made of the question.
 func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResult)) relay.Plan {
-	s := newSubject(q)
-	route := p.routeFor(&s)
-	e := evaluation{subject: &s, route: route, plan: relay.Plan{Route: route.form(q.Source, &p.env), PolicyHash: p.hash}}
+	in := newInput(q)
+	route := p.routeFor(&in)
+	e := evaluation{input: &in, route: route, plan: relay.Plan{Route: route.forSource(q.Source, &p.env), PolicyHash: p.hash}}
 	for i := range p.rules {
 		r := &p.rules[i]
 		if r.endedBy(now) {
@@ -67,30 +67,28 @@ func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResul
 			continue
 		}
 		var effect string
-		mismatch := r.match.compare(&s)
+		mismatch := r.match.compare(&in)
 		if mismatch == noMismatch {
 			effect = e.apply(r)
 		} else if mismatch == unlistedFinding && !r.shadow && e.nearMiss == "" {
 			e.nearMiss = "Rule " + r.name + " did not decide: " + unlistedFindingReason + "."
 		}
 		if trace != nil {
-			trace(r.result(mismatch == noMismatch, cmp.Or(effect, r.match.describe(mismatch, &s))))
+			trace(r.result(mismatch == noMismatch, cmp.Or(effect, r.match.describe(mismatch, &in))))
 		}
 	}
 	if len(e.plan.Verdicts) == 0 {
 		e.plan.Note = cmp.Or(e.heldBack, e.nearMiss)
 	}
 	e.plan.Overrides = e.overriding != ""
-	if obstacle := e.obstacleToGrants(); obstacle != "" {
-		e.plan.NoGrant = "Repeats of this call cannot be allowed in advance: " + obstacle + "."
-	}
+	e.plan.NoGrant = e.whyNoGrant()
 	return e.plan
 }
 
 // evaluation builds one question's plan from the rules that match it, which it must
 // be given in order of precedence: every stricter rule before any approve rule.
 type evaluation struct {
-	subject    *subject
+	input      *input
 	route      *route
 	plan       relay.Plan
 	overriding string // the first rule that refuses or asks
@@ -107,7 +105,7 @@ func (e *evaluation) apply(r *rule) (effect string) {
 	if r.decide == Ask {
 		return "a person decides unless a rule refuses"
 	}
-	outcome, offered := r.outcome(e.subject.question)
+	outcome, offered := r.outcome(e.input.question)
 	if obstacle := e.obstacle(r, offered); obstacle != "" {
 		if !r.shadow && e.heldBack == "" {
 			e.heldBack = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
@@ -142,23 +140,28 @@ func (e *evaluation) obstacle(r *rule, offered bool) string {
 	case !r.mayApproveOn(e.route):
 		return "the route names its approvers"
 	}
-	return r.guard(e.subject)
+	return r.safeguard(e.input)
 }
 
-// obstacleToGrants says what keeps a person's grant from covering the question, or
-// returns "". A grant names its port and protocol, so those guards do not apply to it.
-func (e *evaluation) obstacleToGrants() string {
-	switch q := e.subject.question; {
+// whyNoGrant says what keeps a person's grant from covering the question, or returns "".
+// A grant names its port and protocol, so those safeguards do not apply to it.
+func (e *evaluation) whyNoGrant() string {
+	const because = "Repeats of this call cannot be allowed in advance: "
+	q := e.input.question
+	switch {
 	case e.overriding != "":
-		return "rule " + e.overriding + " covers it"
+		return because + "rule " + e.overriding + " covers it."
 	case len(e.plan.Route.Approvers) == 0:
-		return "this route names no approvers"
+		return because + "this route names no approvers."
 	case e.route.MaxGrant == 0:
-		return "this route allows no grants"
+		return because + "this route allows no grants."
 	case q.Network == nil && strings.TrimSpace(q.Preview) == "":
-		return "it has no preview, so a call with other arguments would look the same"
+		return because + "it has no preview, so a call with other arguments would look the same."
 	}
-	return doubt(e.subject.question, e.route.maxPreview, false)
+	if reason := doubt(q, e.route.maxPreview, false); reason != "" {
+		return because + reason + "."
+	}
+	return ""
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
 
@@ -35,8 +35,8 @@ func (r *rule) result(matched bool, why string) RuleResult {
 }
 
 // describe words a mismatch for the operator, with the value that did not match.
-func (m *matcher) describe(why mismatch, s *subject) string {
-	q := s.question
+func (m *matcher) describe(why mismatch, in *input) string {
+	q := in.question
 	switch why {
 	case noMismatch:
 		return ""
@@ -52,7 +52,7 @@ func (m *matcher) describe(why mismatch, s *subject) string {
 		}
 		return "findings " + quoted(findingIDs(q)...) + " do not match"
 	}
-	return fieldSpecs[why].key + " " + quoted(s.values[why]) + " does not match"
+	return fieldSpecs[why].key + " " + quoted(in.values[why]) + " does not match"
 }
 
 // Explain is Plan, with the reason for each rule.
@@ -75,8 +75,7 @@ func verdictFor(o relay.Outcome) string {
 
 // WriteText writes the explanation for a terminal. The agent's text in it is masked and inert.
 func (e Explanation) WriteText(w io.Writer) error {
-	var out bytes.Buffer
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(label, value string) {
 		if value != "" {
 			fmt.Fprintf(table, "%s:\t%s\n", label, value)
@@ -87,8 +86,8 @@ func (e Explanation) WriteText(w io.Writer) error {
 		row("masked", "the rules saw masked text; on the call as it was sent, they may answer otherwise")
 	}
 	row("route", e.Route.Name)
-	row("to", describeTargets(e.Route.To))
-	row("fallback", describeTargets(e.Route.Fallback))
+	row("to", wording.Commas(e.Route.To))
+	row("fallback", wording.Commas(e.Route.Fallback))
 	row("approvers", strings.Join(e.Route.Approvers, ", "))
 	if e.Route.Quorum > 1 {
 		row("quorum", fmt.Sprint(e.Route.Quorum))
@@ -112,11 +111,7 @@ func (e Explanation) WriteText(w io.Writer) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Rule, decide, match, r.Why)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	_, err := out.WriteTo(w)
-	return err
+	return table.Flush()
 }
 
 func (e Explanation) describeVerdict() string {
@@ -129,12 +124,4 @@ func (e Explanation) describeVerdict() string {
 		text += fmt.Sprintf(" (at most %d an hour)", first.MaxPerHour)
 	}
 	return text
-}
-
-func describeTargets(targets []relay.Target) string {
-	names := make([]string, len(targets))
-	for i, target := range targets {
-		names[i] = target.String()
-	}
-	return strings.Join(names, ", ")
 }

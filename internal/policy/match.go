@@ -56,19 +56,19 @@ type condition struct {
 }
 
 // compare returns noMismatch if the question matches.
-func (m *matcher) compare(s *subject) mismatch {
-	if !m.covers(s.origin) {
+func (m *matcher) compare(in *input) mismatch {
+	if !m.covers(in.origin) {
 		return otherOrigin
 	}
 	for i := range m.conditions {
-		if c := &m.conditions[i]; !m.meets(c, s) {
+		if c := &m.conditions[i]; !m.meets(c, in) {
 			return mismatch(c.field)
 		}
 	}
-	if m.preview != nil && !m.meetsPreview(s) {
+	if m.preview != nil && !m.meetsPreview(in) {
 		return otherPreview
 	}
-	if m.approving && m.unlistedFindings(s.question) != nil {
+	if m.approving && m.unlistedFindings(in.question) != nil {
 		return unlistedFinding
 	}
 	return noMismatch
@@ -86,19 +86,19 @@ func (m *matcher) unlistedFindings(q *relay.Question) (ids []string) {
 	return ids
 }
 
-func (m *matcher) meets(c *condition, s *subject) bool {
+func (m *matcher) meets(c *condition, in *input) bool {
 	switch {
 	case c.field == fieldFindings:
-		return slices.ContainsFunc(s.question.Findings, func(f relay.Finding) bool { return c.globs.matches(f.RuleID) })
+		return slices.ContainsFunc(in.question.Findings, func(f relay.Finding) bool { return c.globs.matches(f.RuleID) })
 	case c.field == fieldPath && !m.approving:
-		return slices.ContainsFunc(s.pathReadings(), c.globs.matches)
+		return slices.ContainsFunc(in.pathReadings(), c.globs.matches)
 	default:
-		return c.globs.matches(s.values[c.field])
+		return c.globs.matches(in.values[c.field])
 	}
 }
 
-func (m *matcher) meetsPreview(s *subject) bool {
-	readings := s.previewReadings()
+func (m *matcher) meetsPreview(in *input) bool {
+	readings := in.previewReadings()
 	if m.approving {
 		readings = readings[:1]
 	}

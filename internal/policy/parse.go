@@ -78,8 +78,8 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	if p.nodesRead > maxNodes { // the other problems may only be what was left unread
 		return nil, fmt.Errorf("%s: with its aliases and merge keys written out, the file has over %d keys and values", name, maxNodes)
 	}
-	if err := p.err(); err != nil {
-		return nil, err
+	if p.found != nil {
+		return nil, errors.New(strings.Join(p.lines(), "\n"))
 	}
 	if len(data) > 0 {
 		sum := sha256.Sum256(data)

@@ -23,7 +23,7 @@ type fieldSpec struct {
 	kind      kind          // of the questions that have the field
 	mistakes  []globMistake // for a field whose syntax does not rule them out
 	separator string        // what "*" does not cross
-	// canonical gives a pattern the form that subject gives the value, or says
+	// canonical gives a pattern the form that an input gives the value, or says
 	// why it could never match. It may be nil.
 	canonical func(pattern string) (string, error)
 }

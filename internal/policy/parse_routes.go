@@ -18,7 +18,7 @@ const defaultMaxGrant = time.Hour
 func (p *parser) readRoutes(n *yaml.Node) []route {
 	var routes []route
 	taken := map[string]int{}
-	unrouted := slices.Clone(knownOrigins) // those of which some questions get this far
+	unrouted := slices.Clone(knownOrigins) // the origins of which the routes so far leave some questions over
 	for i, item := range p.sequence(n, "routes") {
 		problemsBefore := len(p.found)
 		r := p.readRoute(item, fmt.Sprint("route ", i+1), taken)
@@ -38,9 +38,9 @@ func (p *parser) readRoutes(n *yaml.Node) []route {
 	routes = append(routes, route{Route: relay.Route{Name: defaultName, To: p.env.Default, MaxGrant: defaultMaxGrant}, maxPreview: defaultMaxPreview})
 	for i := range routes {
 		r := &routes[i]
-		r.forms = map[relay.Source]*relay.Route{}
+		r.bySource = map[relay.Source]*relay.Route{}
 		for _, o := range knownOrigins {
-			r.forms[o.source] = r.form(o.source, &p.env)
+			r.bySource[o.source] = r.forSource(o.source, &p.env)
 		}
 	}
 	return routes

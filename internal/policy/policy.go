@@ -4,7 +4,7 @@
 // Parse turns the file into a Policy, and refuses whatever could not mean what was
 // typed (parse*.go). A Policy finds a question's route (route.go) and weighs its rules
 // (evaluate.go). Routes and rules share one matcher (match.go), and an approval must
-// also pass the guards (guard.go). Explain, Replay and Suggester are for the operator's
+// also pass the safeguards (safeguards.go). Explain, Replay and Suggester are for the operator's
 // commands, and go through the same evaluation.
 package policy
 

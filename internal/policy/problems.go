@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,14 +41,6 @@ func (p *problems) lines() []string {
 		lines = append(lines, found.text)
 	}
 	return lines
-}
-
-func (p *problems) err() error {
-	var errs []error
-	for _, line := range p.lines() {
-		errs = append(errs, errors.New(line))
-	}
-	return errors.Join(errs...)
 }
 
 const maxListedNames = 12

@@ -64,7 +64,7 @@ func (r *Replay) Add(req relay.Request) error {
 	} else {
 		r.Refused++
 	}
-	if was == nil || byPerson(was) {
+	if was == nil || !was.Automatic() {
 		r.Saved++
 	}
 	switch would := verdictFor(verdict.Outcome); {
@@ -80,10 +80,6 @@ func (r *Replay) Add(req relay.Request) error {
 func isSettled(req *relay.Request) bool {
 	return req.State == relay.Decided && req.Decision != nil && req.Decision.Result == relay.Taken
 }
-
-// byPerson reports whether people looked at this very request. The decision of a rule,
-// or of someone's earlier grant or block, is not such an answer.
-func byPerson(d *relay.Decision) bool { return d.Rule == "" && d.Standing == "" }
 
 // wasMasked reports whether a field that rules read has had a credential taken out.
 func wasMasked(q *relay.Question) bool {

@@ -1,13 +1,14 @@
 package policy
 
 import (
+	"cmp"
 	"strings"
 
 	"gaterelay/relay"
 )
 
 // route is one entry of "routes", or the default route after them. What the relay
-// gets of it differs by source, in its name and its defaults: see form.
+// gets of it differs by source, in its name and its defaults: see forSource.
 type route struct {
 	// Route is what the file says. Its Approvers are only those that the file names:
 	// they keep rules from approving, which those of RELAY_APPROVERS do not.
@@ -16,46 +17,36 @@ type route struct {
 	match      matcher
 	card       string // "brief", "full", or "" for the source's default
 	maxPreview int    // the longest preview that a grant may cover
-	// forms are made once for the known sources, so that their requests share them.
-	forms map[relay.Source]*relay.Route
+	// bySource holds the result of forSource for the known sources, so that their requests share it.
+	bySource map[relay.Source]*relay.Route
 }
 
 func (r *route) namesApprovers() bool { return r.Approvers != nil }
 
-// form returns the route as it applies to the questions of one source.
-func (r *route) form(source relay.Source, env *Environment) *relay.Route {
-	if form := r.forms[source]; form != nil {
-		return form
+// forSource returns the route as it applies to the questions of one source.
+func (r *route) forSource(source relay.Source, env *Environment) *relay.Route {
+	if applied := r.bySource[source]; applied != nil {
+		return applied
 	}
-	form := r.Route
-	if source != plainNameSource {
-		form.Name += " (" + string(source) + ")"
+	applied := r.Route
+	if source != relay.SourceGate {
+		applied.Name += " (" + string(source) + ")"
 	}
-	form.Brief = r.card == "brief" || r.card == "" && briefByDefault[source]
+	// A sandbox's host or path may be a secret, so by default its cards leave them to the page.
+	applied.Brief = r.card == "brief" || r.card == "" && source == relay.SourceWardcell
 	if !r.namesApprovers() && env.decidedOnOwnPage(source) {
-		form.Approvers = env.Approvers
+		applied.Approvers = env.Approvers
 	}
-	return &form
+	return &applied
 }
 
-// plainNameSource is the source whose form of a route has the name that the file gives.
-const plainNameSource = relay.SourceGate
-
-// splitRouteName takes the name of a route's form apart again.
-func splitRouteName(formName string) (name string, source relay.Source) {
-	name, rest, found := strings.Cut(formName, " (")
-	if !found {
-		return name, plainNameSource
-	}
-	return name, relay.Source(strings.TrimSuffix(rest, ")"))
-}
-
-// Route implements relay.Policy.
-func (p *Policy) Route(formName string) *relay.Route {
-	name, source := splitRouteName(formName)
+// Route implements relay.Policy. It takes apart again a name that forSource made.
+func (p *Policy) Route(fullName string) *relay.Route {
+	name, suffix, _ := strings.Cut(fullName, " (")
+	source := cmp.Or(relay.Source(strings.TrimSuffix(suffix, ")")), relay.SourceGate)
 	for i := range p.routes {
 		if p.routes[i].Name == name {
-			return p.routes[i].form(source, &p.env)
+			return p.routes[i].forSource(source, &p.env)
 		}
 	}
 	return nil
@@ -71,23 +62,23 @@ func (p *Policy) RoutesOf(source relay.Source) []*relay.Route {
 }
 
 func (p *Policy) reachableRoutes(from func(origin) bool) []*relay.Route {
-	var forms []*relay.Route
+	var routes []*relay.Route
 	exhausted := map[origin]bool{}
 	for i := range p.routes {
 		r := &p.routes[i]
 		for _, o := range knownOrigins {
 			if !exhausted[o] && from(o) && r.match.covers(o) {
-				forms, exhausted[o] = append(forms, r.form(o.source, &p.env)), r.match.takesAll(o)
+				routes, exhausted[o] = append(routes, r.forSource(o.source, &p.env)), r.match.takesAll(o)
 			}
 		}
 	}
-	return forms
+	return routes
 }
 
 // routeFor returns the first route that matches.
-func (p *Policy) routeFor(s *subject) *route {
+func (p *Policy) routeFor(in *input) *route {
 	i := 0
-	for i < len(p.routes)-1 && p.routes[i].match.compare(s) != noMismatch {
+	for i < len(p.routes)-1 && p.routes[i].match.compare(in) != noMismatch {
 		i++
 	}
 	return &p.routes[i]

@@ -50,7 +50,7 @@ func NewSuggester(p *Policy) *Suggester {
 func (s *Suggester) Add(req *relay.Request) {
 	s.requests++
 	decision := req.Decision
-	if decision != nil && !byPerson(decision) {
+	if decision != nil && decision.Automatic() {
 		return
 	}
 	family := familyOf(&req.Question)
@@ -135,7 +135,7 @@ func (s *Suggester) objection(t *tally, options SuggestOptions) string {
 	case t.disagreed:
 		return "people answered it in different ways"
 	case t.answered < options.MinAnswers:
-		return fmt.Sprintf("it takes %s", wording.Count(options.MinAnswers, "answer"))
+		return "it takes " + wording.Count(options.MinAnswers, "answer")
 	case t.call == nil:
 		return "the call is too long"
 	}
@@ -145,12 +145,11 @@ func (s *Suggester) objection(t *tally, options SuggestOptions) string {
 		}
 	}
 
-	subject := newSubject(t.call)
 	plan := s.policy.Plan(t.call)
 	deciding := slices.Concat(plan.Verdicts, plan.Shadows)
 	heldBack := doubt(t.call, defaultMaxPreview, false)
 	switch {
-	case t.formerApprovers || s.policy.routeFor(&subject).namesApprovers():
+	case t.formerApprovers || s.policy.routeFor(new(newInput(t.call))).namesApprovers():
 		return "its route has approvers"
 	case heldBack != "":
 		return heldBack

@@ -109,7 +109,7 @@ func bareCall(q *relay.Question) *relay.Question {
 	return call
 }
 
-// familyOf is the same for all the calls that a rule for one of them might also match. A
+// familyOf returns the same digest for all the calls that a rule for one of them might match. A
 // rule cannot demand exactly one set of findings or the lack of a zone, and one that
 // refuses takes the widest reading of a preview or a path.
 func familyOf(q *relay.Question) digest {
@@ -136,26 +136,22 @@ func digestOf(fields ...string) digest {
 // it claims to hold about 1 in 6,000 of the others as well.
 type digestSet [1 << 19]uint64
 
-// bits gives the four places that stand for a digest.
-func (s *digestSet) bits(d digest) (words [4]*uint64, masks [4]uint64) {
-	for i := range words {
-		place := binary.LittleEndian.Uint64(d[8*i:])
-		words[i], masks[i] = &s[place/64%uint64(len(s))], 1<<(place%64)
-	}
-	return words, masks
+// bit gives one of the four places that stand for a digest, from eight of its bytes.
+func (s *digestSet) bit(part []byte) (word *uint64, mask uint64) {
+	place := binary.LittleEndian.Uint64(part)
+	return &s[place/64%uint64(len(s))], 1 << (place % 64)
 }
 
 func (s *digestSet) add(d digest) {
-	words, masks := s.bits(d)
-	for i, word := range words {
-		*word |= masks[i]
+	for part := range slices.Chunk(d[:], 8) {
+		word, mask := s.bit(part)
+		*word |= mask
 	}
 }
 
 func (s *digestSet) mayHold(d digest) bool {
-	words, masks := s.bits(d)
-	for i, word := range words {
-		if *word&masks[i] == 0 {
+	for part := range slices.Chunk(d[:], 8) {
+		if word, mask := s.bit(part); *word&mask == 0 {
 			return false
 		}
 	}

@@ -35,6 +35,7 @@ func ParseDurationOrZero(s string) (time.Duration, error) {
 		return 0, nil
 	}
 	if parts := durationSyntax.FindStringSubmatch(text); parts != nil && text != "" {
+		// ParseDuration knows no days, so they are read as hours and then multiplied.
 		hourPerDay, daysErr := time.ParseDuration("0" + parts[1] + "h")
 		rest, restErr := time.ParseDuration("0" + parts[2])
 		if daysErr == nil && restErr == nil && hourPerDay <= longestDuration/24 && rest <= longestDuration {

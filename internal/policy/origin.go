@@ -26,10 +26,6 @@ var (
 	knownOrigins   = []origin{gateOrigin, wardcellOrigin}
 )
 
-// briefByDefault holds the sources whose cards leave the details to the review
-// page unless a route says otherwise. A sandbox's host or path may be a secret.
-var briefByDefault = map[relay.Source]bool{relay.SourceWardcell: true}
-
 func originOf(q *relay.Question) origin {
 	if q.Network != nil {
 		return origin{q.Source, connection}

@@ -21,9 +21,9 @@ const (
 	maxHostBytes = 1024
 )
 
-// subject is one question in the form that patterns see. It lives for one evaluation.
+// input is one question in the form that patterns see. It lives for one evaluation.
 // The other readings of its preview and path are worked out when a rule first needs them.
-type subject struct {
+type input struct {
 	question *relay.Question
 	origin   origin
 	values   [fieldCount]string // but for the findings, of which there are several
@@ -31,46 +31,46 @@ type subject struct {
 	previews, paths []string
 }
 
-func newSubject(q *relay.Question) subject {
-	s := subject{question: q, origin: originOf(q)}
-	s.values[fieldAgent], s.values[fieldRun], s.values[fieldTool] = q.Agent, q.Run, q.Tool
+func newInput(q *relay.Question) input {
+	in := input{question: q, origin: originOf(q)}
+	in.values[fieldAgent], in.values[fieldRun], in.values[fieldTool] = q.Agent, q.Run, q.Tool
 	if n := q.Network; n != nil {
-		s.values[fieldHost] = canonicalHost(n.Host)
-		s.values[fieldPort] = strconv.Itoa(n.Port)
-		s.values[fieldProtocol] = strings.ToLower(n.Protocol)
-		s.values[fieldMethod] = strings.ToUpper(n.Method)
-		s.values[fieldPath] = n.Path
-		s.values[fieldZone] = n.Zone
+		in.values[fieldHost] = canonicalHost(n.Host)
+		in.values[fieldPort] = strconv.Itoa(n.Port)
+		in.values[fieldProtocol] = strings.ToLower(n.Protocol)
+		in.values[fieldMethod] = strings.ToUpper(n.Method)
+		in.values[fieldPath] = n.Path
+		in.values[fieldZone] = n.Zone
 	}
-	return s
+	return in
 }
 
 // previewReadings returns the preview as it is and, if that differs, with each
 // run of white space as one space.
-func (s *subject) previewReadings() []string {
-	if s.previews == nil {
-		s.previews = slices.Compact([]string{s.question.Preview, singleSpaced(s.question.Preview)})
+func (in *input) previewReadings() []string {
+	if in.previews == nil {
+		in.previews = slices.Compact([]string{in.question.Preview, singleSpaced(in.question.Preview)})
 	}
-	return s.previews
+	return in.previews
 }
 
 func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // pathReadings returns the paths that a server might take the request's path for.
 // They are in lower case, since many servers ignore it.
-func (s *subject) pathReadings() []string {
-	if s.paths != nil {
-		return s.paths
+func (in *input) pathReadings() []string {
+	if in.paths != nil {
+		return in.paths
 	}
-	current := s.values[fieldPath]
-	s.paths = []string{current}
+	current := in.values[fieldPath]
+	in.paths = []string{current}
 	if current == "" {
-		return s.paths
+		return in.paths
 	}
 	for range maxDecodings + 1 {
 		for _, reading := range []string{current, path.Clean(current), path.Clean(plainSegments(current))} {
 			reading = strings.TrimSuffix(reading, "/")
-			s.paths = append(s.paths, reading, reading+"/", percentDecode(reading))
+			in.paths = append(in.paths, reading, reading+"/", percentDecode(reading))
 		}
 		decoded := percentDecode(current)
 		if decoded == current {
@@ -78,12 +78,12 @@ func (s *subject) pathReadings() []string {
 		}
 		current = decoded
 	}
-	for i, reading := range s.paths {
-		s.paths[i] = strings.ToLower(reading)
+	for i, reading := range in.paths {
+		in.paths[i] = strings.ToLower(reading)
 	}
-	slices.Sort(s.paths)
-	s.paths = slices.Compact(s.paths)
-	return s.paths
+	slices.Sort(in.paths)
+	in.paths = slices.Compact(in.paths)
+	return in.paths
 }
 
 // plainSegments reads a backslash as a slash and drops ";parameters", as some servers do.

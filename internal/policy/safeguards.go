@@ -12,7 +12,7 @@ import (
 	"gaterelay/relay"
 )
 
-// The guards hold back an approval that no person looks at, by a rule or by a grant,
+// The safeguards hold back an approval that no person looks at, by a rule or by a grant,
 // when the text that was matched may not be all that the agent will do. Each returns
 // a reason that quotes nothing from the question, or "" if it sees no danger.
 
@@ -33,19 +33,19 @@ const (
 	reasonMasked            = "part of the preview is masked"
 )
 
-// guard says why an approve rule must not decide a question that it matches.
-func (r *rule) guard(s *subject) string {
-	if s.question.Network != nil {
-		if !r.match.names(fieldProtocol) && s.values[fieldProtocol] != "http" {
+// safeguard says why an approve rule must not decide a question that it matches.
+func (r *rule) safeguard(in *input) string {
+	if in.question.Network != nil {
+		if !r.match.names(fieldProtocol) && in.values[fieldProtocol] != "http" {
 			return "the connection is not HTTP, and the rule names no other protocol"
 		}
-		if port := s.values[fieldPort]; !r.match.names(fieldPort) && port != "443" && port != "80" {
+		if port := in.values[fieldPort]; !r.match.names(fieldPort) && port != "443" && port != "80" {
 			return "the port is neither 443 nor 80, and the rule names no other"
 		}
 	}
-	preview := s.question.Preview
+	preview := in.question.Preview
 	spelledOut := endsIn(preview, threeDots) && slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(preview) })
-	return doubt(s.question, r.maxPreview, spelledOut)
+	return doubt(in.question, r.maxPreview, spelledOut)
 }
 
 // Doubt says why a question's text may not show what it really asks, for a page to warn
@@ -111,7 +111,7 @@ func doubtAboutPath(path string) string {
 	return ""
 }
 
-// alwaysHeldBack says why the guards would hold back every question that an approve
+// alwaysHeldBack says why the safeguards would hold back every question that an approve
 // rule matches, and what to do about it. It returns "" unless that is plain to see.
 func (r *rule) alwaysHeldBack() string {
 	var reasons []string
@@ -139,7 +139,7 @@ func (r *rule) alwaysHeldBack() string {
 func (r *rule) alwaysDoubted(e *expression) string {
 	const noWayRound = "; a person must decide such a call, so remove the rule"
 	shortest := shortestMatch(e.tree)
-	literal := "" // some guards depend on context, and so cannot judge a part of a preview
+	literal := "" // some safeguards depend on context, and so cannot judge a part of a preview
 	if e.tree.Op == syntax.OpLiteral {
 		literal = string(e.tree.Rune)
 	}
