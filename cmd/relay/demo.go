@@ -29,10 +29,8 @@ func demoCommand() *cobra.Command {
 			if err := checkChoice("the demo", cmp.Or(args...), cmd.ValidArgs); err != nil {
 				return err
 			}
-			options := demo.Options{Guard: relay.Source(cmp.Or(args...))}
+			options := demo.Options{Guard: relay.Source(cmp.Or(args...)), Inbox: cmp.Or(args...) == inboxDemo}
 			switch {
-			case options.Guard == inboxDemo && !cmd.Flags().Changed("call") && policyPath == "":
-				options = demo.Options{Inbox: true}
 			case cmd.Flags().Changed("call"):
 				call, err := callfile.Read(callPath, cmd.InOrStdin())
 				if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,19 +12,19 @@ import (
 
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/store"
+	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
 
-// logFlags are the flags of `relay log`, as typed.
-type logFlags struct {
-	requestFlags
-	id, since, until, after, actor string
-	events, outcomes               []string
-	follow                         bool
+// logOptions are what the flags of `relay log` ask for.
+type logOptions struct {
+	filter store.Filter // its ID may be only the start of one
+	format auditlog.Format
+	follow bool
 }
 
 func logCommand() *cobra.Command {
-	var f logFlags
+	o := logOptions{format: auditlog.Table}
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Print the audit log",
@@ -31,84 +32,65 @@ func logCommand() *cobra.Command {
 		Example: "  relay log --event decided --since 30d\n  relay log --state undelivered --format csv > undelivered.csv\n" +
 			"  relay log --format jsonl --follow --after 177260076700042",
 		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.printLog(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.follow && !o.filter.Until.IsZero() {
+				return usagef("--follow never ends, so it cannot go with --until")
+			}
+			return withHistory(cmd.Context(), func(db *store.DB) error { return printLog(cmd, db, o) })
+		},
 	}
-	f.register(cmd, "")
 	flags := cmd.Flags()
-	flags.StringVar(&f.id, "id", "", "only this request; the start of its id is enough")
-	flags.StringVar(&f.since, "since", "", "from this time: RFC 3339, a date (UTC), or an age such as 90m or 7d")
-	flags.StringVar(&f.until, "until", "", "before this time")
-	flags.StringSliceVar(&f.events, "event", nil, "only these events: "+spelled(relay.EventKinds))
-	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only events with these outcomes: "+spelled(relay.Outcomes))
-	flags.StringVar(&f.actor, "actor", "", "only what this person, or rule:NAME, did alone or with others")
-	flags.StringVar(&f.after, "after", "", "only events after this `EVENT_ID`; 0 is before the first")
-	flags.BoolVarP(&f.follow, "follow", "f", false, "go on printing events as they happen")
+	addRequestFlags(flags, &o.filter.RequestFilter, &o.format)
+	flags.StringVar(&o.filter.ID, "id", "", "only this request; the start of its id is enough")
+	flags.Func("since", "from this `TIME`: RFC 3339, a date (UTC), or an age such as 90m or 7d", setTime(&o.filter.Since))
+	flags.Func("until", "before this `TIME`", setTime(&o.filter.Until))
+	flags.Func("event", "only these `EVENTS`: "+wording.Commas(relay.EventKinds), addChoices(&o.filter.Kinds, relay.EventKinds))
+	flags.Func("outcome", "only events with these `OUTCOMES`: "+wording.Commas(relay.Outcomes), addChoices(&o.filter.Outcomes, relay.Outcomes))
+	flags.StringVar(&o.filter.Actor, "actor", "", "only what this person, or rule:NAME, did alone or with others")
+	flags.Func("after", "only events after this `EVENT_ID`; 0 is before the first", func(value string) (err error) {
+		// An empty value is refused too: a script that has lost its cursor must not send the whole history again.
+		if o.filter.After, err = strconv.ParseInt(strings.TrimSpace(value), 10, 64); err != nil || o.filter.After < 0 {
+			return errors.New("it is not an event_id: give the number from the last event read, or 0")
+		}
+		return nil
+	})
+	flags.BoolVarP(&o.follow, "follow", "f", false, "go on printing events as they happen")
 	return cmd
 }
 
-func (f *logFlags) printLog(cmd *cobra.Command) error {
-	format, formatErr := f.parseFormat()
-	filter, err := f.filter(cmd)
-	if err := cmp.Or(formatErr, err); err != nil {
-		return err
+func printLog(cmd *cobra.Command, db *store.DB, o logOptions) (err error) {
+	ctx, filter := cmd.Context(), o.filter
+	if strings.Contains(filter.Actor, "@") { // an email, which is recorded in lower case
+		filter.Actor = strings.ToLower(filter.Actor)
 	}
-	ctx := cmd.Context()
-	db, err := openHistory(ctx)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	if f.id != "" {
-		if filter.ID, err = db.ResolveID(ctx, f.id); err != nil {
-			return fmt.Errorf("--id %q: %w", f.id, err)
+	if filter.ID != "" {
+		if filter.ID, err = db.ResolveID(ctx, filter.ID); err != nil {
+			return fmt.Errorf("--id %q: %w", o.filter.ID, err)
 		}
 	}
-	log := auditlog.NewLog(cmd.OutOrStdout(), format)
-	if !f.follow {
+	log := auditlog.NewLog(cmd.OutOrStdout(), o.format)
+	if !o.follow {
 		return log.Print(db.Events(ctx, filter))
 	}
 	return auditlog.Follow(ctx, db, filter, log, func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "relay: waiting for the database:", err) })
 }
 
-// filter covers every flag but --id, which takes the database.
-func (f *logFlags) filter(cmd *cobra.Command) (filter store.Filter, err error) {
-	if f.follow && f.until != "" {
-		return filter, usagef("--follow never ends, so it cannot go with --until")
-	}
-	if filter.Actor = f.actor; strings.Contains(f.actor, "@") { // an email, which is recorded in lower case
-		filter.Actor = strings.ToLower(f.actor)
-	}
-	if filter.RequestFilter, err = f.requestFilter(); err != nil {
-		return filter, err
-	}
-	if filter.Since, err = parseTimeFlag("--since", f.since); err != nil {
-		return filter, err
-	}
-	if filter.Until, err = parseTimeFlag("--until", f.until); err != nil {
-		return filter, err
-	}
-	if filter.Kinds, err = parseChoices("--event", f.events, relay.EventKinds); err != nil {
-		return filter, err
-	}
-	if filter.Outcomes, err = parseChoices("--outcome", f.outcomes, relay.Outcomes); err != nil {
-		return filter, err
-	}
-	// A script that has lost its cursor must not send the whole history again.
-	if cmd.Flags().Changed("after") {
-		if filter.After, err = strconv.ParseInt(strings.TrimSpace(f.after), 10, 64); err != nil || filter.After < 0 {
-			return filter, usagef("--after: %q is not an event_id: give the number from the last event read, or 0", f.after)
+// setTime reads a flag that takes a time. An empty value sets none.
+func setTime(at *time.Time) func(string) error {
+	return func(value string) (err error) {
+		if value != "" {
+			*at, err = auditlog.ParseTime(value, time.Now())
 		}
+		return err
 	}
-	return filter, nil
 }
 
-func parseTimeFlag(flag, value string) (time.Time, error) {
-	if value == "" {
-		return time.Time{}, nil
+// addChoices reads a flag that takes several of the choices, separated by commas or one by one.
+func addChoices[T ~string](chosen *[]T, choices []T) func(string) error {
+	return func(values string) (err error) {
+		for value := range strings.FieldsSeq(strings.ReplaceAll(values, ",", " ")) {
+			*chosen, err = append(*chosen, T(value)), cmp.Or(err, checkChoice("each", value, wording.Each(choices)))
+		}
+		return err
 	}
-	at, err := auditlog.ParseTime(value, time.Now())
-	if err != nil {
-		return at, usagef("%s: %w", flag, err)
-	}
-	return at, nil
 }

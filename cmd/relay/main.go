@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"gaterelay/internal/version"
-	"gaterelay/internal/wording"
 )
 
 const (
@@ -62,14 +61,4 @@ func rootCommand() *cobra.Command {
 		})
 	alignBuiltins(root)
 	return root
-}
-
-// listed puts each line of an error under a heading.
-func listed(heading string, err error) error { return wording.Listed(heading, err) }
-
-func didYouMean(word string, choices []string) string {
-	if near, ok := wording.Nearest(word, choices); ok {
-		return fmt.Sprintf("; did you mean %q?", near)
-	}
-	return ""
 }

@@ -15,6 +15,8 @@ import (
 	"gaterelay/internal/cli/callfile"
 	"gaterelay/internal/config"
 	"gaterelay/internal/policy"
+	"gaterelay/internal/store"
+	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
 
@@ -142,20 +144,17 @@ func policySuggestCommand() *cobra.Command {
 
 // eachStoredRequest visits the history in order of arrival, until the first error.
 func eachStoredRequest(ctx context.Context, visit func(relay.Request) error) error {
-	db, err := openHistory(ctx)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	for request, err := range db.Requests(ctx) {
-		if err == nil {
-			err = visit(request)
+	return withHistory(ctx, func(db *store.DB) error {
+		for request, err := range db.Requests(ctx) {
+			if err == nil {
+				err = visit(request)
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // loadPolicy reads the file at path, or else RELAY_POLICY. Problems with the other
@@ -176,7 +175,7 @@ func loadOptionalPolicy(cfg *config.Config, path string, againstSettings bool) (
 	env.Offline = !againstSettings
 	rules, err := policy.Load(cmp.Or(path, cfg.Policy.Value), env)
 	if err != nil {
-		return nil, listed("the policy has problems", err)
+		return nil, wording.Listed("the policy has problems", err)
 	}
 	return rules, nil
 }
@@ -184,20 +183,12 @@ func loadOptionalPolicy(cfg *config.Config, path string, againstSettings bool) (
 // findQuestion reads the call in a file or, if there is no such file, a stored request.
 func findQuestion(ctx context.Context, name string, stdin io.Reader) (relay.Question, error) {
 	question, err := callfile.Read(name, stdin)
-	if errors.Is(err, fs.ErrNotExist) {
-		if question, err = storedQuestion(ctx, name); err != nil {
-			err = fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
-		}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return question, err
 	}
-	return question, err
-}
-
-func storedQuestion(ctx context.Context, id string) (relay.Question, error) {
-	db, err := openHistory(ctx)
-	if err != nil {
-		return relay.Question{}, err
+	var stored relay.Request
+	if err := withHistory(ctx, func(db *store.DB) (err error) { stored, err = db.Request(ctx, name); return err }); err != nil {
+		return relay.Question{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
 	}
-	defer db.Close()
-	request, err := db.Request(ctx, id)
-	return request.Question, err
+	return stored.Question, nil
 }

@@ -13,6 +13,7 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
+	"gaterelay/internal/wording"
 )
 
 func serveCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func runServe(cmd *cobra.Command, _ []string) error {
 		err = errors.Join(err, policyErr) // otherwise it only repeats that there is no channel
 	}
 	if err = errors.Join(err, clientErr); err != nil {
-		return listed("the configuration has problems", err)
+		return wording.Listed("the configuration has problems", err)
 	}
 	return server.Serve(cmd.Context(), cfg, server.NewClients(cfg, client), rules, log, reloads)
 }

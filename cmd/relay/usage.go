@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"gaterelay/internal/wording"
 )
 
 // usageError is a mistake on the command line, which has its own exit code.
@@ -15,6 +17,7 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// arguments accepts between least and most positional arguments.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
@@ -76,8 +79,8 @@ func childNames(cmd *cobra.Command) (names []string) {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
-	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
 		return usageError{err}
 	}
 	var names []string
@@ -91,4 +94,12 @@ func checkChoice(what, value string, choices []string) error {
 		return nil
 	}
 	return usagef("%s must be one of %s%s", what, strings.Join(choices, ", "), didYouMean(value, choices))
+}
+
+// didYouMean returns a suggestion to end a message with, or "".
+func didYouMean(word string, choices []string) string {
+	if near, ok := wording.Nearest(word, choices); ok {
+		return fmt.Sprintf("; did you mean %q?", near)
+	}
+	return ""
 }

@@ -1,11 +1,11 @@
 package auditlog
 
 import (
+	"cmp"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
@@ -34,11 +34,7 @@ func (c call) preview() string {
 	if to == nil {
 		return c.masked(c.question.Preview)
 	}
-	how := to.Method
-	if how == "" {
-		how = to.Protocol
-	}
-	return how + " " + net.JoinHostPort(to.Host, strconv.Itoa(to.Port)) + c.masked(to.Path)
+	return cmp.Or(to.Method, to.Protocol) + " " + net.JoinHostPort(to.Host, strconv.Itoa(to.Port)) + c.masked(to.Path)
 }
 
 func (c call) findings() []relay.Finding {
@@ -83,7 +79,3 @@ func findingsColumn[T any](of func(*T) call) column[T] {
 		},
 	}
 }
-
-// shortTime spells a time for people, and exactTime for programs.
-func shortTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05Z") }
-func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }

@@ -1,22 +1,16 @@
 package auditlog
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode/utf16"
 )
 
-// jsonEncoder writes one JSON object a line.
-type jsonEncoder[T any] struct {
-	lines   *bytes.Buffer
-	columns []column[T]
-}
-
-func (e jsonEncoder[T]) encode(item *T) {
-	line, separator := e.lines.AvailableBuffer(), `{"`
-	for _, c := range e.columns {
+// appendObject writes an item as one line of JSON.
+func appendObject[T any](line []byte, columns []column[T], item *T) []byte {
+	separator := `{"`
+	for _, c := range columns {
 		line, separator = append(append(append(line, separator...), c.name...), `":`...), `,"`
 		if c.json != nil {
 			line = c.json(line, item)
@@ -24,10 +18,8 @@ func (e jsonEncoder[T]) encode(item *T) {
 			line = appendJSON(line, c.text(item))
 		}
 	}
-	e.lines.Write(append(line, "}\n"...))
+	return append(line, "}\n"...)
 }
-
-func (jsonEncoder[T]) flush() {}
 
 // appendJSON writes a JSON string in printable ASCII. That is inert in a terminal,
 // and a parser still gets the exact text.

@@ -1,7 +1,7 @@
 package auditlog
 
 import (
-	"fmt"
+	"cmp"
 	"io"
 	"slices"
 	"time"
@@ -22,20 +22,6 @@ func timeLeft(r *relay.Request, now time.Time) string {
 		return "in " + about + roughly(left)
 	}
 	return about + roughly(now.Sub(r.Deadline())) + " ago"
-}
-
-// roughly spells a duration in its two largest units.
-func roughly(d time.Duration) string {
-	switch s := int64(max(d, 0) / time.Second); {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
-	case s < 86400:
-		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
-	default:
-		return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
-	}
 }
 
 // NewList returns the printer of `relay list`, which has a row for each request. With
@@ -79,15 +65,8 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 			text("received", func(r *request) string { return exactTime(r.ReceivedAt) }),
 			text("deadline", func(r *request) string { return exactTime(r.Deadline()) }),
 			text("run", func(r *request) string { return r.Run }),
-			text("route", routeName),
+			text("route", func(r *request) string { return cmp.Or(r.Route, &relay.Route{}).Name }),
 			findingsColumn(callOfRequest),
 			previewColumn(callOfRequest),
 		}))
-}
-
-func routeName(r *relay.Request) string {
-	if r.Route == nil {
-		return ""
-	}
-	return r.Route.Name
 }

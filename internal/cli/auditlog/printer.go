@@ -7,7 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"fmt"
+	"errors"
 	"io"
 	"iter"
 	"slices"
@@ -30,7 +30,7 @@ const (
 func ParseFormat(s string) (Format, error) {
 	format := Format(strings.ToLower(strings.TrimSpace(s)))
 	if !slices.Contains([]Format{Table, JSONL, CSV}, format) {
-		return "", fmt.Errorf("%q is not a format: use table, jsonl or csv", s)
+		return "", errors.New("use table, jsonl or csv")
 	}
 	return format, nil
 }
@@ -46,13 +46,6 @@ type column[T any] struct {
 	clipped bool
 }
 
-// An encoder turns rows into lines of one format, which it adds to a buffer.
-type encoder[T any] interface {
-	encode(item *T)
-	// flush adds any rows that have been held back.
-	flush()
-}
-
 // writeSize is how much output gathers before it is written.
 const writeSize = 64 << 10
 
@@ -60,20 +53,24 @@ const writeSize = 64 << 10
 // so output that is cut short still ends with a row.
 type Printer[T any] struct {
 	out     io.Writer
-	lines   bytes.Buffer
-	encoder encoder[T]
+	format  Format
+	columns []column[T]
+	lines   bytes.Buffer // not yet written to out
+	table   table
+	csv     *csv.Writer
 }
 
 // newPrinter takes the columns for people, which a table has, and those for programs.
 func newPrinter[T any](out io.Writer, format Format, forPeople, forPrograms []column[T]) *Printer[T] {
-	p := &Printer[T]{out: out}
+	p := &Printer[T]{out: out, format: format, columns: forPrograms}
 	switch format {
-	case JSONL:
-		p.encoder = jsonEncoder[T]{&p.lines, forPrograms}
+	case Table:
+		p.columns = forPeople
+		p.table = table{lines: &p.lines, widths: make([]int, len(forPeople))}
+		p.table.add(p.cells(func(c column[T]) string { return strings.ToUpper(c.name) }))
 	case CSV:
-		p.encoder = newCSVEncoder(&p.lines, forPrograms)
-	default:
-		p.encoder = newTableEncoder(&p.lines, forPeople)
+		p.csv = csv.NewWriter(&p.lines)
+		p.addCSV(p.cells(func(c column[T]) string { return c.name }))
 	}
 	return p
 }
@@ -86,13 +83,13 @@ func (p *Printer[T]) Print(items iter.Seq2[T, error]) (err error) {
 		if err != nil {
 			break
 		}
-		if p.encoder.encode(&item); p.lines.Len() >= writeSize {
+		if p.add(&item); p.lines.Len() >= writeSize {
 			if err := p.write(); err != nil {
 				return err
 			}
 		}
 	}
-	p.encoder.flush()
+	p.table.flush()
 	return cmp.Or(p.write(), err)
 }
 
@@ -101,32 +98,32 @@ func (p *Printer[T]) write() error {
 	return err
 }
 
-// csvEncoder writes for a spreadsheet.
-type csvEncoder[T any] struct {
-	writer  *csv.Writer
-	columns []column[T]
-	cells   []string
-}
-
-func newCSVEncoder[T any](lines *bytes.Buffer, columns []column[T]) csvEncoder[T] {
-	e := csvEncoder[T]{csv.NewWriter(lines), columns, make([]string, len(columns))}
-	for i, c := range columns {
-		e.cells[i] = c.name
+func (p *Printer[T]) add(item *T) {
+	switch p.format {
+	case Table:
+		p.table.add(p.cells(func(c column[T]) string {
+			text := cmp.Or(c.text(item), "-")
+			if c.clipped {
+				return safetext.Clip(text, clipBytes)
+			}
+			return safetext.Flat(text)
+		}))
+	case CSV:
+		p.addCSV(p.cells(func(c column[T]) string { return safetext.Cell(c.text(item)) }))
+	case JSONL:
+		p.lines.Write(appendObject(p.lines.AvailableBuffer(), p.columns, item))
 	}
-	e.writeCells()
-	return e
 }
 
-func (e csvEncoder[T]) encode(item *T) {
-	for i, c := range e.columns {
-		e.cells[i] = safetext.Cell(c.text(item))
+func (p *Printer[T]) cells(of func(column[T]) string) []string {
+	cells := make([]string, len(p.columns))
+	for i, c := range p.columns {
+		cells[i] = of(c)
 	}
-	e.writeCells()
+	return cells
 }
 
-func (e csvEncoder[T]) writeCells() {
-	_ = e.writer.Write(e.cells) // a buffer takes everything
-	e.writer.Flush()
+func (p *Printer[T]) addCSV(cells []string) {
+	_ = p.csv.Write(cells) // a buffer takes everything
+	p.csv.Flush()
 }
-
-func (csvEncoder[T]) flush() {}

@@ -12,6 +12,7 @@ import (
 
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/store"
+	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
 
@@ -152,11 +153,7 @@ func channels(when string, targets []relay.Target) string {
 	if len(targets) == 0 {
 		return ""
 	}
-	var names []string
-	for _, target := range targets {
-		names = append(names, target.String())
-	}
-	return when + strings.Join(names, ", ")
+	return when + wording.Commas(targets)
 }
 
 // joinWith joins the parts that are not empty.

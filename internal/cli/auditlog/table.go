@@ -2,11 +2,8 @@ package auditlog
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 	"unicode/utf8"
-
-	"gaterelay/internal/safetext"
 )
 
 const (
@@ -18,54 +15,36 @@ const (
 	clipBytes = 120
 )
 
-// tableEncoder writes aligned columns for a terminal. It works in blocks of rows, so
-// that it streams: a column can widen from one block to the next, but never narrows.
-type tableEncoder[T any] struct {
-	lines   *bytes.Buffer
-	columns []column[T]
-	widths  []int
-	cells   []string // of the rows that are held back, one row after another
-	size    int      // the bytes in cells
+// table writes aligned columns for a terminal. It works in blocks of rows, so that it
+// streams: a column can widen from one block to the next, but never narrows.
+type table struct {
+	lines  *bytes.Buffer
+	widths []int
+	rows   [][]string // held back until the block is full
+	size   int        // the bytes in rows
 }
 
-func newTableEncoder[T any](lines *bytes.Buffer, columns []column[T]) *tableEncoder[T] {
-	t := &tableEncoder[T]{lines: lines, columns: columns, widths: make([]int, len(columns))}
-	for i, c := range columns {
-		t.add(i, strings.ToUpper(c.name))
-	}
-	return t
-}
-
-func (t *tableEncoder[T]) encode(item *T) {
-	for i, c := range t.columns {
-		if text := cmp.Or(c.text(item), "-"); c.clipped {
-			t.add(i, safetext.Clip(text, clipBytes))
-		} else {
-			t.add(i, safetext.Flat(text))
+func (t *table) add(cells []string) {
+	for i, cell := range cells {
+		if width := utf8.RuneCountInString(cell); width <= maxWidth {
+			t.widths[i] = max(t.widths[i], width)
 		}
+		t.size += len(cell)
 	}
-	if len(t.cells) >= tableBlock*len(t.columns) || t.size >= writeSize {
+	if t.rows = append(t.rows, cells); len(t.rows) >= tableBlock || t.size >= writeSize {
 		t.flush()
 	}
 }
 
-func (t *tableEncoder[T]) add(column int, cell string) {
-	if width := utf8.RuneCountInString(cell); width <= maxWidth {
-		t.widths[column] = max(t.widths[column], width)
-	}
-	t.cells, t.size = append(t.cells, cell), t.size+len(cell)
-}
-
-func (t *tableEncoder[T]) flush() {
+func (t *table) flush() {
 	const gap = 2
-	spaces := strings.Repeat(" ", maxWidth+gap)
-	for i, cell := range t.cells {
-		t.lines.WriteString(cell)
-		if column := i % len(t.columns); column == len(t.columns)-1 {
-			t.lines.WriteByte('\n')
-		} else {
-			t.lines.WriteString(spaces[:max(t.widths[column]-utf8.RuneCountInString(cell), 0)+gap])
+	for _, cells := range t.rows {
+		last := len(cells) - 1
+		for i, cell := range cells[:last] {
+			t.lines.WriteString(cell)
+			t.lines.WriteString(strings.Repeat(" ", max(t.widths[i]-utf8.RuneCountInString(cell), 0)+gap))
 		}
+		t.lines.WriteString(cells[last] + "\n")
 	}
-	t.cells, t.size = t.cells[:0], 0
+	t.rows, t.size = t.rows[:0], 0
 }

@@ -1,6 +1,7 @@
 package auditlog
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -18,7 +19,25 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 	}
 	age, err := wording.ParseDuration(s)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("%q is not a time: use 2026-03-04T15:00:00Z, 2026-03-04, or an age such as 90m or 7d", s)
+		return time.Time{}, errors.New("use a time such as 2026-03-04T15:00:00Z or 2026-03-04, or an age such as 90m or 7d")
 	}
 	return now.Add(-age), nil
+}
+
+// shortTime spells a time for people, and exactTime for programs.
+func shortTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05Z") }
+func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
+
+// roughly spells a duration in its two largest units.
+func roughly(d time.Duration) string {
+	switch s := int64(max(d, 0) / time.Second); {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	case s < 86400:
+		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
+	}
 }
