@@ -38,18 +38,14 @@ func (d *demo) playCall(ctx context.Context) error {
 		return err
 	}
 	d.settle(ctx)
-	if verdict.DecidedBy != "" {
-		d.say("The agent heard: %s (by %s)", verdict.Outcome, verdict.DecidedBy)
-	} else {
-		d.say("The agent heard: %s", verdict.Outcome)
-	}
+	d.say("The agent heard: %s", describeVerdict(verdict))
 	return nil
 }
 
 func (d *demo) playWardcellCall(ctx context.Context) error {
 	call := d.options.Call
-	cfg, err := d.startWithWardcell(ctx, call.Agent)
-	if err != nil {
+	cfg := d.enableWardcell(call.Agent)
+	if err := d.startRelay(ctx); err != nil {
 		return err
 	}
 	explanation, err := d.explainCall("wardcell")
@@ -62,7 +58,7 @@ func (d *demo) playWardcellCall(ctx context.Context) error {
 	if len(explanation.Route.Approvers) > 0 && explanation.Verdict == policy.Ask {
 		d.undecidable.Store(true)
 		go func() {
-			for asking.Err() == nil && !d.invited.Load() {
+			for asking.Err() == nil && !d.cardIsUp.Load() {
 				time.Sleep(50 * time.Millisecond)
 			}
 			endRun()
@@ -72,13 +68,13 @@ func (d *demo) playWardcellCall(ctx context.Context) error {
 	n := call.Network
 	answer, err := d.askPlugin(asking, cfg, wardcell.Destination{Host: n.Host, Port: n.Port, Protocol: n.Protocol, Method: n.Method, Path: n.Path, Zone: n.Zone})
 	switch {
-	case d.undecidable.Load() && d.invited.Load():
+	case d.undecidable.Load() && d.cardIsUp.Load():
 		d.settle(ctx)
 		d.say("Only the route's approvers may decide this, and the demo has no sign-in. So it ends with the card.")
 		return nil
 	case err != nil:
 		return err
-	case explanation.Verdict == policy.Ask && !d.invited.Load():
+	case explanation.Verdict == policy.Ask && !d.cardIsUp.Load():
 		return errNoCard
 	}
 	d.settle(ctx)

@@ -35,8 +35,8 @@ rules:
 // silent is the log of every part of the demo, which speaks through its narration alone.
 var silent = slog.New(slog.DiscardHandler)
 
-// closingPatience covers the time that a watched link takes to be seen closed.
-const closingPatience = 10 * time.Second
+// patience bounds each wait for the relay. It covers the time that a watched link takes to be seen closed.
+const patience = 10 * time.Second
 
 // Options say which story the demo plays.
 type Options struct {
@@ -73,22 +73,26 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 
 // demo is a real relay on loopback, with a database that is thrown away.
 type demo struct {
-	out         io.Writer
-	options     Options
-	rules       *policy.Live
-	cfg         *config.Config // the defaults, whatever the environment says
-	http        *http.Client
-	chats       map[string]relay.Chat // the platforms that the environment has a token for
-	targets     []relay.Target        // the environment's channels, or else this terminal
-	folder      string
-	listener    net.Listener
-	standIns    []io.Closer // the servers of those that run
-	url         string
-	server      *server.Server
-	stop        func()
-	invited     atomic.Bool // a card is up
-	troubles    sync.Map    // the chat failures that were already told
+	out     io.Writer
+	options Options
+	rules   *policy.Live
+	cfg     *config.Config // the defaults, whatever the environment says
+	http    *http.Client
+	chats   map[string]relay.Chat // the platforms that the environment has a token for
+	targets []relay.Target        // the environment's channels, or else this terminal
+	folder  string                // holds the database and the story's policy
+	ports   []net.Listener        // the relay's and the stand-ins'
+
+	// The relay.
+	listener net.Listener
+	url      string
+	server   *server.Server
+	stop     func()
+
+	// What the narrator knows.
+	cardIsUp    atomic.Bool
 	undecidable atomic.Bool // nobody here could use the card's link
+	troubles    sync.Map    // the chat failures that were already told
 }
 
 func newDemo(out io.Writer, options Options) (*demo, error) {
@@ -98,18 +102,27 @@ func newDemo(out io.Writer, options Options) (*demo, error) {
 		return nil, wording.Listed("the configuration has problems", err)
 	}
 	d := &demo{out: out, options: options, cfg: config.Defaults(), http: client, chats: server.NewClients(env, client).Chats, targets: env.DefaultTargets(), stop: func() {}}
-	if d.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+	if d.listener, d.url, err = d.listen(); err != nil {
 		return nil, err
 	}
 	if d.folder, err = os.MkdirTemp("", "relay-demo"); err != nil {
 		return nil, err
 	}
-	d.url = "http://" + d.listener.Addr().String()
 	d.cfg.Database.Set(filepath.Join(d.folder, "relay.db"))
 	if len(d.targets) == 0 {
 		d.targets = []relay.Target{{Destination: relay.Destination{Platform: console.Platform, Channel: "approvals"}}}
 	}
 	return d, nil
+}
+
+// listen opens a port on loopback until the demo closes, and returns its URL.
+func (d *demo) listen() (net.Listener, string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, "", err
+	}
+	d.ports = append(d.ports, listener)
+	return listener, "http://" + listener.Addr().String(), nil
 }
 
 func wantsColor() bool {
@@ -183,8 +196,8 @@ func (d *demo) startRelay(ctx context.Context) (err error) {
 
 func (d *demo) close() {
 	d.stop()
-	for _, standIn := range d.standIns {
-		_ = standIn.Close()
+	for _, port := range d.ports {
+		_ = port.Close()
 	}
 	_ = os.RemoveAll(d.folder)
 }
@@ -194,7 +207,7 @@ func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, "\n"+format+
 
 // settle waits until nothing is open and every card is true.
 func (d *demo) settle(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, closingPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	engine := d.server.Engine()
 	if engine == nil {

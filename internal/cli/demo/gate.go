@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
@@ -27,12 +26,11 @@ var (
 
 // startWithGate starts the relay and a stand-in for Gate, which last until the demo closes.
 func (d *demo) startWithGate(ctx context.Context) (*gatesim.Gate, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, gateURL, err := d.listen()
 	if err != nil {
 		return nil, err
 	}
-	d.standIns = append(d.standIns, listener)
-	gateURL, secret := "http://"+listener.Addr().String(), rand.Text()
+	secret := rand.Text()
 	standIn, err := gatesim.New(gatesim.Config{
 		WebhookURL: d.url + "/gate", PublicURL: gateURL, Secret: secret, HTTP: d.http, ApprovalTimeout: d.cfg.GateTimeout.Value,
 	})
@@ -66,7 +64,7 @@ func (d *demo) playGate(ctx context.Context) error {
 		return fmt.Errorf("%w: %s", err, verdict.WebhookBody)
 	}
 	d.settle(ctx)
-	d.say("The agent heard: %s (by %s)", verdict.Outcome, verdict.DecidedBy)
+	d.say("The agent heard: %s", describeVerdict(verdict))
 
 	d.say("2. The agent wants to delete every invoice. That takes a person: you.")
 	approval, _, err := standIn.Raise(ctx, riskyCall)
@@ -80,4 +78,11 @@ func (d *demo) playGate(ctx context.Context) error {
 	d.say("Gate reports no decisions, so the relay watches the link until it stops working.")
 	d.settle(ctx)
 	return nil
+}
+
+func describeVerdict(v gatesim.Verdict) string {
+	if v.DecidedBy == "" {
+		return string(v.Outcome)
+	}
+	return fmt.Sprintf("%s (by %s)", v.Outcome, v.DecidedBy)
 }

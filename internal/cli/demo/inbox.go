@@ -98,7 +98,7 @@ func (s inboxStory) prepare(ctx context.Context, agents *sync.WaitGroup) error {
 }
 
 func (s inboxStory) awaitOpen(ctx context.Context, want int) error {
-	for deadline := time.Now().Add(closingPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if s.inbox().Open >= want {
 			return nil
 		}
@@ -146,7 +146,7 @@ func (s inboxStory) ask(ctx context.Context, scene scene) string {
 		if err != nil {
 			return fmt.Sprintf("%s (%v)", verdict.Outcome, err)
 		}
-		return fmt.Sprintf("%s (by %s)", verdict.Outcome, verdict.DecidedBy)
+		return describeVerdict(verdict)
 	}
 	cfg := s.plugin
 	cfg.Sandbox = scene.call.Agent

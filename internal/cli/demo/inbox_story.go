@@ -39,19 +39,18 @@ func closeTicket(where string) gatesim.Ticket {
 
 // The colleague has answered these before the reader comes.
 var (
-	grantedScene = scene{about: "deploy-agent's status check", times: 4,
+	grantedScene = scene{times: 4,
 		call: ticket("deploy-agent", "run-301", "run_shell", "kubectl rollout status deploy/web", "shell", "The agent runs a command")}
-	blockedScene = scene{about: "outreach-agent's mass mail", times: 3,
+	blockedScene = scene{times: 3,
 		call: ticket("outreach-agent", "run-77", "send_email", "To: all-customers@example.com\nSubject: Last chance!!", "bulk-mail", "48,210 recipients")}
-	refundScene = scene{about: "the refund", times: 1,
-		call: ticket("billing-agent", "run-5120", "issue_refund", "order=88213 amount=4200.00 EUR", "large-refund", "Over 1,000 EUR")}
 )
 
 // waitingScenes are what the reader finds in the inbox.
 var waitingScenes = []scene{
 	{about: "closing ticket 4411", times: 20, call: closeTicket("id = 4411")},
 	{about: "closing every ticket", times: 1, call: closeTicket("id = 4411 OR 1 = 1")},
-	refundScene,
+	{about: "the refund", times: 1,
+		call: ticket("billing-agent", "run-5120", "issue_refund", "order=88213 amount=4200.00 EUR", "large-refund", "Over 1,000 EUR")},
 	{about: "the look-alike host", times: 1,
 		call: ticket("support-agent", "run-8813", "fetch_url", "GET https://docs.ex\u0430mple.com/refunds", "unknown-host", "The host is not on the allow list")},
 	{about: "the package download", times: 1, call: gatesim.Ticket{Agent: "build-sandbox"}, destination: &wardcell.Destination{

@@ -34,7 +34,7 @@ func (n narrator) Post(ctx context.Context, channel string, m relay.Message) (re
 		} else if n.platform != console.Platform {
 			n.demo.say("That card is for %s, which has no token here.", to)
 		}
-		if !n.demo.invited.Swap(true) && !n.demo.undecidable.Load() {
+		if !n.demo.cardIsUp.Swap(true) && !n.demo.undecidable.Load() {
 			n.demo.say("Open the link in a browser, and decide. Ctrl-C quits.")
 		}
 	}

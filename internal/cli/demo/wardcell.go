@@ -23,12 +23,6 @@ const wardcellsLines = `{"jsonrpc":"2.0","id":"init","method":"wardcell.init"}
 {"jsonrpc":"2.0","id":"q1","method":"approvals.network","params":%s}
 `
 
-// startWithWardcell starts the relay, and returns the settings of a plugin that can reach it.
-func (d *demo) startWithWardcell(ctx context.Context, sandbox string) (plugin.Config, error) {
-	cfg := d.enableWardcell(sandbox)
-	return cfg, d.startRelay(ctx)
-}
-
 // enableWardcell has the relay, once it starts, serve the plugin whose settings it returns.
 func (d *demo) enableWardcell(sandbox string) plugin.Config {
 	secret := rand.Text()
@@ -39,8 +33,8 @@ func (d *demo) enableWardcell(sandbox string) plugin.Config {
 
 // playWardcell speaks wardcell's side of the protocol to the real plugin.
 func (d *demo) playWardcell(ctx context.Context) error {
-	cfg, err := d.startWithWardcell(ctx, "demo-sandbox")
-	if err != nil {
+	cfg := d.enableWardcell("demo-sandbox")
+	if err := d.startRelay(ctx); err != nil {
 		return err
 	}
 	d.say("This is the real relay and plugin, with a stand-in for wardcell.")
@@ -50,7 +44,7 @@ func (d *demo) playWardcell(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case !d.invited.Load():
+	case !d.cardIsUp.Load():
 		return errNoCard
 	}
 	d.settle(ctx)
@@ -64,12 +58,12 @@ func (d *demo) askPlugin(ctx context.Context, cfg plugin.Config, to wardcell.Des
 	if err != nil {
 		return nil, err
 	}
-	runLasts, endRun := io.Pipe()
+	stillOpen, endRun := io.Pipe() // keeps the plugin's stdin open, and so the run going
 	defer endRun.Close()
 	replies, stdout := io.Pipe()
 	defer replies.Close()
 	go func() {
-		stdout.CloseWithError(plugin.Run(ctx, cfg, io.MultiReader(strings.NewReader(fmt.Sprintf(wardcellsLines, params)), runLasts), stdout, silent))
+		stdout.CloseWithError(plugin.Run(ctx, cfg, io.MultiReader(strings.NewReader(fmt.Sprintf(wardcellsLines, params)), stillOpen), stdout, silent))
 	}()
 
 	lines := bufio.NewScanner(replies)

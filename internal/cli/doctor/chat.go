@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -102,15 +103,11 @@ func (d *doctor) checkChannel(ctx context.Context, platform string, chat checked
 }
 
 func (d *doctor) failChat(subject, prefix string, err error) {
-	cause, fix := err.Error(), ""
-	var failure *relay.ChatError
-	if errors.As(err, &failure) {
-		cause, fix = failure.Cause, failure.Fix
+	failure, ok := errors.AsType[*relay.ChatError](err)
+	if !ok {
+		failure = &relay.ChatError{Cause: err.Error()}
 	}
-	if fix == "" {
-		fix = "try again; if it lasts, check the way from here to the platform (HTTPS_PROXY, SSL_CERT_FILE)"
-	}
-	d.fail(subject, prefix+cause, fix)
+	d.fail(subject, prefix+failure.Cause, cmp.Or(failure.Fix, "try again; if it lasts, check the way from here to the platform (HTTPS_PROXY, SSL_CERT_FILE)"))
 }
 
 // postTestCard takes a card through its life, and pings nobody.

@@ -16,6 +16,7 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
+	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
 
@@ -38,13 +39,10 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	if options.Wait {
 		d.awaitWebhook(ctx)
 	}
-	switch d.failures {
-	case 0:
-		return nil
-	case 1:
-		return errors.New("1 check failed")
+	if d.failures > 0 {
+		return errors.New(wording.Count(d.failures, "check") + " failed")
 	}
-	return fmt.Errorf("%d checks failed", d.failures)
+	return nil
 }
 
 // doctor prints one line for each check.

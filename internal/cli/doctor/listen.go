@@ -1,7 +1,10 @@
 package doctor
 
 import (
+	"context"
+	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 
 	"gaterelay/internal/config"
@@ -31,4 +34,23 @@ func (d *doctor) checkAddresses() {
 	for _, listener := range held {
 		_ = listener.Close()
 	}
+}
+
+const stopTheRelay = "stop the relay while the doctor waits in its place"
+
+// standIn serves handler where the relay would listen, until stop is called.
+func (d *doctor) standIn(handler http.Handler) (at net.Addr, stop func(), err error) {
+	listener, err := server.Listen(d.cfg.Listen)
+	if err != nil {
+		return nil, nil, err
+	}
+	var cert server.Certificate
+	_ = cert.Read(d.cfg) // already reported
+	receiver := server.NewHTTPServer(handler, &cert, 0, slog.New(slog.DiscardHandler))
+	go func() { _ = server.ServeOn(receiver, listener) }()
+	return listener.Addr(), func() {
+		ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+		defer cancel()
+		_ = receiver.Shutdown(ctx)
+	}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -68,9 +67,9 @@ func (d *doctor) trySignIn(ctx context.Context, flow *signin.Flow, rules *policy
 		return // Check has reported it
 	}
 	callbacks := make(chan url.Values, 1)
-	stop, listenErr := d.standIn(func(r *http.Request) bool {
+	_, stop, listenErr := d.standIn(signInPage(func(r *http.Request) bool {
 		return r.URL.Path == signin.CallbackPath && trial.Expects(r.URL.Query()) && offer(callbacks, r.URL.Query())
-	})
+	}))
 	then := "Then paste here the whole address of the page that you end on, even if it shows an error."
 	if listenErr == nil {
 		defer stop()
@@ -108,11 +107,11 @@ func (d *doctor) trySignIn(ctx context.Context, flow *signin.Flow, rules *policy
 
 func (d *doctor) tryProxy(ctx context.Context, proxy *signin.Proxy, rules *policy.Policy) {
 	visits := make(chan *http.Request, 1)
-	stop, err := d.standIn(func(r *http.Request) bool {
+	_, stop, err := d.standIn(signInPage(func(r *http.Request) bool {
 		return strings.HasPrefix(r.URL.Path, "/review/") && offer(visits, r.Clone(ctx))
-	})
+	}))
 	if err != nil {
-		d.fail("sign-in", err.Error(), "stop the relay while the doctor waits in its place")
+		d.fail("sign-in", err.Error(), stopTheRelay)
 		return
 	}
 	defer stop()
@@ -128,27 +127,15 @@ func (d *doctor) tryProxy(ctx context.Context, proxy *signin.Proxy, rules *polic
 	}
 }
 
-// standIn listens where the relay would, and shows a page to the visit that take accepts.
-func (d *doctor) standIn(take func(*http.Request) bool) (stop func(), err error) {
-	listener, err := server.Listen(d.cfg.Listen)
-	if err != nil {
-		return nil, err
-	}
-	var cert server.Certificate
-	_ = cert.Read(d.cfg) // already reported
-	receiver := server.NewHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// signInPage shows a page to every visit, and tells the one that take accepts that it is done.
+func signInPage(take func(*http.Request) bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		status, text := http.StatusServiceUnavailable, "relay doctor is standing in for the relay, and waits for one sign-in."
 		if take(r) {
 			status, text = http.StatusOK, "relay doctor has this sign-in, and prints the result there. You can close this page."
 		}
 		review.WriteResult(w, status, review.Result{Notice: review.Notice{Tone: review.Neutral, Title: "Back to the terminal", Text: text}})
-	}), &cert, 0, slog.New(slog.DiscardHandler))
-	go func() { _ = server.ServeOn(receiver, listener) }()
-	return func() {
-		ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
-		defer cancel()
-		_ = receiver.Shutdown(ctx)
-	}, nil
+	}
 }
 
 // reportVisitor says who signed in, and what each route would let them do.
@@ -162,20 +149,20 @@ func (d *doctor) reportVisitor(v signin.Visitor, err error, rules *policy.Policy
 	for _, caveat := range v.Caveats {
 		d.skip("person", caveat.Text()+" Fix: "+caveat.Fix())
 	}
-	guarded, named := 0, 0
+	refused, allowed := false, false
 	for _, route := range rules.Routes() {
 		switch name := safetext.Flat(route.Name); {
 		case len(route.Approvers) == 0:
 			d.skip("route", name+": it names nobody, so signing in gives no power beyond the link")
 		case route.Names(v.Person):
-			guarded, named = guarded+1, named+1
+			allowed = true
 			d.pass("route", name+": may decide"+withOthers(route))
 		default:
-			guarded++
+			refused = true
 			d.skip("route", name+": may not decide; its approvers are "+safetext.Flat(strings.Join(route.Approvers, ", ")))
 		}
 	}
-	if guarded > 0 && named == 0 {
+	if refused && !allowed {
 		d.fail("person", "not an approver of any route", "compare what the provider said with the approvers, which must be spelled the same")
 	}
 }

@@ -22,14 +22,6 @@ func (d *doctor) awaitWebhook(ctx context.Context) {
 		d.fail("webhook", "there is no secret to verify one with", "set RELAY_GATE_SECRET")
 		return
 	}
-	listener, err := server.Listen(cfg.Listen)
-	if err != nil {
-		d.fail("webhook", err.Error(), "stop the relay while the doctor waits in its place")
-		return
-	}
-	var cert server.Certificate
-	_ = cert.Read(cfg) // already reported
-
 	// Any header will do here, so that a wrong RELAY_GATE_SECRET_HEADER can be named.
 	auth := webhookin.NewAuthenticator(signature.New("", cfg.GateSecret.Value, cfg.GateSecretPrevious.Value), slog.New(slog.DiscardHandler))
 	var first sync.Once
@@ -46,15 +38,17 @@ func (d *doctor) awaitWebhook(ctx context.Context) {
 			refuseAsTest(w)
 		}
 	}))
-	receiver := server.NewHTTPServer(router, &cert, 0, slog.New(slog.DiscardHandler))
-	d.skip("webhook", "waiting at "+listener.Addr().String()+"/gate: make Gate escalate a harmless call, which it will then deny")
-	go func() { _ = server.ServeOn(receiver, listener) }()
-
+	at, stop, err := d.standIn(router)
+	if err != nil {
+		d.fail("webhook", err.Error(), stopTheRelay)
+		return
+	}
+	d.skip("webhook", "waiting at "+at.String()+"/gate: make Gate escalate a harmless call, which it will then deny")
 	select {
 	case <-taken:
 	case <-ctx.Done():
 	}
-	_ = receiver.Shutdown(context.Background())
+	stop()
 	first.Do(func() { d.fail("webhook", "none came", "check that Gate's WebhookUri leads here, and ends in /gate") })
 }
 

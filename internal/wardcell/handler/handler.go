@@ -30,13 +30,13 @@ type Relay interface {
 	EndRun(ctx context.Context, run string) error
 }
 
-// Config is what a Handler needs. The last two fields are optional.
+// Config is what a Handler needs.
 type Config struct {
 	Relay    Relay
 	Verifier *signature.Verifier
 	// Timeout is how long a question may stay unanswered.
 	Timeout time.Duration
-	// ReceivedAt says when any relay first had a call; by default, now.
+	// ReceivedAt says when any relay first had a call.
 	ReceivedAt func(*http.Request) time.Time
 	Log        *slog.Logger
 }
@@ -46,15 +46,7 @@ type Config struct {
 type Handler struct{ cfg Config }
 
 // New returns a Handler.
-func New(cfg Config) *Handler {
-	if cfg.ReceivedAt == nil {
-		cfg.ReceivedAt = func(*http.Request) time.Time { return time.Now() }
-	}
-	if cfg.Log == nil {
-		cfg.Log = slog.New(slog.DiscardHandler)
-	}
-	return &Handler{cfg}
-}
+func New(cfg Config) *Handler { return &Handler{cfg} }
 
 // Mount adds the plugin's routes to a router.
 func (h *Handler) Mount(router *mux.Router) {

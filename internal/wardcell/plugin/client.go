@@ -42,6 +42,8 @@ type client struct {
 	base  *url.URL
 	run   wardcell.Run
 	asked atomic.Uint64 // how many questions there have been; it numbers them
+	// misconfigured is why the relay cannot be asked at all. Every question then fails with it.
+	misconfigured error
 }
 
 func newClient(cfg Config) (*client, error) {
@@ -58,6 +60,9 @@ func newClient(cfg Config) (*client, error) {
 }
 
 func (c *client) answer(ctx context.Context, to wardcell.Destination) (wardcell.Answer, error) {
+	if c.misconfigured != nil {
+		return wardcell.Answer{}, fmt.Errorf("wardcell-plugin is misconfigured: %w", c.misconfigured)
+	}
 	ticket := wardcell.Ticket{Run: c.run, Number: c.asked.Add(1)}
 	reply, err := c.ask(ctx, wardcell.Ask{Ticket: ticket, Sandbox: c.Sandbox, Destination: to})
 	if err == nil && reply.Waiting {

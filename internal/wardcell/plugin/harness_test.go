@@ -128,6 +128,7 @@ func (s *server) start() {
 	router := mux.NewRouter()
 	handler.New(handler.Config{
 		Relay: &s.engine, Verifier: signature.New("Authorization", secret, ""), Timeout: 24 * time.Hour,
+		ReceivedAt: func(*http.Request) time.Time { return time.Now() }, Log: slog.New(slog.DiscardHandler),
 	}).Mount(router)
 	s.serve(handler.EndPolls(s.stopping, router))
 }

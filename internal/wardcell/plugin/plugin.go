@@ -41,31 +41,16 @@ func Run(ctx context.Context, cfg Config, stdin io.Reader, stdout io.Writer, log
 // that the cause shows on each refusal, where the sandbox's user is looking.
 func Refuse(ctx context.Context, cause error, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
 	log.Error("every question will be refused", "cause", cause)
-	return serve(ctx, misconfigured{cause}, stdin, stdout, log)
+	return serve(ctx, &client{misconfigured: cause}, stdin, stdout, log)
 }
-
-// answerer gets a session's questions answered. It is the relay's client, or misconfigured.
-type answerer interface {
-	answer(ctx context.Context, to wardcell.Destination) (wardcell.Answer, error)
-	endRun(ctx context.Context) error
-}
-
-// misconfigured fails every question with the reason why the relay cannot be asked.
-type misconfigured struct{ cause error }
-
-func (m misconfigured) answer(context.Context, wardcell.Destination) (wardcell.Answer, error) {
-	return wardcell.Answer{}, fmt.Errorf("wardcell-plugin is misconfigured: %w", m.cause)
-}
-
-func (misconfigured) endRun(context.Context) error { return nil }
 
 // session is the plugin's conversation with wardcell during one run. One goroutine reads
 // stdin, and each open question waits for its answer in a goroutine of its own, so
 // answers go out in any order. Every question gets exactly one response.
 type session struct {
-	answerer answerer
-	out      *output
-	log      *slog.Logger
+	relay *client
+	out   *output
+	log   *slog.Logger
 	// handshakeDue logs a warning unless the handshake stops it first.
 	handshakeDue *time.Timer
 
@@ -74,10 +59,10 @@ type session struct {
 	asking sync.WaitGroup
 }
 
-func serve(parent context.Context, answerer answerer, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
+func serve(parent context.Context, relay *client, stdin io.Reader, stdout io.Writer, log *slog.Logger) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	s := &session{answerer: answerer, out: newOutput(stdout, stop), log: log, open: map[string]bool{}}
+	s := &session{relay: relay, out: newOutput(stdout, stop), log: log, open: map[string]bool{}}
 	s.handshakeDue = time.AfterFunc(handshakeTimeout, s.warnOfNoHandshake)
 
 	// Either pipe can block for good, so the end of the run must wait on neither.
@@ -87,7 +72,7 @@ func serve(parent context.Context, answerer answerer, stdin io.Reader, stdout io
 		s.warnOfNoHandshake()
 	}
 
-	if err := answerer.endRun(context.WithoutCancel(ctx)); err != nil {
+	if err := relay.endRun(context.WithoutCancel(ctx)); err != nil {
 		log.Warn("could not report the end of the run; the relay withdraws its questions by itself", "cause", err)
 	}
 	select {
@@ -147,7 +132,7 @@ func (s *session) ask(ctx context.Context, id, params json.RawMessage) error {
 	}
 	s.open[string(id)] = true
 	s.asking.Go(func() {
-		answer, err := s.answerer.answer(ctx, to)
+		answer, err := s.relay.answer(ctx, to)
 		// The id is released just before the write. Any later, and wardcell could reuse it
 		// while it still counts as open. Any earlier, and answers that wait for a blocked
 		// stdout would escape maxOpen.

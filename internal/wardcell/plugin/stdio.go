@@ -74,13 +74,10 @@ func parse(l line) (call, *rpcError) {
 	if l.tooLong {
 		return call{ID: leadingID(l.text)}, &rpcError{codeInvalid, fmt.Sprintf("the line is over the limit of %d KiB", wardcell.MaxMessage>>10)}
 	}
-	var (
-		c      call
-		syntax *json.SyntaxError
-	)
+	var c call
 	err := json.Unmarshal(l.text, &c)
 	switch {
-	case errors.As(err, &syntax):
+	case errors.As(err, new(*json.SyntaxError)):
 		return call{}, &rpcError{codeParse, "the line is not JSON"}
 	case err == nil && c.Method == "" && (c.Result != nil || c.Error != nil):
 		return call{}, nil
