@@ -57,7 +57,7 @@ const unlistedFindingReason = "the request has a finding that the rule does not 
 func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResult)) relay.Plan {
 	in := newInput(q)
 	route := p.routeFor(&in)
-	e := evaluation{input: &in, route: route, plan: relay.Plan{Route: route.forSource(q.Source, &p.env), PolicyHash: p.hash}}
+	e := evaluation{question: q, route: route, plan: relay.Plan{Route: route.forSource(q.Source, &p.env), PolicyHash: p.hash}}
 	for i := range p.rules {
 		r := &p.rules[i]
 		if r.endedBy(now) {
@@ -88,7 +88,7 @@ func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResul
 // evaluation builds one question's plan from the rules that match it, which it must
 // be given in order of precedence: every stricter rule before any approve rule.
 type evaluation struct {
-	input      *input
+	question   *relay.Question
 	route      *route
 	plan       relay.Plan
 	overriding string // the first rule that refuses or asks
@@ -105,7 +105,7 @@ func (e *evaluation) apply(r *rule) (effect string) {
 	if r.decide == Ask {
 		return "a person decides unless a rule refuses"
 	}
-	outcome, offered := r.outcome(e.input.question)
+	outcome, offered := r.outcome(e.question)
 	if obstacle := e.obstacle(r, offered); obstacle != "" {
 		if !r.shadow && e.heldBack == "" {
 			e.heldBack = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
@@ -140,14 +140,14 @@ func (e *evaluation) obstacle(r *rule, offered bool) string {
 	case !r.mayApproveOn(e.route):
 		return "the route names its approvers"
 	}
-	return r.safeguard(e.input)
+	return r.safeguard(e.question)
 }
 
 // whyNoGrant says what keeps a person's grant from covering the question, or returns "".
 // A grant names its port and protocol, so those safeguards do not apply to it.
 func (e *evaluation) whyNoGrant() string {
 	const because = "Repeats of this call cannot be allowed in advance: "
-	q := e.input.question
+	q := e.question
 	switch {
 	case e.overriding != "":
 		return because + "rule " + e.overriding + " covers it."

@@ -177,7 +177,7 @@ func FuzzMatcher(f *testing.F) {
 
 func manyRules(t testing.TB, n int) *policy.Policy {
 	var text strings.Builder
-	text.WriteString("rules:\n")
+	text.WriteString("routes: []\nrules:\n")
 	for i := range n {
 		match := []string{"{tool: tool%d}", `{tool: "*-%d"}`, `{tool: sql, preview: '(?i).*drop table t%d\b.*'}`, `{findings: "f%d-*"}`, `{host: "*.h%d.test"}`}[i%5]
 		fmt.Fprintf(&text, "- {name: r%d, decide: deny, match: "+match+"}\n", i, i)
@@ -198,6 +198,17 @@ func TestRulesThatDoNotMatchAllocateNothing(t *testing.T) {
 	}
 	if few, many := allocations(5), allocations(1000); many > few+100 {
 		t.Errorf("%v allocations with 5 rules, %v with 1000", few, many)
+	}
+}
+
+func TestAPlanWithoutAPolicyFileAllocatesNothing(t *testing.T) {
+	p, err := policy.Load("", policy.Environment{Offline: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	q := gate("sql", "DELETE FROM invoices", "destructive-sql")
+	if n := testing.AllocsPerRun(10, func() { p.Plan(q) }); n > 0 {
+		t.Errorf("%v allocations", n)
 	}
 }
 

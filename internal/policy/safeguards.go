@@ -34,18 +34,17 @@ const (
 )
 
 // safeguard says why an approve rule must not decide a question that it matches.
-func (r *rule) safeguard(in *input) string {
-	if in.question.Network != nil {
-		if !r.match.names(fieldProtocol) && in.values[fieldProtocol] != "http" {
+func (r *rule) safeguard(q *relay.Question) string {
+	if n := q.Network; n != nil {
+		if !r.match.names(fieldProtocol) && strings.ToLower(n.Protocol) != "http" {
 			return "the connection is not HTTP, and the rule names no other protocol"
 		}
-		if port := in.values[fieldPort]; !r.match.names(fieldPort) && port != "443" && port != "80" {
+		if !r.match.names(fieldPort) && n.Port != 443 && n.Port != 80 {
 			return "the port is neither 443 nor 80, and the rule names no other"
 		}
 	}
-	preview := in.question.Preview
-	spelledOut := endsIn(preview, threeDots) && slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(preview) })
-	return doubt(in.question, r.maxPreview, spelledOut)
+	spelledOut := endsIn(q.Preview, threeDots) && slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(q.Preview) })
+	return doubt(q, r.maxPreview, spelledOut)
 }
 
 // Doubt says why a question's text may not show what it really asks, for a page to warn
