@@ -98,14 +98,4 @@ func hasSuffixFold(s, suffix string) bool {
 	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
 }
 
-// containsFold is for a part in lower case that starts with a letter.
-func containsFold(s, part string) bool {
-	for i := range len(s) {
-		if s[i]|0x20 == part[0] && hasPrefixFold(s[i:], part) {
-			return true
-		}
-	}
-	return false
-}
-
 func lastByte(s string) byte { return byteAt(s, len(s)-1) }

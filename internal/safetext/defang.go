@@ -25,34 +25,36 @@ var address = regexp.MustCompile(`(?i)(?:(?:[a-z][a-z0-9+.-]+|[a-rt-z])://(?:(?:
 // defangAddresses is for code, where a dot is far more often syntax than part of a
 // host. It alters nothing after the host: https[:]//example[.]com/run.sh.
 func defangAddresses(s string) string {
-	if !mayHoldAddress(s) {
-		return s
-	}
 	var out strings.Builder
-	for {
-		var at []int
-		if mayHoldAddress(s) {
-			at = address.FindStringIndex(s)
+	for at, ok := findAddress(s); ok; at, ok = findAddress(s) {
+		found := s[at.start:at.end]
+		if strings.HasPrefix(s[at.end-1:], "://") { // the host ran into another address
+			found = s[at.start : at.end+len("//")]
 		}
-		if at == nil {
-			return out.String() + s
-		}
-		found := s[at[0]:at[1]]
-		if strings.HasPrefix(s[at[1]-1:], "://") { // the host ran into another address
-			found = s[at[0] : at[1]+len("//")]
-		}
-		out.WriteString(s[:at[0]])
-		s = s[at[0]+len(found):]
+		out.WriteString(s[:at.start])
+		s = s[at.start+len(found):]
 		if hasPrefixFold(found, "mailto:") {
 			found = found[:len("mailto")] + "[:]" + found[len("mailto:"):]
 		}
 		host := strings.TrimRight(found, ".") // a full stop after it
 		out.WriteString(defangHost(host) + found[len(host):])
 	}
+	return out.String() + s
 }
 
-func mayHoldAddress(s string) bool {
-	return strings.Contains(s, "://") || containsFold(s, "www.") || containsFold(s, "mailto:")
+// findAddress returns the first address in s. The pattern is
+// slow, so it is tried only from the first word that could hold one.
+func findAddress(s string) (span, bool) {
+	for i := range len(s) {
+		if s[i] == '.' && hasSuffixFold(s[:i], "www") || s[i] == ':' && (strings.HasPrefix(s[i:], "://") || hasSuffixFold(s[:i], "mailto")) {
+			word := strings.LastIndexByte(s[:i], ' ') + 1
+			if at := address.FindStringIndex(s[word:]); at != nil {
+				return span{word + at[0], word + at[1]}, true
+			}
+			break
+		}
+	}
+	return span{}, false
 }
 
 var hostBrackets = strings.NewReplacer("://", "[:]//", ".", "[.]")

@@ -130,3 +130,18 @@ func BenchmarkBlock(b *testing.B) {
 		safetext.Code(text, 1000, 12)
 	}
 }
+
+func BenchmarkCode(b *testing.B) {
+	for name, text := range map[string]string{
+		"name": "support-agent", "url": "GET https://docs.example.com/guides/4411/section-52",
+		"sql":   "DELETE FROM invoices WHERE customer_id = 4411 AND status <> 'paid';\nUPDATE ledger SET total = 0 WHERE batch = 52;",
+		"shell": "kubectl -n payments rollout restart deployment/api && curl -s https://status.example.com/v1/health?x=1",
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				safetext.Code(text, 1000, 12)
+			}
+		})
+	}
+}

@@ -1,7 +1,5 @@
 package safetext
 
-import "regexp"
-
 // This file is all that Mask knows about credentials. To teach it another, add a word
 // or a line here, and an example to testdata/secrets.txt. A row only says where a value
 // starts. Where it ends, and which of its characters may be hidden, is decided in
@@ -348,18 +346,18 @@ const (
 // shapes are tokens that have no prefix. The pattern's group is the secret. It is tried
 // only on a stretch that has a random-looking word, and that holds one of the row's clues.
 var shapes = []shapeRow{
-	{"Airtable", "pat", regexp.MustCompile(`\b(pat[[:alnum:]]{14}\.[[:xdigit:]]{64})`)},
-	{"Azure DevOps, AI services and others", "JQQJ9", regexp.MustCompile(edge + `([[:alnum:]]{52}JQQJ9[[:alnum:]]{19,})`)},
-	{"Azure Entra ID", "Q~", regexp.MustCompile(edge + `([\w~.-]{3}\dQ~[\w~.-]{31,34})`)},
-	{"Azure Functions", "AzFu", regexp.MustCompile(`(?:^|[^\w\\-])([\w-]{44}AzFu[\w-]{6})`)},
-	{"Azure Redis, Search", "AzCa AzSe", regexp.MustCompile(edge + `([[:alnum:]]{33,42}Az(?:Ca|Se)[[:alnum:]]{6})`)},
-	{"Azure Service Bus, Event Hubs, Registry", "ASb AEh ARm ACR", regexp.MustCompile(`(?:^|[^[:alnum:]+/\\])(` + b64 + `{33,42}(?:\+|\\u002B)A(?:Sb|Eh|Rm|CR)` + b64 + `{6})`)},
-	{"Azure Storage, Cosmos DB, Batch", "==", regexp.MustCompile(`(?:^|[^[:alnum:]+/\\-])(` + b64 + `{86})==`)},
-	{"Discord bot", ".", regexp.MustCompile(`\b([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,})`)},
-	{"Discord webhook", "/webhooks/", regexp.MustCompile(`discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{20,})`)},
-	{"Mailchimp", "-us", regexp.MustCompile(`\b([[:xdigit:]]{32})-us\d\d?(?:$|[^\w.-])`)},
-	{"Microsoft Teams webhook", "/IncomingWebhook/", regexp.MustCompile(`/IncomingWebhook/([[:xdigit:]]{32})`)},
-	{"Slack webhook", "hooks.slack.com/", regexp.MustCompile(`hooks\.slack\.com/\w+/(?:\w+/){2,3}(\w{20,})`)},
-	{"Telegram bot", ":AA", regexp.MustCompile(`\d{6}:(AA[\w-]{30,})`)},
-	{"Terraform Cloud", ".atlasv1.", regexp.MustCompile(`\.atlasv1\.([\w-]{40,})`)},
+	{"Airtable", "pat", lazily(`\b(pat[[:alnum:]]{14}\.[[:xdigit:]]{64})`)},
+	{"Azure DevOps, AI services and others", "JQQJ9", lazily(edge + `([[:alnum:]]{52}JQQJ9[[:alnum:]]{19,})`)},
+	{"Azure Entra ID", "Q~", lazily(edge + `([\w~.-]{3}\dQ~[\w~.-]{31,34})`)},
+	{"Azure Functions", "AzFu", lazily(`(?:^|[^\w\\-])([\w-]{44}AzFu[\w-]{6})`)},
+	{"Azure Redis, Search", "AzCa AzSe", lazily(edge + `([[:alnum:]]{33,42}Az(?:Ca|Se)[[:alnum:]]{6})`)},
+	{"Azure Service Bus, Event Hubs, Registry", "ASb AEh ARm ACR", lazily(`(?:^|[^[:alnum:]+/\\])(` + b64 + `{33,42}(?:\+|\\u002B)A(?:Sb|Eh|Rm|CR)` + b64 + `{6})`)},
+	{"Azure Storage, Cosmos DB, Batch", "==", lazily(`(?:^|[^[:alnum:]+/\\-])(` + b64 + `{86})==`)},
+	{"Discord bot", ".", lazily(`\b([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,})`)},
+	{"Discord webhook", "/webhooks/", lazily(`discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{20,})`)},
+	{"Mailchimp", "-us", lazily(`\b([[:xdigit:]]{32})-us\d\d?(?:$|[^\w.-])`)},
+	{"Microsoft Teams webhook", "/IncomingWebhook/", lazily(`/IncomingWebhook/([[:xdigit:]]{32})`)},
+	{"Slack webhook", "hooks.slack.com/", lazily(`hooks\.slack\.com/\w+/(?:\w+/){2,3}(\w{20,})`)},
+	{"Telegram bot", ":AA", lazily(`\d{6}:(AA[\w-]{30,})`)},
+	{"Terraform Cloud", ".atlasv1.", lazily(`\.atlasv1\.([\w-]{40,})`)},
 }

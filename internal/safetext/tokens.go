@@ -3,6 +3,7 @@ package safetext
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -16,7 +17,13 @@ type prefixRow struct {
 
 type shapeRow struct {
 	provider, clues string
-	pattern         *regexp.Regexp
+	pattern         func() *regexp.Regexp
+}
+
+// lazily compiles a pattern when it is first needed. Most of the shapes never are, and
+// their counted repeats make them large.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 const (
@@ -67,7 +74,7 @@ func (sc *scanner) findShapes(i int) {
 			if !strings.Contains(s[start:end], clue) {
 				continue
 			}
-			for _, at := range row.pattern.FindAllStringSubmatchIndex(s[start:end], -1) {
+			for _, at := range row.pattern().FindAllStringSubmatchIndex(s[start:end], -1) {
 				sc.hide(value{span: span{start + at[2], start + at[3]}, kind: randomKey})
 			}
 			break
