@@ -61,6 +61,7 @@ func (set *charset) occursIn(s string) bool {
 	return false
 }
 
+// spells reports whether s is made only of the set's characters.
 func (set *charset) spells(s string) bool { return set.prefix(s) == len(s) }
 
 // wordList is a set of words, whatever their case.

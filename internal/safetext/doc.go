@@ -6,6 +6,10 @@
 // [Prose] and [Line] for chat, [Pieces] for a page, and [Flat] and [Cell] for a
 // terminal or a spreadsheet. Every alteration leaves a mark in the text, and
 // [Changes] lets a card or a page say which marks are the relay's.
+//
+// To read the masking, start with table.go, which is all that it knows, and then scan.go.
+// To read the showing, start with escape.go; hidden.go, lookalike.go and direction.go
+// each judge one kind of character, and excerpt.go cuts text to size for chat.
 package safetext
 
 // Changes is a set of the ways in which shown text differs from what was sent.

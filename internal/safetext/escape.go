@@ -143,7 +143,7 @@ func alterations(s string, part span, layout Layout) iter.Seq[alteration] {
 				}
 				if r := firstRune(s[i:]); r >= utf8.RuneSelf && isWordPart(r) {
 					current = wordAt(s, i)
-					i = max(i-len(plain), min(i, current.start)) // its ASCII letters may be the intruders
+					i = max(i-len(plain), min(i, current.start)) // back to its start, since its ASCII letters may be the odd ones
 				}
 			}
 			found := alterationAt(s, i, &current, layout)

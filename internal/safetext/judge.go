@@ -2,8 +2,8 @@ package safetext
 
 import "strings"
 
-// kind is what a cue says of its value, from the least proof that the value must
-// give of being a secret to the most.
+// kind is the sort of secret that a cue announces. From password to mixedKey, each asks
+// more of a value before it is hidden.
 type kind uint8
 
 const (
@@ -12,7 +12,7 @@ const (
 	randomKey             // sixteen or more that look random
 	mixedKey              // the same, in both cases, so not a hash or a UUID
 	login                 // a user and a password: ana:…, ana%… or ana/…@database
-	noSecret
+	noSecret              // a name that only resembles a secret's, such as nextToken
 )
 
 // odds is how surely the text around a cue makes what follows it the cue's value.
@@ -31,20 +31,21 @@ const (
 )
 
 // judge hides the value if it is a secret. The weaker the odds, the more it must look like one.
-// Among operands, only a key that is part of a longer argument is hidden.
 func (sc *scanner) judge(v value, odds odds) {
 	if v.kind == login {
 		v = sc.passwordOf(v)
 	}
-	if sc.inSQL && v.quote == "" {
+	if sc.inSQL && v.quote == "" { // it may be a column
 		odds = min(odds, likely)
 	}
+	// The operands of a command such as rm say what it destroys. Among them, only a key
+	// that is part of a longer argument is hidden.
 	if sc.inOperands {
 		if v.kind = max(v.kind, randomKey); blanks[byteAt(sc.text, v.start-len(v.quote)-1)] {
 			return
 		}
 	}
-	if v.start != sc.exempt && isSecret(sc.head(v), v, odds) {
+	if v.start != sc.notSecretAt && isSecret(sc.head(v), v, odds) {
 		sc.hide(v)
 	}
 }
@@ -52,13 +53,13 @@ func (sc *scanner) judge(v value, odds odds) {
 // passwordOf narrows a login to its password. With no user in it, it can only be a key.
 func (sc *scanner) passwordOf(v value) value {
 	text := sc.head(v)
-	n := strings.IndexAny(text, ":%/,")
+	n := strings.IndexAny(text, ":%/,") // what different programs put after the user
 	if n < 0 || !isOneOf(text[0], "$:") && isReference(text) || strings.Contains(text[:n], "=") || text[n] == '/' && hasExtension(text) {
 		v.kind = mixedKey
 		return v
 	}
 	if at := strings.LastIndexByte(text, '@'); text[n] == '/' && at > n {
-		v.end, v.isOpen = v.start+at, false
+		v.end, v.goesOn = v.start+at, false
 	}
 	if n >= 20 && isRandom(text[:n]) { // an API key in place of the user
 		sc.hide(value{span: span{v.start, v.start + n}, kind: randomKey})
@@ -70,6 +71,9 @@ func (sc *scanner) passwordOf(v value) value {
 	return v
 }
 
+// isSecret reports whether the start of a value looks enough like a secret of its kind,
+// given how sure its cue is. The thresholds are tuned on testdata/, so recall_test.go
+// shows what a change to one gains and costs.
 func isSecret(text string, v value, odds odds) bool {
 	if v.quote == "" {
 		text = strings.TrimRight(text, ",.)]}")
@@ -86,12 +90,13 @@ func isSecret(text string, v value, odds odds) bool {
 		return isKey && len(text) >= 20 && capitals.occursIn(text) && lowerCase.occursIn(text)
 	case v.kind == randomKey, v.kind == secret && odds == possible:
 		return isKey
-	case v.kind == secret:
+	case v.kind == secret: // unless it reads as the name of one, such as orders-db-token
 		isName := strings.ContainsAny(text, "-_./: ") && readsAsName(text, 8) && !strings.ContainsAny(text, "!#$%&*?@^")
 		return isKey || len(text) >= minSecret && !isName && !hasWordSegment(text) && (!readsAsName(text, 1) || longestWord(text) >= 20)
-	case odds == likely:
+	case odds == likely: // a password, unless it could be a plain word or a variable
 		return !readsAsName(text, 0) || strings.ContainsAny(text[:len(text)-1], "!#%&*@^$") || strings.Count(text, "-") > 1
 	}
+	// A word that merely follows "password" must look like what a password rule asks for.
 	hasVariety := capitals.occursIn(text) && lowerCase.occursIn(text) || strings.ContainsAny(text, "!#%&*@^")
 	return isKey || len(text) >= minSecret && hasVariety && !readsAsName(text, 1) && !hasWordSegment(text)
 }
@@ -134,7 +139,8 @@ func hasExtension(s string) bool {
 
 var fileExtensions = newWordList("json yaml yml txt pem key crt csv env log sql zip gz jpg png pdf xml conf cs go py js ts md")
 
-// readsAsName reports whether every word of s is one that a person would write in a name.
+// readsAsName reports whether every word of s is one that a person would write in a name,
+// with at most maxDigits digits at its end.
 func readsAsName(s string, maxDigits int) bool {
 	for i := 0; i < len(s); i++ {
 		n := alphanumerics.prefix(s[i:])
@@ -191,6 +197,7 @@ func isRandom(s string) bool {
 	return longest >= 8 && changes >= 3 && changes*8 >= length || longest >= 24 && !readsAsName(s, 0)
 }
 
+// longestWord returns the length of the longest run of letters and digits in s.
 func longestWord(s string) int {
 	longest := 0
 	for i := 0; i < len(s); i++ {

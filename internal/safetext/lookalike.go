@@ -12,13 +12,13 @@ import (
 )
 
 // Unicode's confusables data (UTS #39) says which characters resemble ASCII. Most of
-// those are also somebody's ordinary spelling, so this file decides by their company.
+// those are also somebody's ordinary spelling, so this file decides by the text around them.
 
 const (
 	// maxWord is how many bytes to either side of a letter count as its word.
 	maxWord = 256
-	// maxCompany is how many bytes to either side are searched for ordinary writing in the same script.
-	maxCompany = 64
+	// maxNearby is how many bytes to either side are searched for ordinary writing in the same script.
+	maxNearby = 64
 
 	// typography resembles ASCII, and is everywhere in prose.
 	typography = "‘’‚“”„«»‹›′″´…•·×÷°–—−¸˜ˆ‰"
@@ -76,7 +76,7 @@ type word struct {
 	span
 	latin, twins  int  // how many letters of each it has
 	passesAsASCII bool // each of its twin letters resembles ASCII
-	// markTwins and markLatin say which letters are the intruders, if any.
+	// markTwins and markLatin say which of its letters are out of place, if any.
 	markTwins, markLatin bool
 }
 
@@ -115,7 +115,7 @@ func (w word) standsAmongASCII(s string) bool {
 	if first := firstRune(s[w.start:]); w.twins == 1 && first != 'ο' && unicode.Is(unicode.Greek, first) && unicode.IsLower(first) {
 		return false // a variable, such as α
 	}
-	return inHost(s, w.start) || !hasCompany(s, w.span, func(r rune) bool { return isTwinScript(r) && resembled(r) == "" })
+	return inHost(s, w.start) || !isNearby(s, w.span, func(r rune) bool { return isTwinScript(r) && resembled(r) == "" })
 }
 
 // isLookAlike reports whether the letter or digit r, at offset i in the word, passes for another.
@@ -135,7 +135,7 @@ func (w word) isLookAlike(s string, i int, r rune) bool {
 	previous, next := lastRune(s[:i]), firstRune(s[i+utf8.RuneLen(r):])
 	touchesASCII := isASCIILetter(previous) || isASCIILetter(next)
 	if unicode.In(r, unicode.Latin, unicode.Common) { // full-width and mathematical forms, ligatures, phonetic letters
-		return touchesASCII || !hasCompany(s, span{i, i}, isEastAsian)
+		return touchesASCII || !isNearby(s, span{i, i}, isEastAsian)
 	}
 	isForeign := func(r rune) bool { return r >= utf8.RuneSelf && isWordPart(r) && resembled(r) == "" }
 	return touchesASCII && !isForeign(previous) && !isForeign(next)
@@ -147,7 +147,7 @@ func isLookAlikeSign(s string, i int, r rune) bool {
 	previous, next := lastRune(s[:i]), firstRune(s[here.end:])
 	switch {
 	case r == '\u3000': // the ideographic space
-		return previous < utf8.RuneSelf && next < utf8.RuneSelf || !hasCompany(s, here, isEastAsian)
+		return previous < utf8.RuneSelf && next < utf8.RuneSelf || !isNearby(s, here, isEastAsian)
 	case unicode.Is(unicode.Zs, r):
 		return true
 	case strings.ContainsRune("–—−", r): // in place of an option's hyphen
@@ -164,7 +164,7 @@ func isLookAlikeSign(s string, i int, r rune) bool {
 	case alphanumerics[ascii[0]] && r != '∣' && r != '￨': // the data lists a vertical bar under the letter l
 		return isASCIILetter(previous) || isASCIILetter(next)
 	case r >= '\u3000': // East Asian punctuation
-		return inHost(s, i) && isAmidASCII(s, i, r) || !hasCompany(s, here, isEastAsian)
+		return inHost(s, i) && isAmidASCII(s, i, r) || !isNearby(s, here, isEastAsian)
 	}
 	// After a foreign word, it is that script's own punctuation.
 	return previous < utf8.RuneSelf || !isWordPart(previous) || unicode.Is(unicode.Latin, previous)
@@ -186,12 +186,13 @@ func isAmidASCII(s string, i int, r rune) bool {
 
 // inHost reports whether offset i is in the host of a URL or of an email address.
 func inHost(s string, i int) bool {
-	before := s[max(0, i-maxCompany):i]
+	before := s[max(0, i-maxNearby):i]
 	before = strings.TrimRightFunc(before, func(r rune) bool { return r == '.' || r == '-' || isWordPart(r) })
 	return strings.HasSuffix(before, "://") || strings.HasSuffix(before, "@")
 }
 
-func hasCompany(s string, around span, is func(rune) bool) bool {
-	return strings.ContainsFunc(s[around.end:min(len(s), around.end+maxCompany)], is) ||
-		strings.ContainsFunc(s[max(0, around.start-maxCompany):around.start], is)
+// isNearby reports whether a character for which is holds stands close to either side of a span.
+func isNearby(s string, around span, is func(rune) bool) bool {
+	return strings.ContainsFunc(s[around.end:min(len(s), around.end+maxNearby)], is) ||
+		strings.ContainsFunc(s[max(0, around.start-maxNearby):around.start], is)
 }

@@ -6,7 +6,7 @@ import "strings"
 // once the whole row has fitted, since the slot may come first, as in "echo … | sudo -S".
 type match struct {
 	terms []term // those that are left
-	at    int
+	at    int    // the offset in the text at which they must fit
 	// depth is how many quotes were open where it began to wait.
 	depth int
 	// slot is set once the row's slot has been passed, with what stood there.
@@ -70,11 +70,11 @@ func (m *match) readName(s string) bool {
 // nameChars include the ":" of a section in .NET, as in Db:Password.
 var nameChars = newCharset(letterList + digitList + "-_.:/")
 
-// fill reads the value for a slot. The term before it ended at offset previous.
+// fill reads the value for a slot, and reports whether the text has one there. The term before it ended at offset previous.
 func (sc *scanner) fill(m *match, t *term, previous int) bool {
 	s, slot := sc.text, &t.slot
 	m.slot, m.odds = slot, slot.odds
-	if slot.role >= operandsSlot {
+	if slot.role >= operandsSlot { // it only marks a place
 		return !t.afterGap || m.at > previous
 	}
 	if slot.kind != noSecret {
@@ -97,6 +97,7 @@ func (sc *scanner) fill(m *match, t *term, previous int) bool {
 
 	m.value = sc.valueAt(m.at, m.kind)
 	text, quote := sc.head(m.value), m.value.quote
+	// A quoted value is no variable, so the row's doubt about that falls away.
 	if isAssigned := byteAt(s, previous-1) == '='; quote != "" && !slot.needsQuotes && (m.odds == likely || isAssigned) {
 		m.odds = certain
 	}
@@ -108,6 +109,7 @@ func (sc *scanner) fill(m *match, t *term, previous int) bool {
 	case slot.needsQuotes:
 		return quote != ""
 	}
+	// After a space, the next option is no value, and neither is a port.
 	isOption := byteAt(text, 0) == '-' && readsAsName(text, 8)
 	return !t.afterGap || !isOption && (!t.afterOption || !isPort(text))
 }
@@ -127,7 +129,7 @@ func (t *term) literalEnd(s string, i int) (int, bool) {
 	for _, word := range t.words {
 		end := spelledAt(s, i, word)
 		switch isShortOption := len(word) == 2 && word[0] == '-'; {
-		case strings.HasPrefix(word, "-*"):
+		case strings.HasPrefix(word, "-*"): // an option that may end a cluster, as u does in -sSu
 			cluster := window(s, i+1, 6)
 			n := strings.IndexByte(cluster[:letters.prefix(cluster)], word[2])
 			if end = i + n + 2; byteAt(s, i) == '-' && (n == 0 || n > 0 && byteAt(s, end) == ' ') {

@@ -107,6 +107,6 @@ func (sc *scanner) endWithSegment(v *value, name int) {
 		ends = "/?."
 	}
 	if n := strings.IndexAny(sc.head(*v), ends); n >= 0 {
-		v.end, v.isOpen = v.start+n, false
+		v.end, v.goesOn = v.start+n, false
 	}
 }

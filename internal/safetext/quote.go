@@ -7,7 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// A unit is one character of a text, which JSON or a URL may spell as an escape.
+// A unit is one character of a text, and its width in bytes. JSON or a URL may spell it as
+// an escape, so the scanner reads units where it would otherwise read bytes.
 type unit struct {
 	r     rune
 	width int
@@ -15,6 +16,7 @@ type unit struct {
 	inURL bool
 }
 
+// unitAt returns the unit that starts at offset i, which must be within s.
 func unitAt(s string, i int) unit {
 	switch c, next := s[i], byteAt(s, i+1); {
 	case c == '\\' && next == 'u' && hexDigits.prefix(window(s, i+2, 4)) == 4: // .NET writes even a quote or a "+" so
@@ -105,9 +107,9 @@ func skipSpace(s string, i int) int {
 type quoteTracker struct {
 	at           int
 	outer, inner rune
-	// isLost is set once the text may have a quote that its reader does not count: one in a
+	// isUnsure is set once the text may have a quote that its reader does not count: one in a
 	// comment or a here-document, which is left open at the line's end, or in a substitution.
-	isLost bool
+	isUnsure bool
 }
 
 var quoteSyntax = newCharset("\"'\\\n$`/")
@@ -120,7 +122,7 @@ func (q *quoteTracker) depthAt(s string, i int) int {
 			continue
 		}
 		u := unitAt(s, q.at)
-		q.isLost = q.isLost || q.isMisledBy(s[q.at:], u)
+		q.isUnsure = q.isUnsure || q.isMisledBy(s[q.at:], u)
 		if q.outer == '\'' && u.r == '\'' && u.width == 2 { // no escape holds in single quotes
 			u = unit{r: '\\', width: 1}
 		}
@@ -168,5 +170,5 @@ func (q *quoteTracker) opensAt(s string, i int) bool {
 	}
 	ahead := *q
 	before := ahead.depthAt(s, i)
-	return ahead.depthAt(s, i+quoteLength(s, i)) > before && !ahead.isLost
+	return ahead.depthAt(s, i+quoteLength(s, i)) > before && !ahead.isUnsure
 }

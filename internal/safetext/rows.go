@@ -160,6 +160,7 @@ func cuesAt(s string, i int) []cue {
 	return cuesByStart[bucket(start[0], start[1], start[2])]
 }
 
+// indexCues files a cue of two bytes under every possible third.
 func indexCues() *[buckets][]cue {
 	var index [buckets][]cue
 	add := func(c cue) {

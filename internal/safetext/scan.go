@@ -2,6 +2,9 @@ package safetext
 
 import "strings"
 
+// A cue is text that says that a secret may follow: a token's prefix, the first word of a
+// phrase, or a name such as "password".
+//
 // With every look ahead bounded, a scan stays linear however often a cue repeats.
 const (
 	// maxJudged is how much of a value decides whether it is a secret.
@@ -26,12 +29,13 @@ type scanner struct {
 	shapesEnd int
 	quotes    quoteTracker
 	waiting   waitingList
-	// exempt is where the latest {none} stood.
-	exempt int
+	// notSecretAt is the start of the value that the latest {none} ruled out.
+	notSecretAt int
 	// inOperands and inSQL are set from {operands} and {columns} to the end of their command.
 	inOperands, inSQL bool
 }
 
+// findCredentials returns what Mask must hide in s, in no order.
 func findCredentials(s string) []span {
 	sc := scanner{text: s}
 	for i := 0; i < len(s); {
@@ -39,6 +43,7 @@ func findCredentials(s string) []span {
 			i++
 			continue
 		}
+		// A new argument starts here, on which a phrase that is past its "..." may go on.
 		if sc.at = i; sc.waiting.count > 0 && (blanks[s[i-1]] || unitBefore(s, i).isQuote()) {
 			sc.resumePhrases(i)
 		}
@@ -51,13 +56,14 @@ func findCredentials(s string) []span {
 		} else {
 			i += sc.symbol(i)
 		}
-		if sc.latest.start <= i {
+		if sc.latest.start <= i { // step over a value that was just hidden
 			i = max(i, sc.latest.end)
 		}
 	}
 	return sc.hidden
 }
 
+// followCues tries each token and phrase that may start at offset i.
 func (sc *scanner) followCues(cues []cue, i int) {
 	for _, c := range cues {
 		switch rest := sc.text[i:]; {
@@ -114,7 +120,7 @@ func (sc *scanner) follow(m match) {
 func (sc *scanner) take(m *match) {
 	switch m.slot.role {
 	case noneSlot:
-		sc.exempt = m.value.start
+		sc.notSecretAt = m.value.start
 	case operandsSlot:
 		sc.inOperands = true
 	case columnsSlot:
@@ -122,7 +128,7 @@ func (sc *scanner) take(m *match) {
 	case programSlot:
 		sc.waiting.count = 0
 	case rereadSlot:
-		sc.quotes.isLost = true
+		sc.quotes.isUnsure = true
 	case userinfoSlot:
 		sc.findUserinfo(m.at)
 	case pemSlot:

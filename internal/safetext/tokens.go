@@ -52,7 +52,7 @@ func (sc *scanner) findPrefixed(row *prefixRow, start, body int) {
 	if !base64URL.spells(s[start:body]) { // its dot stays on show, so the prefix may as well
 		start = body
 	}
-	sc.hide(value{span: span{start, body}, kind: randomKey, alphabet: row.body, isOpen: true})
+	sc.hide(value{span: span{start, body}, kind: randomKey, alphabet: row.body, goesOn: true})
 }
 
 // findShapes checks the stretch of token characters around offset i against shapes.

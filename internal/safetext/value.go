@@ -18,8 +18,8 @@ type value struct {
 	quote string
 	// isString is set if the quote surely opens a string, so that symbols in it are data.
 	isString bool
-	// isOpen is set if the value may go on past end, which is as far as it has been read.
-	isOpen bool
+	// goesOn is set if the value may go on past end, which is as far as it has been read.
+	goesOn bool
 	// alphabet is set for a token whose characters are known. It ends where they do.
 	alphabet *charset
 }
@@ -61,9 +61,10 @@ func passphraseEnd(s string, v value) int {
 func (v *value) readOn(s string) {
 	limit := v.end + maxJudged
 	v.end = v.endFrom(s, v.end, min(len(s), limit))
-	v.isOpen = v.end >= limit
+	v.goesOn = v.end >= limit
 }
 
+// endFrom returns where the value ends, reading from offset i as far as limit.
 func (v *value) endFrom(s string, i, limit int) int {
 	for i < limit {
 		if v.alphabet != nil && !v.alphabet[s[i]] {
@@ -137,19 +138,21 @@ func (v *value) endsUnquoted(s string, i int, u unit) bool {
 	return false
 }
 
-// hide masks the words of a value.
+// hide masks the words of a value, one by one. It stops at a word that is surely code, and
+// passes over one that could be. The words of a token share one mask with the "-" and "+"
+// between them; those of a password get one each, so that its symbols stay on show.
 func (sc *scanner) hide(v value) {
 	s := sc.text
 	var (
 		isToken = v.kind != password || v.end-v.start >= 32 && isRandom(sc.head(v))
 		symbol  unit // the latest one
-		// wary is set once a symbol may have turned the value into code.
-		wary, isFirst = false, true
-		last          = span{-1, -1} // the latest mask
+		// mayBeCode is set once a symbol may have turned the value into code.
+		mayBeCode, isFirst = false, true
+		last               = span{-1, -1} // the latest mask
 	)
 	// Code that goes on and on is left to the scan, which would otherwise read it again for each cue in it.
 	for i := v.start; i-max(v.start, last.end) < maxJudged; {
-		if v.isOpen && v.end-i < maxJudged {
+		if v.goesOn && v.end-i < maxJudged {
 			v.readOn(s)
 		}
 		if i >= v.end {
@@ -159,7 +162,7 @@ func (sc *scanner) hide(v value) {
 			if startsCode(s, i, u) {
 				return
 			}
-			wary = wary || v.mayStartCode(s, i, u, isToken)
+			mayBeCode = mayBeCode || v.mayStartCode(s, i, u, isToken)
 			symbol, i = u, i+u.width
 			continue
 		}
@@ -173,13 +176,16 @@ func (sc *scanner) hide(v value) {
 		if isExpanded && digits[word[0]] { // $1 ends after its digit
 			w.start++
 		}
-		isDescriptor := !v.isString && isOneOf(byteAt(s, i), "<>") && digits.spells(word) && !isOneOf(byteAt(s, w.start-1), "=:>") // as in 2>log
-		isJoined := isToken && w.start == last.end+symbol.width && continuesToken(s, last, symbol) && symbol.r == '-'              // as in sk-or-v1
+		// As in 2>log.
+		isDescriptor := !v.isString && isOneOf(byteAt(s, i), "<>") && digits.spells(word) && !isOneOf(byteAt(s, w.start-1), "=:>")
+		extendsMask := isToken && w.start == last.end+symbol.width && continuesToken(s, last, symbol)
+		isHyphenated := extendsMask && symbol.r == '-' // the "or" of sk-or-v1 is no keyword
 		switch {
-		case !isJoined && codeWords.has(word) && (wary || !v.isString || symbol.r == ' ' && capitals.spells(word) || isOperator(symbol.r)):
+		case !isHyphenated && codeWords.has(word) && (mayBeCode || !v.isString || symbol.r == ' ' && capitals.spells(word) || isOperator(symbol.r)):
 			return
-		case wary && couldBeCode(word, symbol), isExpanded && isVariable(word), isDescriptor, w.start == w.end:
-		case isToken && w.start == last.end+symbol.width && continuesToken(s, last, symbol):
+		case mayBeCode && couldBeCode(word, symbol), isExpanded && isVariable(word), isDescriptor, w.start == w.end:
+			// It stays on show.
+		case extendsMask:
 			last.end = w.end
 			sc.hidden[len(sc.hidden)-1] = last
 		default:
@@ -187,7 +193,7 @@ func (sc *scanner) hide(v value) {
 			sc.hidden = append(sc.hidden, w)
 		}
 		if isFirst && !v.isString && digits.spells(word) && isOneOf(byteAt(s, i), "+-*%^=") && !isToken { // arithmetic
-			wary = true
+			mayBeCode = true
 		}
 		isFirst, sc.latest = false, span{v.start, last.end}
 	}
@@ -238,6 +244,7 @@ func couldBeCode(word string, after unit) bool {
 	return readsAsName(word, 1) && isASCII(word)
 }
 
+// isVariable reports whether a word after "$" is spelled as an environment variable is.
 func isVariable(word string) bool {
 	return len(word) >= 3 && strings.Trim(word, upperList+"_") == ""
 }
