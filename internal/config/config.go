@@ -7,9 +7,10 @@ package config
 
 import "errors"
 
-// Config is every setting. The tag unset gives a field's default, which also stands for an
-// empty variable, as envconfig's own tag would not; without one, the zero Value is a feature
-// that is off. A field tagged secret can also come from the file that NAME_FILE names.
+// Config is every setting. The tag "unset" gives a field's default. It takes the place of
+// envconfig's "default", which does not apply to a variable that is set but empty. A field
+// without it has the zero Value, which turns its feature off. A field tagged "secret" can
+// also come from the file that NAME_FILE names.
 type Config struct {
 	Listen        Address   `envconfig:"RELAY_LISTEN" unset:"127.0.0.1:8080"`
 	TLSCertFile   Path      `envconfig:"RELAY_TLS_CERT_FILE"`

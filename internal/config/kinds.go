@@ -59,6 +59,8 @@ type (
 	GateAddresses struct{ setting[gate.Addresses] }
 	// Approvers are those who may decide where a route names nobody.
 	Approvers struct{ setting[ApproverList] }
+	// Scopes are OAuth scopes, separated by spaces or commas.
+	Scopes struct{ setting[[]string] }
 	// SlackChannel is a channel's id or #name.
 	SlackChannel struct{ setting[string] }
 	// SlackMentions are whom to ping on Slack.
@@ -91,6 +93,7 @@ func (s *LogFormat) Decode(text string) error      { return s.decode(text, eithe
 func (s *ReviewPage) Decode(text string) error     { return s.decode(text, either("gate", "relay")) }
 func (s *GateAddresses) Decode(text string) error  { return s.decode(text, gate.ParseAddresses) }
 func (s *Approvers) Decode(text string) error      { return s.decode(text, parseApprovers) }
+func (s *Scopes) Decode(text string) error         { return s.decode(text, parseScopes) }
 func (s *DiscordChannel) Decode(text string) error { return s.decode(text, discord.ParseChannel) }
 
 // Decode drops leading space first: in "NAME= #approvals" the # starts no comment.

@@ -215,11 +215,25 @@ func parseApprovers(value string) (ApproverList, error) {
 	return ApproverList{Names: names, AnyoneWithLink: len(entries) > 0 && len(names) == 0}, err
 }
 
+// words splits a value at commas and white space.
+func words(value string) []string { return strings.Fields(strings.ReplaceAll(value, ",", " ")) }
+
+// scopeSyntax is from RFC 6749, 3.3, less the quote that a shell would have removed.
+var scopeSyntax = regexp.MustCompile(`^[!#-&(-\[\]-~]*$`)
+
+func parseScopes(value string) ([]string, error) {
+	scopes := words(value)
+	if !scopeSyntax.MatchString(strings.Join(scopes, "")) {
+		return nil, errors.New("must be scopes separated by spaces or commas, such as openid,email,groups")
+	}
+	return scopes, nil
+}
+
 // mentions parses whom to ping, separated by commas or spaces, and drops repeats.
 func mentions(parseOne func(string) (string, error)) func(string) ([]string, error) {
 	return func(value string) ([]string, error) {
 		var ids []string
-		for _, name := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
+		for _, name := range words(value) {
 			id, err := parseOne(name)
 			if err != nil {
 				return nil, err

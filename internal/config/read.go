@@ -100,7 +100,7 @@ func Defaults() *Config {
 	c := new(Config)
 	for declared, value := range reflect.ValueOf(c).Elem().Fields() {
 		f := value.Addr().Interface().(field)
-		_ = f.Decode(declared.Tag.Get("unset"))
+		_ = f.Decode(declared.Tag.Get("unset")) // the next line undoes its marking the field as set
 		*f.variable() = Variable{Name: declared.Tag.Get("envconfig"), Secret: declared.Tag.Get("secret") != ""}
 	}
 	return c
@@ -120,6 +120,7 @@ func Read() *Config {
 	return c
 }
 
+// fields returns a pointer to each field.
 func (c *Config) fields() []field {
 	var all []field
 	for _, value := range reflect.ValueOf(c).Elem().Fields() {

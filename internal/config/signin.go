@@ -1,33 +1,13 @@
 package config
 
 import (
-	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"gaterelay/discord"
 	"gaterelay/internal/review/signin"
 	"gaterelay/slack"
 )
-
-// Scopes are OAuth scopes, separated by spaces or commas.
-type Scopes struct{ setting[[]string] }
-
-// scopeSyntax is from RFC 6749, 3.3, less the quote that a shell would have removed.
-var scopeSyntax = regexp.MustCompile(`^[!#-&(-\[\]-~]+$`)
-
-// Decode implements envconfig.Decoder.
-func (s *Scopes) Decode(text string) error {
-	return s.decode(text, func(value string) ([]string, error) {
-		scopes := strings.FieldsFunc(value, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
-		if slices.ContainsFunc(scopes, func(scope string) bool { return !scopeSyntax.MatchString(scope) }) {
-			return nil, errors.New("must be scopes separated by spaces or commas, such as openid,email,groups")
-		}
-		return scopes, nil
-	})
-}
 
 // signInWays returns the setting that turns on each way of signing in that is on.
 func (c *Config) signInWays() []field {

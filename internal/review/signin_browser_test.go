@@ -51,7 +51,8 @@ func TestSignInAndCrossSitePostsInABrowser(t *testing.T) {
 	e := newEngine(public, "callback") // the one id that shares a path with the sign-in
 	idp := startProvider(t, e.token)
 	oidc, err := signin.NewOIDC(signin.Config{
-		ClientID: idp.ClientID, ClientSecret: idp.ClientSecret,
+		Approvers: func() []string { return nil },
+		ClientID:  idp.ClientID, ClientSecret: idp.ClientSecret,
 		PublicURL: public, SealKey: strings.Repeat("k", 32), HTTP: &http.Client{},
 	}, signin.OIDC{Issuer: idp.Issuer()})
 	if err != nil {

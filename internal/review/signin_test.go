@@ -35,6 +35,7 @@ func newSignInSite(t *testing.T, shape idpfake.Shape) *signInSite {
 	s.engine, s.idp = newEngine(s.public, "a/b c"), idpfake.NewOIDC(t, s.public+signin.CallbackPath, shape)
 	flow, err := signin.NewOIDC(signin.Config{
 		ClientID: idpfake.ClientID, ClientSecret: idpfake.ClientSecret, PublicURL: s.public, SealKey: strings.Repeat("k", 32),
+		Approvers: func() []string { return nil },
 	}, signin.OIDC{Issuer: shape.Issuer})
 	if err != nil {
 		t.Fatal(err)

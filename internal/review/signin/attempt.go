@@ -47,8 +47,8 @@ type attempt struct {
 type attempts struct {
 	cookies cookies
 	box     *seal.Box
-	key     []byte
-	scope   string
+	key     []byte // from which each nonce and verifier is derived
+	scope   string // a state made for another relay, provider or client does not open
 }
 
 // begin returns a new attempt, and ties it to the browser.
@@ -83,6 +83,7 @@ func (s attempts) abandon(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// withState gives an attempt its state, and the nonce and PKCE verifier that follow from that.
 func (s attempts) withState(a attempt, state string) attempt {
 	derive := func(purpose string) string {
 		return base64.RawURLEncoding.EncodeToString(keyedHash(s.key, purpose+" "+state))

@@ -118,9 +118,6 @@ func errorCode(code string) string {
 
 // named returns the distinct approvers that start with a prefix, without it and in order.
 func (c *client) named(prefix string) (names []string) {
-	if c.Approvers == nil {
-		return nil
-	}
 	for _, approver := range c.Approvers() {
 		if name, ok := strings.CutPrefix(approver, prefix); ok {
 			names = append(names, name)

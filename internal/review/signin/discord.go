@@ -45,7 +45,7 @@ func NewDiscord(cfg Config, bot Bot, channels func() []string) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := strings.TrimSuffix(strings.TrimRight(cmp.Or(bot.APIURL, discordSite+"/api"), "/"), "/v10")
+	api := strings.TrimSuffix(strings.TrimRight(bot.APIURL, "/"), "/v10")
 	f.provider = &discordProvider{
 		client: f.client,
 		endpoint: oauth2.Endpoint{

@@ -83,7 +83,7 @@ type account struct {
 func newFlow(cfg Config, issuer, settings string) (*Flow, error) {
 	cfg.PublicURL = strings.TrimRight(cfg.PublicURL, "/")
 	var problems []error
-	if !protected(cfg.PublicURL) {
+	if !isSecureURL(cfg.PublicURL) {
 		problems = append(problems, errors.New("sign-in needs RELAY_PUBLIC_URL: an https URL, or http on loopback"))
 	}
 	if cfg.ClientID == "" || cfg.ClientSecret == "" {
@@ -117,7 +117,8 @@ func (f *Flow) Identify(r *http.Request) (Visitor, error) {
 		return Visitor{}, ErrSignedOut
 	}
 	named := f.client.namedGroups()
-	// A page can wait for a new sign-in, which is mostly silent. A decision cannot.
+	// A session that is about to end, or that lacks a group which a route now names, is
+	// renewed on a GET, where the person hardly notices. On a POST that would lose a decision.
 	if r.Method != http.MethodPost && (time.Since(s.Started) > sessionLife-readingTime || !f.sessions.covers(s, named)) {
 		return Visitor{}, ErrSignedOut
 	}
@@ -170,6 +171,7 @@ func (f *Flow) Finish(w http.ResponseWriter, r *http.Request) (returnTo string, 
 	return a.ReturnTo, err
 }
 
+// redeem turns the provider's callback into an account, or says why it holds none.
 func (f *Flow) redeem(ctx context.Context, callback url.Values, a attempt) (account, error) {
 	switch code := callback.Get("error"); {
 	case time.Since(a.Started) > attemptLife:

@@ -48,7 +48,7 @@ type discovery struct {
 // starts even while the provider is down.
 func NewOIDC(cfg Config, settings OIDC) (*Flow, error) {
 	f, err := newFlow(cfg, settings.Issuer, "RELAY_OIDC")
-	if !protected(settings.Issuer) {
+	if !isSecureURL(settings.Issuer) {
 		err = errors.Join(err, errors.New("RELAY_OIDC_ISSUER must be an https URL, or http on loopback"))
 	}
 	if settings.TrustEmails && AnyoneCanJoin(settings.Issuer) {
@@ -74,7 +74,7 @@ func (p *oidcProvider) discover(ctx context.Context) (*discovery, error) {
 		return nil, p.providerError("reading /.well-known/openid-configuration under RELAY_OIDC_ISSUER", err)
 	}
 	d, endpoint := &discovery{Provider: found}, found.Endpoint()
-	if err := found.Claims(d); err != nil || !protected(endpoint.AuthURL) || !protected(endpoint.TokenURL) || !protected(d.Keys) {
+	if err := found.Claims(d); err != nil || !isSecureURL(endpoint.AuthURL) || !isSecureURL(endpoint.TokenURL) || !isSecureURL(d.Keys) {
 		return nil, fmt.Errorf("%w: its configuration must give https endpoints for authorisation, tokens and keys", ErrProvider)
 	}
 	p.discovered.Store(d)
@@ -134,7 +134,7 @@ func (p *oidcProvider) redeem(ctx context.Context, code string, a attempt) (acco
 	lacksEmail := inToken.text("email") == "" || !inToken.saysIfVerified() && !p.TrustEmails
 	lacksGroups := wantGroups && !inToken.has(p.GroupsClaim) && !inToken.hasOverage(p.GroupsClaim)
 	var unread error
-	if (lacksEmail || lacksGroups) && protected(d.UserInfoEndpoint()) {
+	if (lacksEmail || lacksGroups) && isSecureURL(d.UserInfoEndpoint()) {
 		inUserInfo, unread = p.userInfo(ctx, d, token, id.Subject)
 	}
 	// Groups that are missing only take power away. A missing email could let one person count twice.

@@ -67,8 +67,8 @@ func normalEmail(s string) (string, bool) {
 	return strings.ToLower(s), err == nil && parsed.Address == s
 }
 
-// protected reports whether what is sent to a URL is safe from the network.
-func protected(link string) bool {
+// isSecureURL reports whether what is sent to a URL is safe from the network.
+func isSecureURL(link string) bool {
 	u, err := url.Parse(link)
 	return err == nil && u.Host != "" && u.User == nil &&
 		(u.Scheme == "https" || u.Scheme == "http" && httpx.IsLoopback(u.Hostname()))

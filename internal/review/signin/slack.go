@@ -1,7 +1,6 @@
 package signin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ var slackMemberID = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
 // Bot is the chat app that is already installed, which is asked who its members are.
 type Bot struct {
 	Token  string
-	APIURL string // the platform's own if empty
+	APIURL string
 }
 
 // slackProvider is Sign in with Slack: OpenID Connect at fixed addresses, without PKCE,
@@ -51,7 +50,7 @@ func NewSlack(cfg Config, bot Bot) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := strings.TrimRight(cmp.Or(bot.APIURL, slackgo.APIURL), "/")
+	api := strings.TrimRight(bot.APIURL, "/")
 	site := strings.TrimSuffix(api, "/api")
 	addresses := oidc.ProviderConfig{
 		IssuerURL: slackIssuer,
