@@ -23,7 +23,10 @@ type visit struct {
 // showOpen shows an open request, with only the buttons that could do something. The
 // notices, if there are any, say what came of the visitor's press.
 func (v visit) showOpen(status int, view relay.View, notices ...Notice) {
-	page := Page{View: view, Token: v.form.Token, Visitor: v.account, Person: v.Person, Notices: notices, AskReason: true, Reason: v.form.Reason}
+	page := Page{View: view, Token: v.form.Token, Visitor: v.account, Person: v.Person, Notices: notices, AskReason: true}
+	if !isRecorded(&view.Request, v.form.Reason) { // or it would go with their next choice too
+		page.Reason = v.form.Reason
+	}
 	page.Outcomes = slices.DeleteFunc(slices.Clone(view.Outcomes), func(o relay.Outcome) bool { return !canChoose(&view.Request, v.Person, o) })
 	switch {
 	case view.Decision != nil:
@@ -67,9 +70,6 @@ func waitsForOthers(r *relay.Request, p relay.Person) bool {
 func (v visit) report(view relay.View) {
 	switch d := view.Decision; {
 	case view.State == relay.Open:
-		if isRecorded(&view.Request, v.form.Reason) {
-			v.form.Reason = "" // or it would go with their next choice too
-		}
 		v.showOpen(http.StatusAccepted, view)
 	case isTaken(&view.Request):
 		v.showClosed(http.StatusOK, view, nil)
@@ -155,6 +155,8 @@ func (v visit) tooLate(view relay.View) {
 	}
 	text := "The request had closed before it could take effect."
 	switch {
+	case view.Made != nil && (v.form.Block != "" || v.form.Grant != ""):
+		text += " The " + string(view.Made.Kind) + " below is an earlier one."
 	case v.form.Block != "":
 		text += " No block was made."
 	case v.form.Grant != "":

@@ -213,3 +213,20 @@ func TestARepeatFromAStoppedRunIsApprovedOnlyWhereThatIsSaid(t *testing.T) {
 		w.open(cho, stopped[1].link).says(200, "was stopped").press("Approve: this and the 1 that is the same").says(200, "2 requests approved")
 	})
 }
+
+func TestADoubleTapLeavesNoNoteForTheNextChoice(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		shown := w.open(ana, w.raise(refund).link)
+		shown.press("Approve", "reason=OPS-7").says(202)
+		shown.press("Approve", "reason=OPS-7").says(409, "already counted").lacks("OPS-7</textarea>")
+		shown.press("Approve", "reason=OPS-8").says(409, "OPS-8")
+	})
+}
+
+func TestALateBlockIsToldApartFromTheOneThatWasMade(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		r := w.raise(deletion)
+		w.post(ana, r, "outcome=deny&block=15m").says(200)
+		w.post(ben, r, "outcome=deny&block=1h").says(410, "Your block did not count", "The block below is an earlier one.", "in 15 minutes").lacks("No block was made")
+	})
+}
