@@ -131,7 +131,7 @@ func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, 
 		return nil, quorum
 	}
 	for _, entry := range p.scalars(values, "approvers") {
-		approver := p.parsed(entry, "approvers", parseApprover)
+		approver := parsed(&p.reader, entry, "approvers", parseApprover)
 		p.checkRecognisable(approver, entry.Line, "approvers")
 		approvers = appendNew(approvers, approver)
 	}

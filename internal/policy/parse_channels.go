@@ -33,23 +33,11 @@ func (p *parser) readChannel(n *yaml.Node) []relay.Target {
 		p.failf(n.Line, "this channel is on %s, which is not configured; set RELAY_%s_TOKEN", name, strings.ToUpper(name))
 	}
 
-	target := relay.Target{Destination: relay.Destination{Platform: name}}
-	if p.scalar(values[name], name) {
-		target.Channel = p.parsed(values[name], name, platform.ParseChannel)
-	}
+	target := relay.Target{Destination: relay.Destination{Platform: name, Channel: parsed(&p.reader, values[name], name, platform.ParseChannel)}}
 	for _, mention := range p.scalars(values, "mention") {
-		target.Mentions = append(target.Mentions, p.parsed(mention, "mention", platform.ParseMention))
+		target.Mentions = append(target.Mentions, parsed(&p.reader, mention, "mention", platform.ParseMention))
 	}
 	return []relay.Target{target}
-}
-
-// parsed passes a value through a parser from outside this file, and notes its error.
-func (p *parser) parsed(n *yaml.Node, key string, parse func(string) (string, error)) string {
-	value, err := parse(n.Value)
-	if err != nil {
-		p.failf(n.Line, "%s: %v", key, err)
-	}
-	return value
 }
 
 // targets resolves a list of channel names. A channel that comes up twice gets

@@ -53,7 +53,7 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 			Name:        name,
 			To:          p.targets(values, "to"),
 			Fallback:    p.targets(values, "fallback"),
-			RemindAfter: p.duration(values, "remind_after", wording.ParseDuration),
+			RemindAfter: parsed(&p.reader, values["remind_after"], "remind_after", wording.ParseDuration),
 			MaxGrant:    defaultMaxGrant,
 		},
 		line:       n.Line,
@@ -69,7 +69,7 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 		r.To = p.env.Default
 	}
 	if values["max_grant"] != nil {
-		r.MaxGrant = p.duration(values, "max_grant", wording.ParseDurationOrZero)
+		r.MaxGrant = parsed(&p.reader, values["max_grant"], "max_grant", wording.ParseDurationOrZero)
 	}
 	if limit := values["max_preview"]; limit != nil && !r.match.covers(gateOrigin) {
 		p.failf(limit.Line, "max_preview applies only to a route for Gate")
@@ -84,7 +84,7 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 func (p *parser) readEscalation(n *yaml.Node, r *relay.Route) {
 	values := p.mapping(n, "escalate", "after", "to")
 	p.require(n, values, "escalate", "after", "to")
-	r.EscalateAfter, r.EscalateTo = p.duration(values, "after", wording.ParseDuration), p.targets(values, "to")
+	r.EscalateAfter, r.EscalateTo = parsed(&p.reader, values["after"], "after", wording.ParseDuration), p.targets(values, "to")
 	for _, target := range r.EscalateTo {
 		if slices.ContainsFunc(r.To, func(t relay.Target) bool { return t.Destination == target.Destination }) {
 			p.failf(n.Line, "escalate: %s already has this route's card, so nobody more would be pinged; name another channel", target.Destination)

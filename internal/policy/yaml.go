@@ -200,16 +200,16 @@ func (r *reader) positive(values mapping, key string) int {
 	return number
 }
 
-func (r *reader) duration(values mapping, key string, parse func(string) (time.Duration, error)) time.Duration {
-	n := values[key]
+// parsed reads one value with a parser from outside this file, and notes its error.
+func parsed[T any](r *reader, n *yaml.Node, key string, parse func(string) (T, error)) (value T) {
 	if !r.scalar(n, key) {
-		return 0
+		return value
 	}
-	d, err := parse(n.Value)
+	value, err := parse(n.Value)
 	if err != nil {
 		r.failf(n.Line, "%s: %v", key, err)
 	}
-	return d
+	return value
 }
 
 // timeLayouts all have a zone, but for the date, which means its first moment in UTC.
