@@ -9,6 +9,9 @@ import (
 	"gaterelay/relay/schedule"
 )
 
+// longestLinger bounds Journal.linger, as after a stall of the disk.
+const longestLinger = 10 * time.Millisecond
+
 // Journal holds the engine's one lock, and writes to the store what changes under it.
 //
 // All state is read and changed inside a function passed to Change, Record or Conclude.
@@ -21,7 +24,12 @@ import (
 type Journal struct {
 	store   Store
 	workers *schedule.Workers
-	wanted  schedule.Wakeup // asks writeBehind for a commit
+	wanted  schedule.Wakeup // tells writeBehind that somebody waits for a commit
+	overdue *time.Timer     // tells it that a change has lingered for long enough
+	// linger is how long a change that nobody waits for may wait to join a commit that somebody
+	// does, since a small commit costs almost as much as a large one. It is twice the time
+	// that the last commit took.
+	linger atomic.Int64
 
 	mu       sync.Mutex
 	now      time.Time // when the lock was taken
@@ -35,7 +43,7 @@ type Journal struct {
 }
 
 func newJournal(store Store, workers *schedule.Workers) *Journal {
-	j := &Journal{store: store, workers: workers, wanted: schedule.NewWakeup(), writing: make(chan struct{}, 1)}
+	j := &Journal{store: store, workers: workers, wanted: schedule.NewWakeup(), overdue: time.NewTimer(0), writing: make(chan struct{}, 1)}
 	j.next = j.newCommit()
 	workers.Go(j.writeBehind)
 	return j
@@ -73,11 +81,11 @@ func (j *Journal) Conclude(change func(now time.Time)) {
 }
 
 func (j *Journal) unlock() {
-	binding := j.gathered.binding
-	j.mu.Unlock()
-	if binding {
-		j.wanted.Signal()
+	if j.gathered.binding && !j.next.timed {
+		j.next.timed = true
+		j.overdue.Reset(time.Duration(j.linger.Load()))
 	}
+	j.mu.Unlock()
 }
 
 // Provisionally marks what change records as something that no guard has been told of.
@@ -103,19 +111,22 @@ func (j *Journal) Latest() *Commit {
 // writeBehind commits the changes that nobody else is about to write.
 func (j *Journal) writeBehind() {
 	for {
+		overdue := false
 		select {
 		case <-j.wanted:
-			j.mu.Lock()
-			next := j.next
-			due := j.gathered.binding || next.awaited.Load()
-			j.mu.Unlock()
-			if due {
-				_ = next.Write()
-			}
+		case <-j.overdue.C:
+			overdue = true
 		case <-j.workers.Running.Done():
 			// Somebody may be waiting for what was gathered just before the halt.
 			_ = j.flush()
 			return
+		}
+		j.mu.Lock()
+		next := j.next
+		due := next.awaited.Load() || overdue && next.timed
+		j.mu.Unlock()
+		if due {
+			_ = next.Write()
 		}
 	}
 }
@@ -135,6 +146,7 @@ func (j *Journal) flush() error {
 type Commit struct {
 	journal *Journal
 	awaited atomic.Bool
+	timed   bool // the journal's overdue timer is set for it; guarded by the lock
 	ended   chan struct{}
 	failure error
 }
@@ -163,9 +175,11 @@ func (c *Commit) Write() error {
 	j.mu.Unlock()
 
 	if j.failure == nil {
+		began := schedule.Now()
 		if j.failure = j.store.Commit(context.Background(), batch); j.failure != nil {
 			j.workers.Halt()
 		}
+		j.linger.Store(int64(min(2*schedule.Now().Sub(began), longestLinger)))
 	}
 	batch.reset()
 	c.failure = j.failure

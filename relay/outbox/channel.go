@@ -14,8 +14,10 @@ const (
 	worthWaiting = 25 * time.Millisecond
 	// patience is how long a reminder or a notice that is due lets cards go first.
 	patience = 2 * time.Second
-	// rapidGap is the time between posts below which one is prepared during the last.
+	// rapidGap is the time between posts below which several digests share a commit.
 	rapidGap = 20 * time.Millisecond
+	// rapidRun is how many do at most.
+	rapidRun = 4
 )
 
 // channel is all that one destination has yet to be sent. It has a sender of its own
@@ -29,7 +31,6 @@ type channel struct {
 	cards, escalations *backlog
 	unacknowledged     []*delivery // unposted ones whose guard may still wait for a receipt
 	begun              []*message  // cards whose members are fixed, which must be posted first
-	ahead              *job        // the post of the last of those, if it was prepared early: see nextCard
 
 	// When a card was last begun: any, a full digest, and an escalation.
 	cardedAt, filledAt, escalatedAt time.Time
@@ -112,44 +113,44 @@ func (o *Outbox) nextPost(c *channel, now time.Time) *job {
 	case !c.reminders.due().After(cutoff):
 		return o.remind(c, now)
 	case !c.notices.due().After(cutoff):
-		return o.post(c.notices.next())
+		return o.post(c.notices.next(), now)
 	}
 	return o.nextCard(c, now)
 }
 
 // nextCard returns the post of the next card or digest.
 //
-// Where messages follow each other within milliseconds, waiting for each one's commit
-// would take as long as posting it. A full digest that is next in line is then drawn at
-// once, so that it is committed while this one is on the wire. If it cannot follow at
-// once, that drawing is dropped, and the message is posted like any other that was begun.
+// Where messages follow each other within milliseconds, a commit for each would take as
+// long as posting it. Full digests that are next in line are then begun at once, so that
+// they are committed together, while this one is on the wire.
 func (o *Outbox) nextCard(c *channel, now time.Time) *job {
-	work := c.ahead
-	if c.ahead = nil; work == nil || len(c.begun) == 0 || work.draws != c.begun[0] || now.Sub(c.cardedAt) > rapidGap {
-		work = o.beginCard(c, now)
+	if len(c.begun) == 0 {
+		o.gather(c, c.nextBacklog(now), now)
 	}
-	if c.cards.size >= 1 && len(c.begun) == 1 && c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap {
-		m := o.gather(c, c.cards, now)
-		o.tellQueued(m.openDeliveries(), now) // their guards need not sit out two posts
-		c.ahead = o.post(m)
-		c.ahead.recorded = o.rt.Journal.Next()
+	work := o.post(c.begun[0], now)
+	if len(c.begun) == 1 && c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap {
+		for c.cards.size >= 1 && len(c.begun) <= rapidRun {
+			o.fixMembers(o.gather(c, c.cards, now), now)
+		}
+		if len(c.begun) > 1 { // their guards need not sit out the run
+			for _, m := range c.begun {
+				o.tellQueued(m.openDeliveries(), now)
+			}
+		}
 	}
 	return work
 }
 
-// beginCard lets the two backlogs take turns when both are due.
-func (o *Outbox) beginCard(c *channel, now time.Time) *job {
-	if len(c.begun) > 0 {
-		return o.post(c.begun[0])
-	}
+// nextBacklog lets the two backlogs take turns when both are due.
+func (c *channel) nextBacklog(now time.Time) *backlog {
 	b, other := c.escalations, c.cards
 	if c.escalatedAt.Equal(c.cardedAt) {
 		b, other = other, b
 	}
 	if c.backlogDue(b, now).After(now) {
-		b = other
+		return other
 	}
-	return o.post(o.gather(c, b, now))
+	return b
 }
 
 // editDue is when the channel should next edit. While edits are scarce, the message that

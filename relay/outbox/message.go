@@ -26,6 +26,8 @@ type message struct {
 	members []*item
 	filled  float64 // of a notice: its entries' Shares
 	text    textFallback
+	fixed   *relay.Commit // holds its members, from when they are fixed until its first attempt
+	fixedAt time.Time
 
 	staleSlot    schedule.Slot[*message] // in channel.stale or channel.failedEdits
 	reminderSlot schedule.Slot[*message] // in channel.reminders, once one is due
@@ -72,6 +74,10 @@ func (m *message) openDeliveries() (open []*delivery) {
 		}
 	}
 	return open
+}
+
+func (m *message) allNeedPerson() bool {
+	return !slices.ContainsFunc(m.members, func(it *item) bool { return !it.needsPerson() })
 }
 
 // closedBy reports whether every member had closed by then.

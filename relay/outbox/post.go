@@ -12,23 +12,35 @@ import (
 // giveUpAfter ends the retries for a message whose requests closed that long ago.
 const giveUpAfter = 24 * time.Hour
 
-// post sends a card, a digest or a notice. Its members are fixed and stored before
-// the first attempt, so a retry is the same message even after a crash.
-func (o *Outbox) post(m *message) *job {
+// fixMembers stores a message before its first attempt, so that a retry is the same message
+// even after a crash.
+func (o *Outbox) fixMembers(m *message, now time.Time) {
+	// Shown is set now, because a retry may be answered with what the first attempt posted.
+	m.Stage, m.Shown = relay.Attempted, m.revision()
+	m.fixed, m.fixedAt = o.rt.Journal.Next(), now
+	save := func() { o.rt.Journal.SavePosting(&m.Posting) }
+	if m.Kind == relay.Ask && !slices.ContainsFunc(m.members, func(it *item) bool { return !it.awaitsReceipt() }) {
+		o.rt.Journal.Provisionally(save)
+	} else {
+		save()
+	}
+}
+
+// post sends a card, a digest or a notice.
+func (o *Outbox) post(m *message, now time.Time) *job {
 	if m.Stage == relay.Gathering {
-		// Shown is set now, because a retry may be answered with what the first attempt posted.
-		m.Stage, m.Shown = relay.Attempted, m.revision()
-		save := func() { o.rt.Journal.SavePosting(&m.Posting) }
-		if m.Kind == relay.Ask && !slices.ContainsFunc(m.members, func(it *item) bool { return !it.awaitsReceipt() }) {
-			o.rt.Journal.Provisionally(save)
-		} else {
-			save()
-		}
+		o.fixMembers(m, now)
+	}
+	// The commit that fixed the members serves the first attempt, unless they have changed
+	// since, or it is too old to prove that this relay is still the active one.
+	recorded := m.fixed
+	if m.fixed = nil; m.Shown != m.revision() || !m.allNeedPerson() || now.Sub(m.fixedAt) > rapidGap {
+		recorded = nil
 	}
 	drawn := m.draw()
 	var ref relay.Ref
 	return &job{
-		draws: m,
+		draws: m, recorded: recorded,
 		call: func(ctx context.Context) (hold relay.Hold, err error) {
 			ref, hold, err = m.channel.platform.chat.Post(ctx, m.To.Channel, drawn)
 			return hold, err
