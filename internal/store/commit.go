@@ -13,6 +13,7 @@ func (s *Session) Commit(_ context.Context, b *relay.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.encoder.reset()
+	defer s.rows.reset()
 	steps, err := s.statements(b)
 	if err != nil {
 		return fmt.Errorf("encode a record: %w", err)
@@ -20,10 +21,29 @@ func (s *Session) Commit(_ context.Context, b *relay.Batch) error {
 	return s.transact(steps, b.Provisional)
 }
 
+var (
+	requestsTable  = newTable("relay_requests", "seq", "id", "source", "agent", "subject", "run", "state", "closed_at", "keep_until", "status")
+	questionsTable = newTable("relay_questions", "seq", "question", "route", "secrets")
+	eventsTable    = newTable("relay_events", "id", "request", "at", "kind", "actor", "outcome", "detail")
+)
+
+// newRows holds the values of the rows that a commit inserts. Its room is reused.
+type newRows struct{ requests, questions, events []any }
+
+func (n *newRows) reset() {
+	const worthKeeping = 4096
+	for _, values := range []*[]any{&n.requests, &n.questions, &n.events} {
+		clear(*values)
+		if *values = (*values)[:0]; cap(*values) > worthKeeping {
+			*values = nil
+		}
+	}
+}
+
 // statements returns the SQL that applies a batch. The caller holds mu.
-func (s *Session) statements(b *relay.Batch) ([]statement, error) {
-	steps := make([]statement, 0, 2*len(b.Added)+2*len(b.Changed)+len(b.Postings)+len(b.Finished)+len(b.Events))
+func (s *Session) statements(b *relay.Batch) (steps []statement, err error) {
 	add := func(query string, args ...any) { steps = append(steps, statement{query, args}) }
+	rows, blob := &s.rows, s.encoder.blob
 
 	for i := range b.Added {
 		r := &b.Added[i]
@@ -31,12 +51,12 @@ func (s *Session) statements(b *relay.Batch) ([]statement, error) {
 		if err != nil {
 			return nil, err
 		}
-		add(`INSERT INTO relay_requests (seq, id, source, agent, subject, run, state, closed_at, keep_until, status)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.Seq, s.encoder.blob(r.ID), string(r.Source), s.encoder.blob(r.Agent), s.encoder.blob(r.Subject), s.encoder.blob(r.Run),
+		var seq any = r.Seq
+		rows.requests = append(rows.requests, seq, blob(r.ID), string(r.Source), blob(r.Agent), blob(r.Subject), blob(r.Run),
 			string(r.State), r.ClosedAt.UnixMicro(), keepUntil(r), row.status)
-		add(`INSERT INTO relay_questions (seq, question, route, secrets) VALUES (?, ?, ?, ?)`, r.Seq, row.question, row.route, row.secrets)
+		rows.questions = append(rows.questions, seq, row.question, row.route, row.secrets)
 	}
+	steps = questionsTable.insert(requestsTable.insert(steps, rows.requests), rows.questions)
 	for i := range b.Changed {
 		r := &b.Changed[i]
 		status, err := record.EncodeTo(&s.encoder.records, &r.Status)
@@ -79,10 +99,9 @@ func (s *Session) statements(b *relay.Batch) ([]statement, error) {
 	}
 	for _, e := range b.Events {
 		s.lastEventID++
-		add(`INSERT INTO relay_events (id, request, at, kind, actor, outcome, detail) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			s.lastEventID, e.Request, e.At.UnixMicro(), string(e.Kind), s.encoder.blob(e.Actor), s.encoder.blob(string(e.Outcome)), s.encoder.blob(e.Detail))
+		rows.events = append(rows.events, s.lastEventID, e.Request, e.At.UnixMicro(), string(e.Kind), blob(e.Actor), blob(string(e.Outcome)), blob(e.Detail))
 	}
-	return steps, nil
+	return eventsTable.insert(steps, rows.events), nil
 }
 
 func keepUntil(r *relay.Request) int64 {

@@ -30,7 +30,7 @@ const (
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 )
 
-var postgresWords = strings.NewReplacer(
+var postgresWords = strings.NewReplacer("{or rollback}", "",
 	"{blob}", "BYTEA", "{key}", "BIGINT PRIMARY KEY",
 	"{actor includes}", `position(?::bytea IN ', '::bytea || e.actor || ', '::bytea) > 0`)
 

@@ -61,13 +61,16 @@ func (e *requestEncoder) reset() {
 	}
 }
 
-// blob returns a copy of text, as the databases take it.
-func (e *requestEncoder) blob(text string) []byte {
+// emptyBlob is not nil, which would be NULL.
+var emptyBlob any = []byte{}
+
+// blob returns a copy of text, as the argument for a {blob} column.
+func (e *requestEncoder) blob(text string) any {
+	if text == "" {
+		return emptyBlob
+	}
 	start := e.records.Len()
 	e.records.WriteString(text)
-	if text == "" {
-		return []byte{} // nil would be NULL
-	}
 	return e.records.Bytes()[start:]
 }
 

@@ -46,6 +46,7 @@ type Session struct {
 	mu          sync.Mutex
 	writer      writer // nil once closed
 	encoder     requestEncoder
+	rows        newRows
 	lastEventID int64
 	// postedDuringPrune holds the members of the postings that were committed since
 	// the current Prune began. It is nil between Prunes.

@@ -29,6 +29,8 @@ const (
 )
 
 var sqliteWords = strings.NewReplacer("{blob}", "BLOB", "{key}", "INTEGER PRIMARY KEY",
+	// A failure ends the transaction anyway. Saying so spares SQLite a journal for each statement.
+	"{or rollback}", "OR ROLLBACK",
 	"{actor includes}", `instr(CAST(', ' || e.actor || ', ' AS BLOB), ?) > 0`)
 
 // sqliteDialect is one SQLite file. One process at a time may serve from it, which a

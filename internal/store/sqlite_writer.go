@@ -141,7 +141,7 @@ func (w *sqliteWriter) transact(body func() error) error {
 func (w *sqliteWriter) exec(s statement) (err error) {
 	prepared := w.prepared[s.query]
 	if prepared == nil {
-		if prepared, err = w.conn.Prepare(s.query); err != nil {
+		if prepared, err = w.conn.Prepare(w.dialect.translate(s.query)); err != nil {
 			return err
 		}
 		w.prepared[s.query] = prepared
