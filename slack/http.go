@@ -66,6 +66,7 @@ func (c *httpClient) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer httpx.Recycle(resp.Body)
 	var answer envelope
 	if json.Unmarshal(resp.Body, &answer, lenient) != nil || !answer.OK || resp.Status != http.StatusOK {
 		r := &refusal{status: resp.Status}

@@ -35,19 +35,19 @@ type Config struct {
 
 // Client is a relay.Chat. It is safe for concurrent use.
 type Client struct {
-	api          *slackgo.Client
-	postInterval time.Duration
+	token, apiURL string
+	http          *httpClient
+	postInterval  time.Duration
 }
 
 var _ relay.Chat = (*Client)(nil)
 
 // New returns a client. It makes no call.
 func New(cfg Config) *Client {
-	base := strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/"
 	token := strings.TrimSpace(cfg.Token)
 	c := &Client{
-		api:          slackgo.New(token, slackgo.OptionAPIURL(base), slackgo.OptionHTTPClient(newHTTPClient(cfg.HTTP, token))),
-		postInterval: time.Second,
+		token: token, apiURL: strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/",
+		http: newHTTPClient(cfg.HTTP, token), postInterval: time.Second,
 	}
 	if cfg.Rate > 0 {
 		c.postInterval = max(1, time.Duration(float64(time.Second)/cfg.Rate))
@@ -55,16 +55,33 @@ func New(cfg Config) *Client {
 	return c
 }
 
+// api returns slack-go's client.
+func (c *Client) api() *slackgo.Client {
+	return slackgo.New(c.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(c.http))
+}
+
+// apiFor returns the client and the options that send a card.
+func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) {
+	withBlocks := blocksClient{c.http, []slackgo.Block{richText(shown)}}
+	return slackgo.New(c.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(withBlocks)), []slackgo.MsgOption{
+		slackgo.MsgOptionText(notification(shown), false),
+		slackgo.MsgOptionParse(false),
+		// Only the two together stop Slack from fetching the link.
+		slackgo.MsgOptionDisableLinkUnfurl(),
+		slackgo.MsgOptionDisableMediaUnfurl(),
+	}
+}
+
 // Post sends a message. A reminder goes in its card's thread if it notifies there and the
 // channel takes replies, and otherwise in the channel.
 func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (relay.Ref, relay.Hold, error) {
-	options := content(medium.Render(m))
+	api, options := c.apiFor(medium.Render(m))
 	if m.ReplyTo.ID == "" || !notifiesInThread(m.Mentions) {
-		return postResult(c.api.PostMessageContext(ctx, channel, options...))
+		return postResult(api.PostMessageContext(ctx, channel, options...))
 	}
-	id, ts, err := c.api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
+	id, ts, err := api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
 	if refusesReply(err) {
-		id, ts, err = c.api.PostMessageContext(ctx, channel, options...)
+		id, ts, err = api.PostMessageContext(ctx, channel, options...)
 	}
 	return postResult(id, ts, err)
 }
@@ -77,7 +94,8 @@ func notifiesInThread(mentions []string) bool {
 
 // Edit replaces a message.
 func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
-	if _, _, _, err := c.api.UpdateMessageContext(ctx, ref.Channel, ref.ID, content(editMedium.Render(m))...); err != nil {
+	api, options := c.apiFor(editMedium.Render(m))
+	if _, _, _, err := api.UpdateMessageContext(ctx, ref.Channel, ref.ID, options...); err != nil {
 		return classify(err)
 	}
 	return relay.Hold{}, nil
@@ -94,17 +112,6 @@ func (c *Client) Limits() relay.Limits {
 		PostsPerChannel: relay.Rate{N: 1, Per: c.postInterval},
 		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute / time.Second * beat},
 		Beat:            beat,
-	}
-}
-
-func content(c card.Card) []slackgo.MsgOption {
-	return []slackgo.MsgOption{
-		slackgo.MsgOptionText(notification(c), false),
-		slackgo.MsgOptionBlocks(richText(c)),
-		slackgo.MsgOptionParse(false),
-		// Only the two together stop Slack from fetching the link.
-		slackgo.MsgOptionDisableLinkUnfurl(),
-		slackgo.MsgOptionDisableMediaUnfurl(),
 	}
 }
 

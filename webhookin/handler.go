@@ -60,6 +60,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s, err := Decode(body)
+	httpx.Recycle(body)
 	if err == nil && h.OwnPage && len(s.Outcomes) == 0 {
 		err = errors.New("the relay's own page needs decisionUrl, token and outcomes, for a POST")
 	}

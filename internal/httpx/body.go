@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -79,12 +78,8 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64, limiter *readL
 	if r.ContentLength > limit {
 		return nil, &http.MaxBytesError{Limit: limit}
 	}
-	expected := r.ContentLength
-	if expected < 0 {
-		expected = 768 // Gate sends chunks, and most of its bodies fit
-	}
 	source := http.MaxBytesReader(w, r.Body, limit)
-	body := bytes.NewBuffer(make([]byte, 0, min(expected, smallBody)+bytes.MinRead))
+	body := newBodyBuffer()
 	if n, err := body.ReadFrom(io.LimitReader(source, smallBody)); err != nil || n < smallBody {
 		return body.Bytes(), err
 	}

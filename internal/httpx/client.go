@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -69,7 +68,7 @@ func Fetch(client *http.Client, req *http.Request) (Response, error) {
 		return Response{}, err
 	}
 	defer resp.Body.Close()
-	body := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), maxResponse)+bytes.MinRead))
+	body := newBodyBuffer()
 	_, err = body.ReadFrom(io.LimitReader(resp.Body, maxResponse))
 	return Response{Status: resp.StatusCode, Header: resp.Header, Body: body.Bytes()}, err
 }

@@ -101,8 +101,26 @@ func (m *Metrics) Handler() http.Handler {
 
 // CountWebhooks counts the statuses that h answers with.
 func (m *Metrics) CountWebhooks(h http.Handler) http.Handler {
-	return promhttp.InstrumentHandlerCounter(m.webhooks, h)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer := statusWriter{w, http.StatusOK}
+		h.ServeHTTP(&answer, r)
+		m.webhooks.WithLabelValues(strconv.Itoa(answer.status)).Inc()
+	})
 }
+
+// statusWriter notes the status of an answer.
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController reach the connection.
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Answered implements relay.Observer.
 func (m *Metrics) Answered(source relay.Source, receipt relay.Receipt, err error) {
