@@ -27,7 +27,7 @@ type Journal struct {
 	wanted  schedule.Wakeup // tells writeBehind that somebody waits for a commit
 	overdue *time.Timer     // tells it that a change has lingered for long enough
 	// linger is how long a change that nobody waits for may wait to join a commit that somebody
-	// does, since a small commit costs almost as much as a large one. It is twice the time
+	// does, since a small commit costs almost as much as a large one. It is ten times the time
 	// that the last commit took.
 	linger atomic.Int64
 
@@ -141,14 +141,17 @@ func (j *Journal) flush() error {
 }
 
 // Commit is one transaction, from the time that it gathers changes until it has ended.
-// Its methods are called without the lock, but for Ended. A nil Commit stands for one
+// Its methods are called without the lock, but for Ended and closeAtEnd. A nil Commit stands for one
 // from before the engine started.
 type Commit struct {
 	journal *Journal
 	awaited atomic.Bool
-	timed   bool // the journal's overdue timer is set for it; guarded by the lock
 	ended   chan struct{}
 	failure error
+
+	// These are guarded by the journal's lock.
+	timed   bool            // the journal's overdue timer is set for it
+	waiters []chan struct{} // to close when it has ended
 }
 
 func (j *Journal) newCommit() *Commit { return &Commit{journal: j, ended: make(chan struct{})} }
@@ -179,20 +182,42 @@ func (c *Commit) Write() error {
 		if j.failure = j.store.Commit(context.Background(), batch); j.failure != nil {
 			j.workers.Halt()
 		}
-		j.linger.Store(int64(min(2*schedule.Now().Sub(began), longestLinger)))
+		j.linger.Store(int64(min(10*schedule.Now().Sub(began), longestLinger)))
 	}
 	batch.reset()
 	c.failure = j.failure
+	j.mu.Lock()
 	close(c.ended)
+	waiters := c.waiters
+	c.waiters = nil
+	j.mu.Unlock()
+	for _, waiter := range waiters {
+		close(waiter)
+	}
 	return c.err()
+}
+
+// closeAtEnd has the commit written, and closes a channel when it has ended. The lock is held.
+func (c *Commit) closeAtEnd(waiter chan struct{}) {
+	if c.Ended() {
+		close(waiter)
+		return
+	}
+	c.waiters = append(c.waiters, waiter)
+	c.want()
+}
+
+func (c *Commit) want() {
+	if !c.awaited.Swap(true) {
+		c.journal.wanted.Signal()
+	}
 }
 
 // Wait is Write for a caller with a deadline. It leaves the writing to another
 // goroutine, so that a stuck disk cannot hold the caller past the end of ctx.
 func (c *Commit) Wait(ctx context.Context) error {
 	if !c.Ended() {
-		c.awaited.Store(true)
-		c.journal.wanted.Signal()
+		c.want()
 		select {
 		case <-c.ended:
 		case <-ctx.Done():

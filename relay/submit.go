@@ -1,8 +1,8 @@
 package relay
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -37,10 +37,23 @@ const (
 // until one of them has returned a receipt: before that, the guard has been promised
 // nothing, and the relay may still give the request up.
 type pendingReceipt struct {
-	ready    chan struct{} // closed when the request's Admission is settled, or it closes
-	recorded *Commit       // holds that change; set before ready is closed
+	// ready is closed when the request's Admission is settled, or it has closed, and the
+	// commit that holds that change has ended.
+	ready    chan struct{}
+	released bool
+	recorded *Commit // that commit; set with released
 	// decision holds any automatic decision, which cannot leave for the guard before it ends.
 	decision *Commit
+}
+
+func newPendingReceipt() *pendingReceipt { return &pendingReceipt{ready: make(chan struct{})} }
+
+// release lets the waiting calls return once a commit has ended. Only the first counts.
+func (p *pendingReceipt) release(recorded *Commit) {
+	if p != nil && !p.released {
+		p.released, p.recorded = true, recorded
+		recorded.closeAtEnd(p.ready)
+	}
 }
 
 // Submit takes a question, and returns once it is decided by a rule, posted, or
@@ -48,54 +61,63 @@ type pendingReceipt struct {
 // joins the first call's wait, gets the same answer and posts nothing.
 func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err error) {
 	defer func() { r.rt.Observer.Answered(s.Source, receipt, err) }()
-	ctx, cancel := context.WithTimeout(ctx, s.ReceivedAt.Add(DeliveryBudget+storeGrace).Sub(schedule.Now()))
-	defer cancel()
 	reloads := r.reloads.Load()
 	fresh, plan, err := r.prepare(s)
 	if err != nil {
 		return "", err
 	}
 
-	var (
-		journal  = r.rt.Journal
-		pending  *pendingReceipt
-		recorded *Commit
-	)
+	journal := r.rt.Journal
+	var pending *pendingReceipt
 	halted := journal.Change(func(now time.Time) {
 		if r.reloads.Load() != reloads { // ApplyPolicy has passed over the open requests without this one
 			plan = r.plan(fresh)
 		}
-		err = r.admit(fresh, plan, now)
-		if e := r.requests.open[s.ID]; e != nil {
-			pending = e.receipt
+		if err = r.admit(fresh, plan, now); err != nil {
+			return
 		}
-		recorded = journal.Latest()
+		if e := r.requests.open[s.ID]; e != nil && e.receipt != nil {
+			pending = e.receipt
+		} else {
+			pending = newPendingReceipt()
+			pending.release(journal.Latest())
+		}
 	})
-	if err = errors.Join(halted, err); err != nil {
+	if err = cmp.Or(halted, err); err != nil {
 		return "", err
 	}
 
-	if pending != nil {
-		select {
-		case <-pending.ready:
-			recorded = pending.recorded
-		case <-ctx.Done():
-			err = ErrUnavailable
-		case <-r.Done():
-			err = ErrUnavailable
-		}
-	}
-	if err == nil {
-		err = recorded.Wait(ctx)
-	}
+	stalled, err := r.awaitReceipt(ctx, pending, s.ReceivedAt.Add(DeliveryBudget+storeGrace))
 	journal.Conclude(func(now time.Time) {
 		if err == nil {
 			receipt, err = r.issueReceipt(s.ID)
-		} else if errors.Is(ctx.Err(), context.DeadlineExceeded) && !r.rt.Workers.Halted() {
+		} else if stalled && !r.rt.Workers.Halted() {
 			r.abandon(s.ID, now)
 		}
 	})
 	return receipt, err
+}
+
+// awaitReceipt waits without the lock until a receipt can be given. It has stalled if the
+// deadline came first.
+func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, deadline time.Time) (stalled bool, _ error) {
+	timeout := time.NewTimer(deadline.Sub(schedule.Now()))
+	defer timeout.Stop()
+	for halt := r.Done(); ; halt = nil {
+		select {
+		case <-pending.ready:
+			return false, pending.recorded.err()
+		case <-timeout.C:
+			return true, ErrUnavailable
+		case <-ctx.Done():
+			return false, ErrUnavailable
+		case <-halt: // the last commit of a stop may still hold a receipt that is released
+			var released bool
+			if r.rt.Journal.Conclude(func(time.Time) { released = pending.released }); !released {
+				return false, ErrUnavailable
+			}
+		}
+	}
 }
 
 // prepare does the work on a submission that needs no lock.
@@ -198,7 +220,7 @@ func (r *Relay) open(e *entry, now time.Time) {
 	r.requests.add(e)
 	e.alarm.Value = func(now time.Time) { r.checkDeadlines(e, now) }
 	if e.Admission == Pending {
-		e.receipt = &pendingReceipt{ready: make(chan struct{})}
+		e.receipt = newPendingReceipt()
 	}
 	e.guard().Opened(&e.Request, now)
 }
@@ -224,19 +246,6 @@ func (r *Relay) acknowledge(e *entry, now time.Time) {
 	e.receipt.release(r.rt.Journal.Latest())
 	e.guard().Acknowledged(&e.Request, now)
 	r.rt.Clock.Set(&e.alarm, e.nextDeadline())
-}
-
-// release lets the waiting calls return once a commit has ended. Only the first counts.
-func (p *pendingReceipt) release(recorded *Commit) {
-	if p == nil {
-		return
-	}
-	select {
-	case <-p.ready:
-	default:
-		p.recorded = recorded
-		close(p.ready)
-	}
 }
 
 // issueReceipt returns what the guard hears of a request that is acknowledged or closed.
