@@ -108,7 +108,7 @@ func (mk markup) line(l card.Line) string {
 		case card.Block:
 			wrap("```\n", strings.ReplaceAll(s.Text, "`", backtickStandIn), "\n```")
 		case card.Time:
-			unix := strconv.FormatInt(s.At.Unix(), 10)
+			unix := strconv.FormatInt(s.Unix, 10)
 			wrap("<t:", unix, ":t> ")
 			wrap("(<t:", unix, ":R>)")
 		case card.Mention:

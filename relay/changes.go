@@ -36,12 +36,12 @@ func (d *dirty[T]) drain(copies []T) []T {
 		copies = append(copies, *record)
 		delete(d.has, record)
 	}
-	d.records = emptied(d.records)
+	d.records = Emptied(d.records)
 	return copies
 }
 
-// emptied returns a slice for reuse, unless a rare large commit has made it large.
-func emptied[T any](s []T) []T {
+// Emptied returns a slice for reuse, unless a rare large use has made it large.
+func Emptied[T any](s []T) []T {
 	const worthKeeping = 256
 	if clear(s); cap(s) > worthKeeping {
 		return nil
@@ -64,7 +64,7 @@ func (c *changes) cut(b *Batch) {
 
 // reset empties a batch that has been written, and keeps its room for the next.
 func (b *Batch) reset() {
-	*b = Batch{Added: emptied(b.Added), Changed: emptied(b.Changed), Postings: emptied(b.Postings), Events: emptied(b.Events)}
+	*b = Batch{Added: Emptied(b.Added), Changed: Emptied(b.Changed), Postings: Emptied(b.Postings), Events: Emptied(b.Events)}
 }
 
 // The methods below add to the next commit. The lock is held.

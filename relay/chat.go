@@ -10,7 +10,8 @@ import (
 )
 
 // Chat is one chat platform. Its methods make one call each: the relay does all
-// the pacing and retrying. Their errors are *ChatError.
+// the pacing and retrying. Their errors are *ChatError, and they keep no
+// reference to a Message.
 type Chat interface {
 	// Post sends a new message.
 	Post(ctx context.Context, channel string, m Message) (Ref, Hold, error)

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	slackgo "github.com/slack-go/slack"
@@ -80,9 +81,9 @@ func element(s card.Span) slackgo.RichTextSectionElement {
 	case card.Link:
 		return slackgo.NewRichTextSectionLinkElement(s.URL, s.Text, nil)
 	case card.Time:
-		fallback := s.At.UTC().Format("2006-01-02 15:04 UTC")
+		fallback := time.Unix(s.Unix, 0).UTC().Format("2006-01-02 15:04 UTC")
 		return &slackgo.RichTextSectionDateElement{
-			Type: slackgo.RTSEDate, Timestamp: slackgo.JSONTime(s.At.Unix()), Format: dateFormat, Fallback: &fallback,
+			Type: slackgo.RTSEDate, Timestamp: slackgo.JSONTime(s.Unix), Format: dateFormat, Fallback: &fallback,
 		}
 	case card.Mention:
 		switch {

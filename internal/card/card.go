@@ -4,7 +4,6 @@ package card
 
 import (
 	"slices"
-	"time"
 
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
@@ -23,17 +22,17 @@ type Line []Span
 
 // Span is a run of text in one style. Text is never empty, but for a Time.
 type Span struct {
-	Style Style
 	Text  string
-	URL   string    // Link only
-	At    time.Time // Time only
+	URL   string // Link only
+	Unix  int64  // Time only, in seconds
+	Style Style
 	// changes is how a Code or a Block differs from what was sent. The card's legend names them.
 	changes safetext.Changes
 }
 
 // Style says how a span is shown. Only Code and Block hold text from outside the
 // relay, already escaped, defanged and cut.
-type Style int
+type Style uint8
 
 // The styles of a span.
 const (

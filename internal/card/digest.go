@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/wording"
@@ -180,11 +181,16 @@ func (e *entry) shortestState() string {
 	return strings.TrimSuffix(" "+state, " ")
 }
 
+// scratchLines are for lines that are only measured.
+var scratchLines = sync.Pool{New: func() any { return new([entrySpans]Span) }}
+
 // digestShare returns the most that the request will ever take under the last budget, in
 // the unit of size.
 func digestShare(r *relay.Request, size func(Line) int) (share relay.Share) {
 	call := callOf(r)
-	l := make(Line, 0, entrySpans).plain(widestNumber+".").call(call, widestCount)
+	room := scratchLines.Get().(*[entrySpans]Span)
+	defer func() { clear(room[:]); scratchLines.Put(room) }()
+	l := Line(room[:0]).plain(widestNumber+".").call(call, widestCount)
 	if call.preview.Text != "" { // the last two spans lead up to the context, and hold it
 		share.Context, share.Saving = call.context.Text, float64(size(l)-size(l[:len(l)-2]))
 	}

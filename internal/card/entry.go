@@ -33,17 +33,13 @@ type callText struct {
 // Their calls are left for describe, since not every entry may be shown.
 func entriesOf(requests []relay.Request, together func(a, b *relay.Request) bool) []entry {
 	entries := make([]entry, 0, len(requests))
-	ofCall := make(map[relay.CallKey][]int, len(requests))
 	for i := range requests {
 		r := &requests[i]
-		candidates := ofCall[r.Call]
-		if at := slices.IndexFunc(candidates, func(n int) bool { return together(entries[n].requests[0], r) }); at >= 0 {
-			e := &entries[candidates[at]]
-			e.requests = append(e.requests, r)
-			continue
+		if at := slices.IndexFunc(entries, func(e entry) bool { return together(e.requests[0], r) }); at >= 0 {
+			entries[at].requests = append(entries[at].requests, r)
+		} else {
+			entries = append(entries, entry{requests: []*relay.Request{r}})
 		}
-		ofCall[r.Call] = append(candidates, len(entries))
-		entries = append(entries, entry{requests: []*relay.Request{r}})
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return len(a.requests) - len(b.requests) })
 	return entries

@@ -43,7 +43,7 @@ func (l Line) plain(text string) Line {
 
 func (l Line) strong(text string) Line { return append(l, Span{Style: Strong, Text: text}) }
 
-func (l Line) time(at time.Time) Line { return append(l, Span{Style: Time, At: at}) }
+func (l Line) time(at time.Time) Line { return append(l, Span{Style: Time, Unix: at.Unix()}) }
 
 // quote adds text that the relay did not write.
 func (l Line) quote(text string, maxBytes int) Line {
@@ -67,6 +67,11 @@ func join(parts ...safetext.Excerpt) safetext.Excerpt {
 		text    strings.Builder
 		changes safetext.Changes
 	)
+	size := 0
+	for _, part := range parts {
+		size += len(part.Text)
+	}
+	text.Grow(size)
 	for _, part := range parts {
 		text.WriteString(part.Text)
 		changes |= part.Changes

@@ -28,7 +28,7 @@ type Sighting struct {
 }
 
 // LinkState is how Gate answered for a review link.
-type LinkState int
+type LinkState uint8
 
 // The states of a link.
 const (

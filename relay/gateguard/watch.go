@@ -43,8 +43,8 @@ type link struct {
 	slot    schedule.Slot[*link]
 
 	last      LinkState
-	misses    int       // 404s in a row
-	goneSince time.Time // of the first 404 since it was last live; zero if there is none
+	misses    int32      // 404s in a row
+	goneSince *time.Time // of the first 404 since it was last live, if there was one
 }
 
 // watch has a link looked at right away, since its 404s mean most once it has been seen live.
@@ -158,18 +158,18 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 		if !r.LinkTrust.SeenLive() {
 			trust.liveLinks++
 		}
-		if !l.goneSince.IsZero() {
+		if l.goneSince != nil {
 			g.noteComeback(l, now)
 		}
-		l.misses, l.goneSince = 0, time.Time{}
+		l.misses, l.goneSince = 0, nil
 		if trust.distrusted(now) {
 			g.setTrust(r, relay.LinkShared)
 		} else {
 			g.setTrust(r, relay.LinkSeenLive)
 		}
 	case sighting.Link == LinkGone:
-		if l.misses++; l.goneSince.IsZero() {
-			l.goneSince = now
+		if l.misses++; l.goneSince == nil {
+			l.goneSince = new(now)
 		}
 		if r.LinkTrust == relay.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
 			g.setTrust(r, relay.LinkStranger)
@@ -193,7 +193,7 @@ func (g *Guard) setTrust(r *relay.Request, t relay.LinkTrust) {
 func (g *Guard) noteComeback(l *link, now time.Time) {
 	w := l.watcher
 	already := w.trust.distrusted(now)
-	if w.trust.cameBack(l.goneSince, now); !already && w.trust.distrusted(now) {
+	if w.trust.cameBack(*l.goneSince, now); !already && w.trust.distrusted(now) {
 		g.rt.Log.Error("review links keep coming back from 404: several Gates share this address, so a 404 closes no card until that has stopped for ten minutes",
 			"gate", w.address, "id", l.request.ID, "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
 	}
@@ -210,7 +210,7 @@ func (g *Guard) closeOrRequeue(l *link, sighting Sighting, began, now time.Time)
 		w.urgent.Put(&l.slot, now)
 	case l.misses == 0 || !believed || ours:
 		w.routine.Put(&l.slot, began)
-	case l.misses < w.trust.missesNeeded(now) || sighting.Busy:
+	case int(l.misses) < w.trust.missesNeeded(now) || sighting.Busy:
 		w.urgent.Put(&l.slot, now.Add(confirmInterval))
 	default:
 		g.requests.End(r, relay.ClosedAtGate, "no longer waiting at Gate", now)

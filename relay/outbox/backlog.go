@@ -58,8 +58,7 @@ type agent struct {
 type call struct {
 	key          relay.CallKey
 	agent        *agent
-	open         int
-	carded       int
+	open, carded int32
 	remindedAt   time.Time
 	*waitingCall // nil while none of them waits, which is most of a request's life
 }
@@ -96,7 +95,7 @@ func (b *backlog) enrol(d *delivery) {
 			b.calls[r.Call] = c
 		}
 	}
-	d.backlog, d.call = b, c
+	d.call = c
 	c.open++
 	c.agent.open++
 	if d.message != nil {
@@ -195,7 +194,7 @@ func (b *backlog) forget(d *delivery) {
 		c.carded--
 		a.carded--
 	}
-	d.backlog, d.call = nil, nil
+	d.call = nil
 	if c.open--; c.open == 0 {
 		delete(b.calls, c.key)
 	}

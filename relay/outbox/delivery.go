@@ -25,13 +25,12 @@ type item struct {
 
 // delivery is a request's card in one channel: waiting, being posted, or posted.
 type delivery struct {
-	item     *item
-	channel  *channel
-	purpose  purpose
-	mentions []string // whom the route names for this channel; the pace decides whether they are pinged
+	item    *item
+	channel *channel
+	purpose purpose
+	target  *relay.Target // in the route; the pace decides whether its mentions are pinged
 
-	backlog *backlog // with call, until it is withdrawn
-	call    *call
+	call    *call   // until it is withdrawn
 	ticket  *ticket // until it joins a message
 	message *message
 	failure *relay.ChatError // the latest
@@ -75,8 +74,8 @@ func (it *item) withdraw() {
 
 // withdraw stops a delivery from counting as something that waits in its channel.
 func (d *delivery) withdraw() {
-	if d.backlog != nil {
-		d.backlog.forget(d)
+	if d.call != nil {
+		d.backlog().forget(d)
 	}
 }
 
@@ -116,7 +115,7 @@ func (o *Outbox) route(it *item, now time.Time) {
 		o.deliver(it, r.Route.EscalateTo, toEscalate, now)
 	}
 	if lost := it.lostCard(); lost != nil {
-		o.enqueue(&delivery{item: it, channel: lost.channel, purpose: lost.purpose, mentions: lost.mentions}, now)
+		o.enqueue(&delivery{item: it, channel: lost.channel, purpose: lost.purpose, target: lost.target}, now)
 	}
 	if len(r.Route.Fallback)+len(r.Route.EscalateTo) > 0 {
 		if it.alarm == nil {
@@ -127,9 +126,9 @@ func (o *Outbox) route(it *item, now time.Time) {
 }
 
 func (o *Outbox) deliver(it *item, targets []relay.Target, why purpose, now time.Time) {
-	for _, target := range targets {
-		if c := o.channel(target.Destination); it.deliveryTo(c, why) == nil {
-			o.enqueue(&delivery{item: it, channel: c, purpose: why, mentions: target.Mentions}, now)
+	for i := range targets {
+		if c := o.channel(targets[i].Destination); it.deliveryTo(c, why) == nil {
+			o.enqueue(&delivery{item: it, channel: c, purpose: why, target: &targets[i]}, now)
 		}
 	}
 }
@@ -137,7 +136,7 @@ func (o *Outbox) deliver(it *item, targets []relay.Target, why purpose, now time
 func (o *Outbox) enqueue(d *delivery, now time.Time) {
 	it, c := d.item, d.channel
 	it.deliveries = append(it.deliveries, d)
-	b := c.backlogFor(d.purpose)
+	b := d.backlog()
 	b.enrol(d)
 	b.add(d, c.releaseTime(d, now), now)
 	if it.awaitsReceipt() {
@@ -146,11 +145,11 @@ func (o *Outbox) enqueue(d *delivery, now time.Time) {
 	c.posts.hurry(now)
 }
 
-func (c *channel) backlogFor(why purpose) *backlog {
-	if why == toEscalate {
-		return c.escalations
+func (d *delivery) backlog() *backlog {
+	if d.escalates() {
+		return d.channel.escalations
 	}
-	return c.cards
+	return d.channel.cards
 }
 
 // deliveryTo returns the request's first delivery of its kind.

@@ -85,20 +85,15 @@ func (m *message) closedBy(t time.Time) bool {
 	return !slices.ContainsFunc(m.members, func(it *item) bool { return it.open() || it.request.ClosedAt.After(t) })
 }
 
-// draw returns the message as it should look now.
-func (m *message) draw() relay.Message {
+// draw returns the message as it should look now, for one call of a sender.
+func (m *message) draw(s *sender) relay.Message {
+	for _, it := range m.members {
+		s.drawn = append(s.drawn, *it.request)
+	}
 	return relay.Message{
-		Kind: m.Kind, Key: m.Key, Requests: snapshot(m.members), Mentions: m.Mentions, More: m.More,
+		Kind: m.Kind, Key: m.Key, Requests: s.drawn, Mentions: m.Mentions, More: m.More,
 		Counted: min(m.Counted, len(m.members)), Escalated: m.Escalated, Minimal: m.Minimal || m.text.leftOut(),
 	}
-}
-
-func snapshot(items []*item) []relay.Request {
-	requests := make([]relay.Request, len(items))
-	for i, it := range items {
-		requests[i] = *it.request
-	}
-	return requests
 }
 
 func (m *message) ids() []string {

@@ -72,7 +72,7 @@ func (c *channel) backlogDue(b *backlog, now time.Time) time.Time {
 func (c *channel) leavesTimeFor(d *delivery, now time.Time) bool {
 	var messages float64
 	if d.ticket != nil {
-		messages = d.backlog.messagesUntil(d.ticket)
+		messages = d.backlog().messagesUntil(d.ticket)
 	}
 	queueing := time.Duration(int64(messages)) * c.postGap()
 	return schedule.Before(schedule.Later(now, c.posts.allowedAt()).Add(queueing+timeToReview), d.item.request.Deadline())
@@ -83,11 +83,11 @@ func (c *channel) pingsFor(d *delivery, now time.Time) []string {
 	switch {
 	case d.escalates():
 	case d.call.agent.carded == 0:
-		return d.mentions
+		return d.target.Mentions
 	case d.call.carded > 0:
 		return nil
 	}
-	return c.pingLogFor(d).notSince(d.mentions, now.Add(-c.beats(pingInterval)))
+	return c.pingLogFor(d).notSince(d.target.Mentions, now.Add(-c.beats(pingInterval)))
 }
 
 func (c *channel) pingLogFor(d *delivery) *pingLog {

@@ -37,7 +37,7 @@ func (o *Outbox) post(m *message, now time.Time) *job {
 	if m.fixed = nil; m.Shown != m.revision() || !m.allNeedPerson() || now.Sub(m.fixedAt) > rapidGap {
 		recorded = nil
 	}
-	drawn := m.draw()
+	drawn := m.draw(m.channel.posts)
 	var ref relay.Ref
 	return &job{
 		draws: m, recorded: recorded,
@@ -120,7 +120,7 @@ func (o *Outbox) postFailed(m *message, failure *relay.ChatError, now time.Time)
 
 // edit makes a message show its requests as they stand.
 func (o *Outbox) edit(m *message) *job {
-	drawn, ref, revision := m.draw(), m.Ref, m.revision()
+	drawn, ref, revision := m.draw(m.channel.edits), m.Ref, m.revision()
 	return &job{
 		draws: m,
 		call:  func(ctx context.Context) (relay.Hold, error) { return m.channel.platform.chat.Edit(ctx, ref, drawn) },

@@ -71,7 +71,7 @@ func (d *delivery) reminderDue() time.Time {
 // later one has brought its people to the channel.
 func (d *delivery) owesPing() bool {
 	m := d.message
-	return m.Escalated && m.Reminders == 0 && slices.ContainsFunc(d.channel.escalationPings.notSince(d.mentions, m.PostedAt),
+	return m.Escalated && m.Reminders == 0 && slices.ContainsFunc(d.channel.escalationPings.notSince(d.target.Mentions, m.PostedAt),
 		func(who string) bool { return !slices.Contains(m.Mentions, who) })
 }
 
@@ -153,7 +153,7 @@ func (c *channel) takeDueReminders(now time.Time) (due []*delivery, mentions []s
 		ofCard := slices.DeleteFunc(m.openDeliveries(), func(d *delivery) bool { return d.reminderDue().After(now) })
 		for _, d := range ofCard {
 			if now.Sub(d.call.remindedAt) >= remindAfter(d.item.request) {
-				withCard = union(withCard, d.mentions)
+				withCard = union(withCard, d.target.Mentions)
 			}
 		}
 		if len(due) > 0 && len(withCard) > relay.MaxMentions {

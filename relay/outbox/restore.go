@@ -66,7 +66,7 @@ func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Request
 // restoreDelivery works out from the request's route why it is in a stored card.
 func restoreDelivery(it *item, m *message) {
 	r, c := it.request, m.channel
-	d := &delivery{item: it, channel: c, message: m}
+	d := &delivery{item: it, channel: c, target: &relay.Target{Destination: c.Destination}, message: m}
 	targets := r.Route.To
 	if r.FellBack {
 		targets = slices.Concat(targets, r.Route.Fallback)
@@ -77,13 +77,13 @@ func restoreDelivery(it *item, m *message) {
 		d.purpose, targets = toEscalate, r.Route.EscalateTo
 	}
 	if i := slices.IndexFunc(targets, isHere); i >= 0 {
-		d.mentions = targets[i].Mentions
+		d.target = &targets[i]
 	}
 	it.deliveries = append(it.deliveries, d)
 	if !it.open() || m.Stage == relay.Deleted {
 		return
 	}
-	c.backlogFor(d.purpose).enrol(d)
+	d.backlog().enrol(d)
 	c.pingLogFor(d).record(m.Mentions, m.PostedAt)
 	if m.RemindedAt.After(d.call.remindedAt) {
 		d.call.remindedAt = m.RemindedAt

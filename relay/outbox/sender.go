@@ -47,7 +47,8 @@ type sender struct {
 	reportedLimit relay.Rate    // the platform's latest word on it, if any
 	callTime      time.Duration // a moving average of the calls that succeeded
 
-	current      *job // the call under way
+	current      *job            // the call under way
+	drawn        []relay.Request // those that it shows; the room is reused
 	succeededAt  time.Time
 	failures     int // in a row
 	failingSince time.Time
@@ -135,7 +136,7 @@ func (s *sender) call(work *job) (settle func(now time.Time)) {
 	}
 
 	return func(now time.Time) {
-		s.current = nil
+		s.current, s.drawn = nil, relay.Emptied(s.drawn)
 		s.pacers[relay.HoldChannel].Count(sentAt)
 		s.pacers[hold.Scope].Hold(now.Add(hold.For))
 		s.reportedLimit = cmp.Or(hold.Limit, s.reportedLimit)

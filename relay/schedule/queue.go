@@ -15,9 +15,9 @@ type Slot[T any] struct {
 	Value T
 	at    time.Time
 	rank  time.Duration // from the queue's origin until at
-	turn  uint64        // keeps equal times in order of arrival
 	queue *Queue[T]
-	index int
+	turn  uint32 // keeps equal times in order of arrival
+	index int32
 }
 
 // At is the time with which the slot was last put in a queue.
@@ -29,7 +29,7 @@ func (s *Slot[T]) Queued() bool { return s.queue != nil }
 // Leave takes the slot out of its queue, if it is in one.
 func (s *Slot[T]) Leave() {
 	if s.Queued() {
-		heap.Remove(&s.queue.slots, s.index)
+		heap.Remove(&s.queue.slots, int(s.index))
 		s.queue = nil
 	}
 }
@@ -41,7 +41,7 @@ func (s *Slot[T]) Leave() {
 // that, so Take always removes what First has just shown.
 type Queue[T any] struct {
 	slots  slotHeap[T]
-	turns  uint64
+	turns  uint32
 	origin time.Time
 }
 
@@ -115,17 +115,17 @@ func (h slotHeap[T]) Less(i, j int) bool {
 	if h[i].rank != h[j].rank {
 		return h[i].rank < h[j].rank
 	}
-	return h[i].turn < h[j].turn
+	return int32(h[i].turn-h[j].turn) < 0 // right even after the count wraps
 }
 
 func (h slotHeap[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
+	h[i].index, h[j].index = int32(i), int32(j)
 }
 
 func (h *slotHeap[T]) Push(x any) {
 	s := x.(*Slot[T])
-	s.index = len(*h)
+	s.index = int32(len(*h))
 	*h = append(*h, s)
 }
 

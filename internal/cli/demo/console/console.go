@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"gaterelay/internal/card"
 	"gaterelay/internal/safetext"
@@ -99,7 +100,7 @@ func (c *Chat) span(s card.Span) string {
 		}
 		return strings.Join(rows, "\n")
 	case card.Time:
-		return s.At.Local().Format("Mon 15:04 MST")
+		return time.Unix(s.Unix, 0).Format("Mon 15:04 MST")
 	case card.Link:
 		return c.paint(bold, s.Text+":") + "\n" + c.paint(underline, safetext.Flat(s.URL))
 	case card.Mention:
