@@ -17,7 +17,7 @@ const (
 	// rapidGap is the time between posts below which several digests share a commit.
 	rapidGap = 20 * time.Millisecond
 	// rapidRun is how many do at most.
-	rapidRun = 4
+	rapidRun = 8
 )
 
 // channel is all that one destination has yet to be sent. It has a sender of its own
@@ -128,8 +128,8 @@ func (o *Outbox) nextCard(c *channel, now time.Time) *job {
 		o.gather(c, c.nextBacklog(now), now)
 	}
 	work := o.post(c.begun[0], now)
-	if (len(c.begun) <= zA || c.cards.size >= float64(zB)) && c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap {
-		for c.cards.size >= 1 && len(c.begun) <= zC {
+	if c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap {
+		for c.cards.size >= 1 && len(c.begun) < rapidRun {
 			o.fixMembers(o.gather(c, c.cards, now), now)
 		}
 		if len(c.begun) > 1 { // their guards need not sit out the run
