@@ -22,11 +22,11 @@ type Visit struct {
 // reaches reports whether the visitor may know that a request exists: they have its
 // link, or they bring none and are one of its named approvers. A wrong link reaches
 // nothing, whoever brings it.
-func (v Visit) reaches(link TokenDigest, route *Route) bool {
+func (v Visit) reaches(link *TokenDigest, route *Route) bool {
 	if v.Digest == (TokenDigest{}) {
 		return route != nil && route.Names(v.Person)
 	}
-	return subtle.ConstantTimeCompare(link[:], v.Digest[:]) == 1
+	return link != nil && subtle.ConstantTimeCompare(link[:], v.Digest[:]) == 1
 }
 
 // reach returns the open request that a visit leads to, or nil.
@@ -50,12 +50,10 @@ func (r *Relay) authorise(e *entry, p Person, outcome Outcome, now time.Time) er
 	if e.Route.mayDecide(p) {
 		return nil
 	}
-	firstLook := len(e.outsiders) < maxOutsiders && !e.outsiders[p.Name()]
+	outsiders := &e.visited().outsiders
+	firstLook := len(*outsiders) < maxOutsiders && !slices.Contains(*outsiders, p.Name())
 	if firstLook {
-		if e.outsiders == nil {
-			e.outsiders = map[string]bool{}
-		}
-		e.outsiders[p.Name()] = true
+		*outsiders = append(*outsiders, p.Name())
 	}
 	if firstLook || e.Offers(outcome) {
 		event := Event{Kind: EventForbidden, Actor: p.Name(), Detail: e.Route.whyNotNamed(p)}

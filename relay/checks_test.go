@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,7 +34,7 @@ type spyChat struct {
 
 func (s *spyChat) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
 	s.mu.Lock()
-	s.edited = m.Requests
+	s.edited = slices.Clone(m.Requests)
 	s.mu.Unlock()
 	return s.Chat.Edit(ctx, ref, m)
 }

@@ -59,6 +59,7 @@ func (r *Relay) expire(e *entry, now time.Time) {
 // close is the one way out of Open. It erases the secrets, writes the audit event in
 // the same transaction, and tells the guard and the outbox.
 func (r *Relay) close(e *entry, state State, cause string, now time.Time) {
+	receipt := r.requests.receipts[e.ID]
 	r.requests.remove(e)
 	e.alarm.Leave()
 	if e.Unanswered = e.endsUnanswered(state); e.Unanswered {
@@ -72,15 +73,15 @@ func (r *Relay) close(e *entry, state State, cause string, now time.Time) {
 	r.revise(e, now)
 	r.requests.rememberClosed(&e.Request)
 
-	e.attempt.end(nil)
+	e.visited().attempt.end(nil)
 	if late := e.Objection; late != nil {
 		r.rt.Journal.Audit(&e.Request, lateEvent(late.Author(), late.Outcome, late.Reason))
-		e.objectionAttempt.end(ErrClosed)
+		e.visited().objectionAttempt.end(ErrClosed)
 	}
 	if state == Undelivered {
-		e.receipt.release(nil) // a refusal promises nothing, so it need not wait for the disk
+		receipt.release(nil) // a refusal promises nothing, so it need not wait for the disk
 	} else {
-		e.receipt.release(r.rt.Journal.Latest())
+		receipt.release(r.rt.Journal.Latest())
 	}
 }
 

@@ -108,10 +108,10 @@ func (r *Relay) delivered(e *entry, report DeliveryReport, now time.Time) {
 	case e.Objection != nil:
 		r.sendObjection(e, now)
 	case report.Next == AskAgain:
-		e.attempt.end(fmt.Errorf("%w: %s", ErrNotTaken, d.Cause))
+		e.visited().attempt.end(fmt.Errorf("%w: %s", ErrNotTaken, d.Cause))
 		r.askAgain(e, report.InDoubt, now)
 	default:
-		e.attempt.end(nil)
+		e.visited().attempt.end(nil)
 		if d.Result != before {
 			r.revise(e, now)
 		}
@@ -146,9 +146,9 @@ func (r *Relay) finish(e *entry, now time.Time) {
 
 // sendObjection sends the refusal that waited for an attempt at an approval to end.
 func (r *Relay) sendObjection(e *entry, now time.Time) {
-	refusal := *e.Objection
-	e.attempt.end(ErrOverruled)
-	e.Objection, e.attempt, e.objectionAttempt = nil, e.objectionAttempt, nil
+	refusal, waiting := *e.Objection, e.visited()
+	waiting.attempt.end(ErrOverruled)
+	e.Objection, waiting.attempt, waiting.objectionAttempt = nil, waiting.objectionAttempt, nil
 	r.decide(e, refusal, now)
 }
 

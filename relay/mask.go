@@ -10,9 +10,13 @@ import (
 // the request's own secrets included. Only this form is shown, or stored unsealed.
 func (s *Submission) masked() (q Question, changed bool) {
 	q = s.Question
+	var inbound string
+	if s.Secrets.Inbound != nil {
+		inbound = s.Secrets.Inbound.Secret
+	}
 	mask := func(texts ...*string) {
 		for _, text := range texts {
-			masked := safetext.Mask(*text, s.Secrets.Token, s.Secrets.InboundSecret)
+			masked := safetext.Mask(*text, s.Secrets.Token, inbound)
 			*text, changed = masked, changed || masked != *text
 		}
 	}

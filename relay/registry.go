@@ -19,15 +19,27 @@ const (
 // maxRecent is how many closed requests an inbox shows, and so how many each route keeps.
 const maxRecent = 50
 
-// entry is an open request in memory. Only the Request is stored.
+// entry is an open request in memory. Only the Request is stored. Tens of thousands may be
+// open, so what few of them need is kept apart.
 type entry struct {
 	Request
 	alarm schedule.Alarm // for its next deadline
 
-	receipt          *pendingReceipt // until its guard has heard that the relay has it
-	attempt          *attempt        // while people wait to hear what came of their decision
-	objectionAttempt *attempt        // the same for those who wait for its Objection
-	outsiders        map[string]bool // who is already recorded for opening it without being an approver
+	visitors *visitors // nil for the many that nobody has come to; see visited
+}
+
+// visitors is what is known of the people who have come to a request.
+type visitors struct {
+	attempt          *attempt // while they wait to hear what came of their decision
+	objectionAttempt *attempt // the same for those who wait for its Objection
+	outsiders        []string // who is already recorded for opening it without being an approver
+}
+
+func (e *entry) visited() *visitors {
+	if e.visitors == nil {
+		e.visitors = &visitors{}
+	}
+	return e.visitors
 }
 
 // guard is the request's own: the Relay sets no other Presenter.
@@ -48,6 +60,7 @@ type closedRequest struct {
 // their guard may yet repeat them.
 type registry struct {
 	open     map[string]*entry
+	receipts map[string]*pendingReceipt // of the open ones whose guards have heard nothing yet
 	closed   map[string]*closedRequest
 	bySource map[Source]int        // how many are open
 	routes   map[*Route]int        // how many open ones have each
@@ -58,7 +71,7 @@ type registry struct {
 
 func newRegistry(lastSeq int64) registry {
 	return registry{
-		open: map[string]*entry{}, closed: map[string]*closedRequest{},
+		open: map[string]*entry{}, receipts: map[string]*pendingReceipt{}, closed: map[string]*closedRequest{},
 		bySource: map[Source]int{}, routes: map[*Route]int{}, recent: map[string][]*Request{}, lastSeq: lastSeq,
 	}
 }
@@ -96,6 +109,7 @@ func (g *registry) add(e *entry) {
 
 func (g *registry) remove(e *entry) {
 	delete(g.open, e.ID)
+	delete(g.receipts, e.ID)
 	g.bySource[e.Source]--
 	if g.routes[e.Route]--; g.routes[e.Route] == 0 {
 		delete(g.routes, e.Route)

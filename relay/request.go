@@ -52,8 +52,8 @@ type Status struct {
 	Note string
 
 	// PageDigest outlives the request's Secrets, so that the holder of its link can
-	// still be told how it ended. It is zero until then.
-	PageDigest TokenDigest
+	// still be told how it ended. It is nil until then.
+	PageDigest *TokenDigest
 
 	// Votes are the approvals so far, toward the route's quorum.
 	Votes []Vote
@@ -68,9 +68,18 @@ type Status struct {
 	Overruled *Decision
 	// Made is the grant or block that was made on this request.
 	Made *StandingTerms
+	// Charged is the rule whose cap this request counts toward.
+	Charged string
+
+	Admission Admission
+	// LinkTrust belongs to the guard.
+	LinkTrust LinkTrust
+	// Revision grows with every change that a card shows.
+	Revision int32
 	// AlsoAnswered counts the other open requests that this one's decision answered too:
 	// as an "always", a grant, a block, or the stop of their run.
-	AlsoAnswered int
+	AlsoAnswered int32
+
 	// RunStopped is set on an open request whose run was stopped through another.
 	RunStopped bool
 	// WasAnswered is set when an approval is dropped and people are asked again, if people
@@ -79,19 +88,11 @@ type Status struct {
 	// Unanswered is set on a closed request that is known to have had no decision: its guard
 	// gave up, and only the relay could have passed one on. It may have had too few Votes.
 	Unanswered bool
-	// Charged is the rule whose cap this request counts toward.
-	Charged string
-
-	Admission Admission
 	// FellBack and Escalated belong to the outbox. They add the route's Fallback and
 	// EscalateTo to the channels that show the request.
 	FellBack, Escalated bool
 	// Announced belongs to the outbox too: it has queued the news of the block in Made.
 	Announced bool
-	// LinkTrust belongs to the guard.
-	LinkTrust LinkTrust
-	// Revision grows with every change that a card shows.
-	Revision int
 }
 
 // Admission is what the relay has resolved to tell the guard of a new request.

@@ -76,9 +76,7 @@ func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err 
 		if err = r.admit(fresh, plan, now); err != nil {
 			return
 		}
-		if e := r.requests.open[s.ID]; e != nil && e.receipt != nil {
-			pending = e.receipt
-		} else {
+		if pending = r.requests.receipts[s.ID]; pending == nil {
 			pending = newPendingReceipt()
 			pending.release(journal.Latest())
 		}
@@ -139,7 +137,8 @@ func (r *Relay) prepare(s Submission) (*entry, Plan, error) {
 	plan := r.plan(e)
 	e.Subject = e.Describe().Subject
 	if e.Secrets.Link = s.Secrets.ReviewURL; e.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
-		e.Secrets.Link, e.Secrets.PageDigest = r.cfg.IssueLink(s.ID)
+		link, digest := r.cfg.IssueLink(s.ID)
+		e.Secrets.Link, e.Secrets.PageDigest = link, &digest
 	}
 	return e, plan, nil
 }
@@ -188,7 +187,7 @@ func (r *Relay) admit(e *entry, plan Plan, now time.Time) error {
 		}
 	})
 	r.open(e, now)
-	e.receipt.decision = journal.Next()
+	r.requests.receipts[e.ID].decision = journal.Next()
 	if standing != nil {
 		r.answerBy(standing, e, now)
 	} else if verdict.Rule != "" {
@@ -220,7 +219,7 @@ func (r *Relay) open(e *entry, now time.Time) {
 	r.requests.add(e)
 	e.alarm.Value = func(now time.Time) { r.checkDeadlines(e, now) }
 	if e.Admission == Pending {
-		e.receipt = newPendingReceipt()
+		r.requests.receipts[e.ID] = newPendingReceipt()
 	}
 	e.guard().Opened(&e.Request, now)
 }
@@ -243,7 +242,7 @@ func (r *Relay) acknowledge(e *entry, now time.Time) {
 	if !r.cfg.Outbox.HasShown(&e.Request) {
 		r.rt.Journal.Save(&e.Request)
 	}
-	e.receipt.release(r.rt.Journal.Latest())
+	r.requests.receipts[e.ID].release(r.rt.Journal.Latest())
 	e.guard().Acknowledged(&e.Request, now)
 	r.rt.Clock.Set(&e.alarm, e.nextDeadline())
 }
@@ -252,9 +251,7 @@ func (r *Relay) acknowledge(e *entry, now time.Time) {
 func (r *Relay) issueReceipt(id string) (Receipt, error) {
 	_, status, _ := r.requests.find(id)
 	e := r.requests.open[id]
-	if e != nil {
-		e.receipt = nil
-	}
+	delete(r.requests.receipts, id)
 	switch {
 	case status.Admission == Refused:
 		return "", fmt.Errorf("%w: %s", ErrRefused, status.Cause)
@@ -271,12 +268,12 @@ func (r *Relay) issueReceipt(id string) (Receipt, error) {
 // abandon ends a request whose guard is about to hear that the disk stalled. It stays
 // if another call has had a receipt, or if a decision on it may have left.
 func (r *Relay) abandon(id string, now time.Time) {
-	e := r.requests.open[id]
-	if e == nil || e.receipt == nil {
+	e, pending := r.requests.open[id], r.requests.receipts[id]
+	if pending == nil {
 		return
 	}
 	if e.Decision != nil {
-		if !e.Decision.Automatic() || e.receipt.decision.Ended() {
+		if !e.Decision.Automatic() || pending.decision.Ended() {
 			return
 		}
 		r.dropDecision(e, false)

@@ -31,9 +31,9 @@ func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
 	case err != nil || !e.underWay():
 		return nil, err
 	case e.Objection != nil:
-		return joinAttempt(&e.objectionAttempt), nil
+		return joinAttempt(&e.visited().objectionAttempt), nil
 	}
-	return joinAttempt(&e.attempt), nil
+	return joinAttempt(&e.visited().attempt), nil
 }
 
 // checkOffered accepts only what the request's page offers this person.

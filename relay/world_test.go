@@ -329,7 +329,7 @@ func (w *world) burst(n int) []escalation {
 // submit sends a payload straight to the engine, as a repeat from Gate would arrive.
 func (w *world) submit(p gatesim.Payload) (relay.Receipt, error) {
 	s := must(webhookin.Decode(p.JSON()))
-	s.ReceivedAt, s.Secrets.InboundSecret = time.Now(), secret
+	s.ReceivedAt, s.Secrets.Inbound = time.Now(), &relay.Inbound{Secret: secret}
 	return w.relay().Submit(w.Context(), s)
 }
 

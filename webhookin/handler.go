@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -27,7 +28,7 @@ type Relay interface {
 
 // Handler serves the webhook. Nothing is parsed until the secret is proved, and nothing is
 // submitted unless its links are Gate's. A 2xx tells Gate to go on waiting, so it is sent
-// only once the Relay has taken responsibility for the request. Every field but Timeout is required.
+// only once the Relay has taken responsibility for the request. Every exported field but Timeout is required.
 type Handler struct {
 	Relay Relay
 	Auth  *Authenticator
@@ -42,6 +43,8 @@ type Handler struct {
 	// ReceivedAt says when a call first reached any relay; a standby may have held it.
 	ReceivedAt func(*http.Request) time.Time
 	Log        *slog.Logger
+
+	lastInbound atomic.Pointer[relay.Inbound] // for the next request to share
 }
 
 // Mount routes Gate's webhook to h. A trailing slash is served and not redirected,
@@ -77,7 +80,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if h.Timeout > 0 {
 		s.GivesUpAt = receivedAt.Add(h.Timeout)
 	}
-	keepProof(&s.Secrets, proof)
+	s.Secrets.Inbound = h.inbound(proof)
 	receipt, err := h.Relay.Submit(r.Context(), s)
 	if err != nil {
 		if errors.Is(err, relay.ErrUnavailable) {
@@ -93,16 +96,22 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, `{"status":"`+string(receipt)+"\"}\n")
 }
 
-// keepProof records how the webhook proved the secret, so that a decision can send it
-// back the same way. An HMAC shows no way in which to send the secret itself.
-func keepProof(s *relay.Secrets, proof signature.Proof) {
-	s.InboundSecret = proof.Secret
+// inbound says how the webhook proved the secret, so that a decision can send it back the
+// same way. An HMAC shows no way in which to send the secret itself.
+func (h *Handler) inbound(proof signature.Proof) *relay.Inbound {
+	way := relay.Inbound{Secret: proof.Secret}
 	switch proof.Form {
 	case signature.Bare:
-		s.InboundHeader = proof.Header
+		way.Header = proof.Header
 	case signature.Bearer:
-		s.InboundHeader, s.InboundScheme = proof.Header, "Bearer"
+		way.Header, way.Scheme = proof.Header, "Bearer"
 	}
+	shared := h.lastInbound.Load()
+	if shared == nil || *shared != way {
+		shared = new(way)
+		h.lastInbound.Store(shared)
+	}
+	return shared
 }
 
 // statusOf maps the Relay's errors to statuses. Gate retries a 5xx, so an error that

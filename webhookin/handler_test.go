@@ -89,8 +89,8 @@ func TestAVerifiedWebhookKeepsItsSecretAndHowItCame(t *testing.T) {
 		if response := s.post(test.path, test.proof, clean); response.Code != http.StatusOK {
 			t.Fatalf("%+v: got %d", test, response.Code)
 		}
-		if got := s.got[0].Secrets; got.InboundSecret != test.secret || got.InboundHeader != test.header || got.InboundScheme != test.scheme {
-			t.Errorf("%+v: kept %q, %q and %q", test, got.InboundSecret, got.InboundHeader, got.InboundScheme)
+		if got := s.got[0].Secrets.Inbound; got.Secret != test.secret || got.Header != test.header || got.Scheme != test.scheme {
+			t.Errorf("%+v: kept %q, %q and %q", test, got.Secret, got.Header, got.Scheme)
 		}
 	}
 }

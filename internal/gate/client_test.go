@@ -18,7 +18,7 @@ import (
 const public = "https://gate.example.com"
 
 var (
-	secrets = relay.Secrets{ReviewURL: public + "/a/1?t=hush", DecisionURL: public + "/a/1", Token: "hush", InboundSecret: "hush-inbound"}
+	secrets = relay.Secrets{ReviewURL: public + "/a/1?t=hush", DecisionURL: public + "/a/1", Token: "hush", Inbound: &relay.Inbound{Secret: "hush-inbound"}}
 	approve = relay.Decision{Outcome: relay.Approve, Rule: "docs"}
 )
 
@@ -45,12 +45,12 @@ func TestSendReleasesTheStandInGate(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token, InboundSecret: "wrong"}
+		s := relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token, Inbound: &relay.Inbound{Secret: "wrong"}}
 		d := relay.Decision{Outcome: relay.StopRun, Votes: []relay.Vote{{By: "zoë@example.com"}, {By: "b%\r\n@example.com"}}}
 		if got := client.Send(t.Context(), s, d); got.Result != relay.NotTaken || got.Link != gateguard.LinkLive {
 			t.Fatalf("with the wrong secret: %+v", got)
 		}
-		s.InboundSecret = "shared"
+		s.Inbound.Secret = "shared"
 		if got := client.Send(t.Context(), s, d); got != (gateguard.Attempt{Result: relay.Taken, Link: gateguard.LinkGone}) {
 			t.Fatalf("with the secret: %+v", got)
 		}
@@ -159,7 +159,7 @@ func TestTheInboundSecretGoesBackAsItCame(t *testing.T) {
 		var got string
 		client, _ := serve(t, tc.cfg, func(w http.ResponseWriter, r *http.Request) {
 			for name, values := range r.Header {
-				if strings.Contains(values[0], secrets.InboundSecret) {
+				if strings.Contains(values[0], secrets.Inbound.Secret) {
 					got += name + ": " + values[0]
 				}
 			}
@@ -168,7 +168,7 @@ func TestTheInboundSecretGoesBackAsItCame(t *testing.T) {
 			}
 		})
 		s := secrets
-		s.InboundHeader, s.InboundScheme = tc.header, tc.scheme
+		s.Inbound = &relay.Inbound{Secret: s.Inbound.Secret, Header: tc.header, Scheme: tc.scheme}
 		cause := client.Send(t.Context(), s, relay.Decision{Outcome: relay.Deny}).Advice
 		if got != tc.want || !strings.Contains(cause, "RELAY_GATE_INBOUND_HEADER") || strings.Contains(cause, "knows no header") != (tc.want == "") {
 			t.Errorf("%s: sent %q, want %q; the refusal says %q", name, got, tc.want, cause)

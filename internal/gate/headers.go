@@ -20,7 +20,8 @@ type inboundHeader struct{ name, value string }
 // inboundHeader chooses the header for one request. Gate does not publish the name, so
 // unless the operator overrides it, the secret goes back the way that it came.
 func (c *Client) inboundHeader(s relay.Secrets) inboundHeader {
-	name, scheme := s.InboundHeader, s.InboundScheme
+	came := cmp.Or(s.Inbound, &relay.Inbound{})
+	name, scheme := came.Header, came.Scheme
 	if name == "" || c.cfg.InboundHeader != "" {
 		name, scheme = http.CanonicalHeaderKey(cmp.Or(c.cfg.InboundHeader, c.cfg.SecretHeader)), ""
 		if name == "Authorization" {
@@ -33,9 +34,9 @@ func (c *Client) inboundHeader(s relay.Secrets) inboundHeader {
 	case name == "Authorization" && c.authorization() != "": // the host's own credential needs it
 		return inboundHeader{}
 	case scheme != "":
-		return inboundHeader{name, scheme + " " + s.InboundSecret}
+		return inboundHeader{name, scheme + " " + came.Secret}
 	}
-	return inboundHeader{name, s.InboundSecret}
+	return inboundHeader{name, came.Secret}
 }
 
 func decisionHeaders(inbound inboundHeader, d relay.Decision) http.Header {

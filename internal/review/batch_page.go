@@ -69,7 +69,7 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 			group.Requests = append(group.Requests, requestLink(e))
 		}
 		if fate != missed {
-			others += r.AlsoAnswered
+			others += int(r.AlsoAnswered)
 		}
 		if fate == missed || !isRecorded(r, v.form.Reason) {
 			page.Typed = v.form.Reason

@@ -117,7 +117,7 @@ func alsoAnswered(r *relay.Request) Notice {
 	case r.Decision != nil && !r.Decision.Outcome.Allows():
 		why = "Stopping a run also stops what it had open."
 	}
-	return Notice{Neutral, "This also answered " + count(r.AlsoAnswered, "other request"), why}
+	return Notice{Neutral, "This also answered " + count(int(r.AlsoAnswered), "other request"), why}
 }
 
 // author names who made a decision. It is empty for a person who did not sign in, and for no decision.

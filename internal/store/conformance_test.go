@@ -19,7 +19,7 @@ func fill(t *testing.T, v reflect.Value, n *int) {
 	switch v.Kind() {
 	case reflect.String:
 		v.SetString(fmt.Sprintf("é\x00\xff'\\x%d", *n))
-	case reflect.Int, reflect.Int64:
+	case reflect.Int, reflect.Int32, reflect.Int64:
 		v.SetInt(int64(*n) << 20)
 	case reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
 		v.SetUint(uint64(*n % 256))
@@ -278,7 +278,7 @@ func TestPrune(t *testing.T) {
 func TestAClosedPageOutlivesAShortRetention(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, withPage := lead(t, dsn, sealKey), closed(request(1), epoch, epoch)
-		withPage.PageDigest = relay.TokenDigest{1}
+		withPage.PageDigest = &relay.TokenDigest{1}
 		a.commit(relay.Batch{Added: []relay.Request{withPage, closed(request(2), epoch, epoch)}})
 		leftAfter := func(age time.Duration) []int64 {
 			now := epoch.Add(age)

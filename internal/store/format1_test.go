@@ -29,7 +29,7 @@ func version1() relay.Batch {
 				RemindAfter: time.Minute, EscalateAfter: time.Hour, EscalateTo: target("slack", "C3", "U3"),
 				Approvers: []string{"group:dba"}, Quorum: 2,
 			},
-			Secrets: relay.Secrets{Link: "link", PageDigest: relay.TokenDigest{3, 31: 4}, ReviewURL: "review", DecisionURL: "decision", Token: "t", InboundSecret: "s"},
+			Secrets: relay.Secrets{Link: "link", PageDigest: &relay.TokenDigest{3, 31: 4}, ReviewURL: "review", DecisionURL: "decision", Token: "t", Inbound: &relay.Inbound{Secret: "s"}},
 			Status: relay.Status{
 				State: relay.Open, ClosedAt: epoch.Add(2), KeepUntil: epoch.Add(3), Cause: "cause", Note: "note",
 				Votes: []relay.Vote{{By: "a@example.com", Outcome: relay.Approve}},

@@ -191,7 +191,7 @@ func request(seq int64) relay.Request {
 		Route:      route,
 		Secrets: relay.Secrets{
 			Link: link, ReviewURL: link, DecisionURL: "https://gate.example.com/approvals/" + id,
-			Token: token, InboundSecret: strings.Repeat("s", 24),
+			Token: token, Inbound: &relay.Inbound{Secret: strings.Repeat("s", 24)},
 		},
 		Status: relay.Status{State: relay.Open},
 	}

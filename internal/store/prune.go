@@ -65,7 +65,7 @@ func (s *Session) pruneRequests(ctx context.Context, closedBefore, now time.Time
 func pageStillAnswers(statusRecord []byte, now time.Time) bool {
 	var status relay.Status
 	return record.Decode(statusRecord, &status) == nil &&
-		status.PageDigest != relay.TokenDigest{} && now.Sub(status.ClosedAt) < pageLifetime
+		status.PageDigest != nil && now.Sub(status.ClosedAt) < pageLifetime
 }
 
 // deleteRequests spares those that a commit has made needed again since the search,

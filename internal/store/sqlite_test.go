@@ -60,7 +60,7 @@ func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
 		info, err := os.Stat(path + suffix)
 		check(t, err)
 		equal(t, info.Mode(), 0o600)
-		for _, secret := range []string{r.Secrets.Token, r.Secrets.InboundSecret, sealKey} {
+		for _, secret := range []string{r.Secrets.Token, r.Secrets.Inbound.Secret, sealKey} {
 			if strings.Contains(files[name+suffix], secret) {
 				t.Errorf("%s holds a secret", name+suffix)
 			}

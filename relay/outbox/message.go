@@ -60,7 +60,7 @@ func (m *message) posted() bool { return m.Ref != relay.Ref{} }
 
 func (m *message) revision() (sum int) {
 	for _, it := range m.members {
-		sum += it.request.Revision
+		sum += int(it.request.Revision)
 	}
 	return sum
 }

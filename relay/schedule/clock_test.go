@@ -83,6 +83,7 @@ func TestTimesOfBothKindsAreComparedAsTheClockNowStands(t *testing.T) {
 			{-2 * time.Hour, "pause", pause, expiry},
 		} {
 			step(test.step)
+			schedule.Now() // as the engine does whenever it takes its lock
 			if !schedule.Earlier(pause, expiry).Equal(test.first) || !schedule.Later(pause, expiry).Equal(test.second) {
 				t.Errorf("after a step of %s the %s should be the earlier", test.step, test.name)
 			}

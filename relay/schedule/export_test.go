@@ -30,7 +30,8 @@ func SteppableClock(t *testing.T) (step func(by time.Duration)) {
 		*(*timeLayout)(unsafe.Pointer(&date)) = timeLayout{1<<63 | uint64(seconds)<<30 | uint64(date.Nanosecond()), int64(elapsed)}
 		return date
 	}
-	t.Cleanup(func() { systemClock = time.Now })
+	unforged := origin.Swap(new(systemClock()))
+	t.Cleanup(func() { systemClock = time.Now; origin.Store(unforged) })
 
 	before := Now()
 	offset.Store(int64(time.Hour))

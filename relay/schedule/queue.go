@@ -37,12 +37,12 @@ func (s *Slot[T]) Leave() {
 // Queue yields its values earliest first. The zero value is an empty queue.
 //
 // It may hold both kinds of time (see time.go), so it ranks them by their distance from
-// one reading of the clock, and ranks them anew after a step. Only Put and Earliest do
+// the origin, and ranks them anew after a step. Only Put and Earliest do
 // that, so Take always removes what First has just shown.
 type Queue[T any] struct {
 	slots  slotHeap[T]
 	turns  uint32
-	origin time.Time
+	origin *time.Time
 }
 
 // Put adds a slot, or moves it here from wherever it is.
@@ -50,19 +50,19 @@ func (q *Queue[T]) Put(s *Slot[T], at time.Time) {
 	s.Leave()
 	q.followClock()
 	q.turns++
-	s.at, s.rank, s.turn, s.queue = at, at.Sub(q.origin), q.turns, q
+	s.at, s.rank, s.turn, s.queue = at, at.Sub(*q.origin), q.turns, q
 	heap.Push(&q.slots, s)
 }
 
 // followClock restores the order if the system clock has been stepped.
 func (q *Queue[T]) followClock() {
-	now := Now()
-	if len(q.slots) > 0 && !steppedBetween(q.origin, now) {
+	latest := origin.Load()
+	if q.origin == latest {
 		return
 	}
-	q.origin = now
+	q.origin = latest
 	for _, s := range q.slots {
-		s.rank = s.at.Sub(now)
+		s.rank = s.at.Sub(*latest)
 	}
 	heap.Init(&q.slots)
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,16 +28,28 @@ var Never = time.Date(20000, 1, 1, 0, 0, 0, 0, time.UTC)
 // systemClock is a variable because no test may step the real clock.
 var systemClock = time.Now
 
-// Now returns the present, with a monotonic reading.
-func Now() time.Time { return systemClock() }
+// origin is a reading of the clock from after its latest step. Both kinds of time are
+// rightly ordered by their distance from it, which saves reading the clock for each pair.
+var origin atomic.Pointer[time.Time]
 
-// Compare orders two times by when they will come, as the system clock now stands.
+func init() { origin.Store(new(time.Now())) }
+
+// Now returns the present, with a monotonic reading. It is also what notices a step.
+func Now() time.Time {
+	now := systemClock()
+	if steppedBetween(*origin.Load(), now) {
+		origin.Store(new(now))
+	}
+	return now
+}
+
+// Compare orders two times by when they will come, as the system clock stood at the latest Now.
 func Compare(a, b time.Time) int {
 	if isDate(a) == isDate(b) {
 		return a.Compare(b)
 	}
-	now := Now()
-	return cmp.Compare(a.Sub(now), b.Sub(now))
+	from := *origin.Load()
+	return cmp.Compare(a.Sub(from), b.Sub(from))
 }
 
 // Before reports whether a will come before b.

@@ -17,7 +17,7 @@ func (g *Guard) Deliver(r *relay.Request, now time.Time) {
 	if outcome := r.Decision.Outcome; outcome == relay.AlwaysHost || outcome == relay.AlwaysRequest {
 		covered = slices.DeleteFunc(g.openIn(r.Run), func(other *relay.Request) bool { return other == r || !covers(r, other) })
 	}
-	r.AlsoAnswered += len(covered)
+	r.AlsoAnswered += int32(len(covered))
 	g.requests.Report(r, relay.DeliveryReport{Result: relay.Taken, Next: relay.Finished}, now)
 	for _, other := range covered {
 		if other.State == relay.Open { // a grant made with the same press may have come first

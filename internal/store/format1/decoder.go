@@ -24,7 +24,7 @@ func (d *decoder) finish() error {
 }
 
 // number reads a signed varint.
-func number[T ~int | ~int64](d *decoder, v *T) {
+func number[T ~int | ~int32 | ~int64](d *decoder, v *T) {
 	n, size := binary.Varint(d.rest)
 	if size <= 0 {
 		d.malformed = true

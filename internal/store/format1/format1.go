@@ -128,11 +128,17 @@ func targetLayout(d *decoder, t *relay.Target) {
 
 func secretsLayout(d *decoder, s *relay.Secrets) {
 	text(d, &s.Link)
-	digest(d, s.PageDigest[:])
+	var page relay.TokenDigest
+	if digest(d, page[:]); page != (relay.TokenDigest{}) {
+		s.PageDigest = &page
+	}
 	text(d, &s.ReviewURL)
 	text(d, &s.DecisionURL)
 	text(d, &s.Token)
-	text(d, &s.InboundSecret)
+	var inbound relay.Inbound
+	if text(d, &inbound.Secret); inbound.Secret != "" {
+		s.Inbound = &inbound
+	}
 }
 
 func postingLayout(d *decoder, p *relay.Posting) {
