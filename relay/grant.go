@@ -9,8 +9,6 @@ import (
 // policy's present plan for it. It is empty if one may.
 func whyNoGrant(r *Request, plan Plan) string {
 	switch {
-	case len(r.Route.Approvers) == 0:
-		return "Only named approvers can allow repeats, and this route names none."
 	case plan.NoGrant != "":
 		return plan.NoGrant
 	case r.Secrets.Unmasked != nil:

@@ -108,7 +108,7 @@ func rowsOf(open []*entry, p Person, maxRows int) (rows []Row, more int) {
 	var groups [][]*entry
 	index := map[rowKey]int{}
 	for _, e := range open {
-		key := rowKey{call: e.Call, quorum: e.Route.Quorum, note: e.Note, approved: joinedNames(e.Votes)}
+		key := rowKey{call: e.Call, quorum: e.Route.Quorum, note: e.Note, approved: VoterNames(e.Votes)}
 		if e.Call == (CallKey{}) || e.Decision != nil {
 			key.alone = e.Seq
 		}

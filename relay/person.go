@@ -108,13 +108,14 @@ func (route *Route) Names(p Person) bool {
 
 // whyNotNamed says, for the audit log, why Names is false of a person.
 func (route *Route) whyNotNamed(p Person) string {
-	if p.GroupsIncomplete && slices.ContainsFunc(route.Approvers, isGroup) {
+	if p.GroupsIncomplete && slices.ContainsFunc(route.Approvers, IsGroup) {
 		return "not known to be an approver: their groups could not all be read"
 	}
 	return "not an approver"
 }
 
-func isGroup(approver string) bool {
+// IsGroup reports whether an approver may stand for several people.
+func IsGroup(approver string) bool {
 	return strings.HasPrefix(approver, GroupPrefix) || strings.HasPrefix(approver, SlackPrefix+"S") || strings.HasPrefix(approver, DiscordRolePrefix)
 }
 

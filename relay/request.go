@@ -127,7 +127,7 @@ func (d *Decision) Author() string {
 	if d.Rule != "" {
 		return ruleActor(d.Rule)
 	}
-	people := joinedNames(d.Votes)
+	people := VoterNames(d.Votes)
 	if d.Standing != "" {
 		return string(d.Standing) + ":" + people
 	}
@@ -137,8 +137,8 @@ func (d *Decision) Author() string {
 // By names the people who decided. It is empty for a rule, and where nobody signs in.
 func (d *Decision) By() []string { return voterNames(d.Votes) }
 
-// joinedNames is the voters as one text, in the form that the audit log and the guards get.
-func joinedNames(votes []Vote) string { return strings.Join(voterNames(votes), ", ") }
+// VoterNames is the voters as one text, in the form that the audit log and the guards get.
+func VoterNames(votes []Vote) string { return strings.Join(voterNames(votes), ", ") }
 
 func voterNames(votes []Vote) (names []string) {
 	for _, v := range votes {

@@ -45,7 +45,7 @@ type StandingTerms struct {
 }
 
 // Author names the people who made it.
-func (t *StandingTerms) Author() string { return joinedNames(t.Votes) }
+func (t *StandingTerms) Author() string { return VoterNames(t.Votes) }
 
 // StandingAnswer is an answer that named approvers gave for requests yet to come: a
 // grant for repeats of one call, or a block on everything from one agent. As with a

@@ -80,13 +80,6 @@ func parseApprover(entry string) (string, error) {
 	return lower, nil
 }
 
-// isGroup reports whether an approver may stand for several people.
-func isGroup(approver string) bool {
-	return slices.ContainsFunc([]string{relay.GroupPrefix, slackGroupPrefix, relay.DiscordRolePrefix}, func(prefix string) bool {
-		return strings.HasPrefix(approver, prefix)
-	})
-}
-
 // checkRecognisable refuses an approver whom the way of signing in can never name. Such
 // an entry matches nobody, and could leave a route with no one who may decide.
 func (p *parser) checkRecognisable(approver string, line int, setting string) {
@@ -135,7 +128,7 @@ func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, 
 		p.checkRecognisable(approver, entry.Line, "approvers")
 		approvers = appendNew(approvers, approver)
 	}
-	if quorum > len(approvers) && !slices.ContainsFunc(approvers, isGroup) {
+	if quorum > len(approvers) && !slices.ContainsFunc(approvers, relay.IsGroup) {
 		p.failf(values["quorum"].Line, "a quorum of %d cannot be met by %s", quorum, wording.Count(len(approvers), "distinct approver"))
 	}
 	if m.steerable() {

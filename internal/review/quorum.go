@@ -44,8 +44,8 @@ func otherApprovers(r *relay.Request, visitor relay.Person) (others []string) {
 		if slices.ContainsFunc(counted, func(v relay.Vote) bool { return approver == v.By || approver == v.Subject }) {
 			continue
 		}
-		if group, ok := strings.CutPrefix(approver, relay.GroupPrefix); ok {
-			approver = "anyone else in the group " + group
+		if relay.IsGroup(approver) {
+			approver = "anyone else in the group " + strings.TrimPrefix(approver, relay.GroupPrefix)
 		}
 		others = append(others, approver)
 	}

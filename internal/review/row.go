@@ -63,7 +63,7 @@ func statusOf(r *relay.Request, visitor relay.Person) string {
 	case len(r.Votes) == 0:
 		return fmt.Sprintf("Needs %d approvals; none yet.", r.Route.Quorum)
 	}
-	status := fmt.Sprintf("%d of %d approvals: %s.", len(r.Votes), r.Route.Quorum, author(&relay.Decision{Votes: r.Votes}))
+	status := fmt.Sprintf("%d of %d approvals: %s.", len(r.Votes), r.Route.Quorum, relay.VoterNames(r.Votes))
 	if others := otherApprovers(r, visitor); waitsForOthers(r, visitor) {
 		status += " Can still approve: " + strings.Join(others, ", ") + "."
 	}

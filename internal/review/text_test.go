@@ -170,3 +170,10 @@ func TestOrdinarySpellingRaisesNoWarning(t *testing.T) {
 		})
 	}
 }
+
+func TestAChatGroupIsNotListedAsOnePerson(t *testing.T) {
+	p := gatePage()
+	p.Route = &relay.Route{Quorum: 2, Approvers: []string{"slack:U0123", "slack:S0123", "discord:role:7"}}
+	page{ResponseRecorder: render(p), w: &world{TB: t}}.
+		says(200, "Who else can approve: slack:U0123, anyone else in the group slack:S0123, anyone else in the group discord:role:7")
+}
