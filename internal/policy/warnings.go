@@ -5,11 +5,16 @@ import (
 	"time"
 )
 
-// Warnings lists, each with its line, what is valid in the file but has no effect as
+// Warnings lists what is valid in the file or in RELAY_APPROVERS, but has no effect as
 // things stand. These are not errors, because an operator may cause them on purpose and
 // in a hurry: a rule that stops an agent must load although it idles an approve rule.
 func (p *Policy) Warnings(now time.Time) []string {
 	warnings := problems{file: p.file}
+	// Without wardcell the same settings are refused, since the approvers would then cover nothing.
+	if env := &p.env; len(env.Approvers) > 0 && env.enables(gateOrigin) && !env.GateOwnPage {
+		warnings.failf(0, "RELAY_APPROVERS covers only wardcell: Gate's requests are decided on Gate's own page, "+
+			"where the relay checks nobody; set RELAY_GATE_REVIEW=relay to cover those too")
+	}
 	for i := range p.routes {
 		p.warnOfLateSteps(&p.routes[i], &warnings)
 	}

@@ -102,6 +102,8 @@ func (d *doctor) examine(ctx context.Context, options Options) {
 		d.skip("policy", "no RELAY_POLICY, so every request goes to a person in the default channel")
 	default:
 		d.pass("policy", rules.Summary())
+	}
+	if rules != nil {
 		for _, warning := range rules.Warnings(time.Now()) {
 			d.line("warn", "policy", warning)
 		}

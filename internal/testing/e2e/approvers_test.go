@@ -198,3 +198,17 @@ func TestApproversThatCannotBeEnforcedStopTheStart(t *testing.T) {
 		contains(t, run(t, s.env.With(mistake), 1, "serve"), want)
 	}
 }
+
+func TestApproversThatCoverOnlyWardcellAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	const warning = "RELAY_APPROVERS covers only wardcell"
+	s := newWardcellSite(t)
+	s.addGate(gatesim.Config{})
+	s.env["RELAY_APPROVERS"], s.env["RELAY_IDENTITY_HEADER"], s.env["RELAY_TRUSTED_PROXIES"] = lead, identityHeader, "127.0.0.1"
+	contains(t, s.run(0, "doctor"), "warn", warning, "RELAY_GATE_REVIEW=relay")
+	s.serve()
+	contains(t, s.relay.Output(), warning)
+
+	s.env["RELAY_GATE_REVIEW"] = "relay"
+	lacks(t, s.run(0, "doctor"), warning)
+}
