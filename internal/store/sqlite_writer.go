@@ -33,6 +33,8 @@ func newSQLiteWriter(d *sqliteDialect) (writer, error) {
 	}
 	conn, err := (&sqlite.Driver{}).Open(readWriteURI(d.path,
 		fmt.Sprintf("wal_autocheckpoint(%d)", walPages),
+		// Commits add to the ends of the tables, and seldom come back to a page.
+		"cache_size(-512)",
 		// Only a log that a long read, such as a backup, kept from rewinding is cut back.
 		fmt.Sprintf("journal_size_limit(%d)", 2*walBytes)))
 	if err != nil {
