@@ -81,7 +81,7 @@ func (j *Journal) Conclude(change func(now time.Time)) {
 }
 
 func (j *Journal) unlock() {
-	if j.gathered.binding && !j.next.timed {
+	if j.gathered.binding && !j.next.timed && !j.next.awaited.Load() {
 		j.next.timed = true
 		j.overdue.Reset(time.Duration(j.linger.Load()))
 	}
