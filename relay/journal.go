@@ -9,8 +9,9 @@ import (
 	"gaterelay/relay/schedule"
 )
 
-// longestLinger bounds Journal.linger, as after a stall of the disk.
-const longestLinger = 10 * time.Millisecond
+// linger is how long, under load, a change that nobody waits for may wait to join a commit
+// that somebody does. A small commit costs almost as much as a large one.
+const linger = 10 * time.Millisecond
 
 // Journal holds the engine's one lock, and writes to the store what changes under it.
 //
@@ -26,16 +27,13 @@ type Journal struct {
 	workers *schedule.Workers
 	wanted  schedule.Wakeup // tells writeBehind that somebody waits for a commit
 	overdue *time.Timer     // tells it that a change has lingered for long enough
-	// linger is how long a change that nobody waits for may wait to join a commit that somebody
-	// does, since a small commit costs almost as much as a large one. It is ten times the time
-	// that the last commit took.
-	linger atomic.Int64
 
 	mu       sync.Mutex
 	now      time.Time // when the lock was taken
 	gathered changes
 	next     *Commit // will hold what is gathered
 	previous *Commit // under way or done; nil before the first
+	loaded   bool    // the latest commit held several receipts
 
 	writing chan struct{} // a lock that a select can wait for; it guards the fields below
 	batch   Batch
@@ -81,9 +79,13 @@ func (j *Journal) Conclude(change func(now time.Time)) {
 }
 
 func (j *Journal) unlock() {
-	if j.gathered.binding && !j.next.timed && !j.next.awaited.Load() {
-		j.next.timed = true
-		j.overdue.Reset(time.Duration(j.linger.Load()))
+	switch next := j.next; {
+	case !j.gathered.binding, next.lingers:
+	case j.loaded:
+		next.lingers = true
+		j.overdue.Reset(linger)
+	default:
+		next.want()
 	}
 	j.mu.Unlock()
 }
@@ -123,7 +125,7 @@ func (j *Journal) writeBehind() {
 		}
 		j.mu.Lock()
 		next := j.next
-		due := next.awaited.Load() || overdue && next.timed
+		due := next.awaited.Load() || overdue && next.lingers
 		j.mu.Unlock()
 		if due {
 			_ = next.Write()
@@ -150,7 +152,7 @@ type Commit struct {
 	failure error
 
 	// These are guarded by the journal's lock.
-	timed   bool            // the journal's overdue timer is set for it
+	lingers bool            // the journal's overdue timer is set for it
 	waiters []chan struct{} // to close when it has ended
 }
 
@@ -178,18 +180,16 @@ func (c *Commit) Write() error {
 	j.mu.Unlock()
 
 	if j.failure == nil {
-		began := schedule.Now()
 		if j.failure = j.store.Commit(context.Background(), batch); j.failure != nil {
 			j.workers.Halt()
 		}
-		j.linger.Store(int64(min(10*schedule.Now().Sub(began), longestLinger)))
 	}
 	batch.reset()
 	c.failure = j.failure
 	j.mu.Lock()
 	close(c.ended)
 	waiters := c.waiters
-	c.waiters = nil
+	c.waiters, j.loaded = nil, len(waiters) > 1
 	j.mu.Unlock()
 	for _, waiter := range waiters {
 		close(waiter)
