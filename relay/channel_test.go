@@ -10,7 +10,6 @@ import (
 
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
-	"gaterelay/slack"
 )
 
 func TestABurstIsAcknowledgedWhileASlowChannelWorksThroughIt(t *testing.T) {
@@ -183,30 +182,4 @@ func TestAWorkspacesPauseQueuesForAChannelNotYetTried(t *testing.T) {
 		sleep(21 * time.Second)
 		w.messages(2)
 	})
-}
-
-// At this rate a digest is drawn while the one before it is still on the wire.
-func TestARapidChannelShowsEachRequestOnceThroughFailuresAndACrash(t *testing.T) {
-	for name, trouble := range map[string]chatfake.Fault{
-		"none": {}, "an outage": {Status: http.StatusServiceUnavailable}, "a pause": {RetryAfter: time.Second}, "a slow post": {Delay: time.Second},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, setup{noWatch: true}, func(w *world) {
-				w.slack = chatfake.NewSlack(chatfake.Options{NoRateLimits: true})
-				w.chat, w.chats[slack.Platform] = w.slack, slack.New(slack.Config{Token: "t", HTTP: chatfake.Client(w.slack), Rate: 100_000})
-				w.crash(0)
-				w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
-					if call.N == 4 {
-						return trouble
-					}
-					return chatfake.Fault{Delay: 2 * time.Millisecond}
-				})
-				all := w.burst(200)
-				sleep(10 * time.Second)
-				w.crash(time.Second)
-				sleep(10 * time.Second)
-				w.showsEachOnce(w.chat, all)
-			})
-		})
-	}
 }

@@ -3,7 +3,8 @@
 //
 // Relay owns the requests. To follow one, read these files in order:
 //
-//	submit.go    a guard asks, and hears within seconds whether anybody will see it
+//	submit.go    a guard asks, and the request is masked, routed and opened
+//	receipt.go   the guard hears within seconds whether anybody will see it
 //	review.go    a person opens it (access.go) and chooses (vote.go)
 //	decision.go  the decision of a rule or of people goes to the guard
 //	close.go     deadlines, and the one function that closes a request
@@ -13,7 +14,7 @@
 //
 // The other parts each own their state, and meet the Relay at a small interface:
 //
-//	journal.go   the lock, and the commits to the Store
+//	journal.go   the lock, and the commits to the Store (commit.go)
 //	outbox.go    cards, digests, reminders and edits in chat (package outbox)
 //	guard.go     what is particular to a source (packages gateguard and wardcellguard)
 package relay

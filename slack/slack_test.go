@@ -36,6 +36,23 @@ func failureOf(t *testing.T, err error) *relay.ChatError {
 	return failure
 }
 
+// The blocks are put in the form by the relay, not by slack-go.
+func TestTheFormCarriesEveryByteOfTheBlocks(t *testing.T) {
+	client, fake := start(chatfake.Options{}, chatfake.Fault{})
+	const preview = `a+b c&channel=C0OTHER%20=;#?"\<é😀>`
+	request := relay.Request{
+		Question: relay.Question{Guard: gateguard.Presenter{}, Tool: "run", Preview: preview},
+		Route:    &relay.Route{}, Status: relay.Status{State: relay.Open}, Secrets: relay.Secrets{Link: "https://gate.example.com/a/1?t=x%2By&u=1"},
+	}
+	if _, _, err := client.Post(t.Context(), "C0OPS", relay.Message{Kind: relay.Ask, Requests: []relay.Request{request}}); err != nil {
+		t.Fatal(err)
+	}
+	got := fake.Messages()[0]
+	if got.Channel != "C0OPS" || !strings.Contains(got.Text, preview) || !slices.Equal(got.Links, []string{request.Secrets.Link}) {
+		t.Errorf("Slack got %+v", got)
+	}
+}
+
 func TestErrorClasses(t *testing.T) {
 	manual, err := os.ReadFile("../docs/slack.md")
 	if err != nil {

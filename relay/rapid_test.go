@@ -1,0 +1,107 @@
+package relay_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"gaterelay/internal/testing/chatfake"
+	"gaterelay/relay"
+	"gaterelay/slack"
+)
+
+// inRapidWorld has a Slack without limits that answers in 2 ms, so that several digests
+// are committed together. Its fourth call meets some trouble instead.
+func inRapidWorld(t *testing.T, trouble func(w *world) chatfake.Fault, test func(w *world)) {
+	t.Helper()
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		w.slack = chatfake.NewSlack(chatfake.Options{NoRateLimits: true})
+		w.chat, w.chats[slack.Platform] = w.slack, slack.New(slack.Config{Token: "t", HTTP: chatfake.Client(w.slack), Rate: 100_000})
+		w.crash(0)
+		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
+			if call.N == 4 {
+				return trouble(w)
+			}
+			return chatfake.Fault{Delay: 2 * time.Millisecond}
+		})
+		test(w)
+	})
+}
+
+// flood raises escalations all at once, and does not wait for the answers.
+func (w *world) flood(n int) {
+	for i := range n {
+		ticket := deletion
+		ticket.Agent = fmt.Sprintf("support-agent-%03d", i)
+		go w.raise(ticket)
+	}
+}
+
+func TestARapidChannelShowsEachRequestOnceThroughFailuresAndACrash(t *testing.T) {
+	for name, fault := range map[string]chatfake.Fault{
+		"none": {}, "an outage": {Status: http.StatusServiceUnavailable}, "a pause": {RetryAfter: time.Second}, "a slow post": {Delay: time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRapidWorld(t, func(*world) chatfake.Fault { return fault }, func(w *world) {
+				all := w.burst(200)
+				sleep(10 * time.Second)
+				w.crash(time.Second)
+				sleep(10 * time.Second)
+				w.showsEachOnce(w.chat, all)
+			})
+		})
+	}
+}
+
+// countingStore counts the commits that hold anything.
+type countingStore struct {
+	relay.Store
+	commits *atomic.Int64
+}
+
+func (s countingStore) Commit(ctx context.Context, b *relay.Batch) error {
+	if len(b.Added)+len(b.Changed)+len(b.Postings)+len(b.Events) > 0 {
+		s.commits.Add(1)
+	}
+	return s.Store.Commit(ctx, b)
+}
+
+func TestTheDigestsOfARapidRunShareCommits(t *testing.T) {
+	inRapidWorld(t, func(*world) chatfake.Fault { return chatfake.Fault{} }, func(w *world) {
+		var commits atomic.Int64
+		w.wrapStore = func(s relay.Store) relay.Store { return countingStore{s, &commits} }
+		w.crash(0)
+		w.burst(200)
+		sleep(time.Second)
+		if messages := len(w.chat.Messages()); messages < 10 || commits.Load() >= int64(messages) {
+			w.Errorf("%d commits for %d messages", commits.Load(), messages)
+		}
+	})
+}
+
+func TestADigestThatWasLinedUpWaitsUntilADecisionInItIsRecorded(t *testing.T) {
+	inRapidWorld(t, func(w *world) chatfake.Fault {
+		w.store.stall.Store(int64(time.Second))
+		go w.reload("rules: [{name: halt, decide: deny, match: {tool: run_sql}}]")
+		return chatfake.Fault{Delay: 2 * time.Millisecond}
+	}, func(w *world) {
+		w.flood(160)
+		sleep(500 * time.Millisecond)
+		w.messages(4)
+		sleep(10 * time.Second)
+	})
+}
+
+func TestADigestThatWasLinedUpLongAgoIsNotPostedByAReplacedRelay(t *testing.T) {
+	inRapidWorld(t, func(w *world) chatfake.Fault {
+		time.AfterFunc(time.Second/2, func() { w.store.failing.Store(true) })
+		return chatfake.Fault{Delay: time.Second}
+	}, func(w *world) {
+		w.flood(160)
+		sleep(10 * time.Second)
+		w.messages(4)
+	})
+}
