@@ -1,0 +1,98 @@
+package relay_test
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+	"weak"
+
+	"gaterelay/internal/testing/chatfake"
+	"gaterelay/relay"
+	"gaterelay/webhookin"
+)
+
+// whileAPostIsRecorded runs trouble when Slack has a request's card, just before the commit
+// that would record it, and returns what the request's guard hears.
+func (w *world) whileAPostIsRecorded(trouble func()) (relay.Receipt, error) {
+	w.chat.SetFault(func(chatfake.Call) chatfake.Fault {
+		trouble()
+		return chatfake.Fault{}
+	})
+	return w.submit(payloadFor("a", time.Hour))
+}
+
+func TestAReceiptIsWithheldIfItsCommitFails(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		receipt, err := w.whileAPostIsRecorded(func() {
+			w.store.stall.Store(int64(time.Second))
+			w.store.failing.Store(true)
+		})
+		if !errors.Is(err, relay.ErrUnavailable) {
+			w.Errorf("the guard heard %q, %v", receipt, err)
+		}
+	})
+}
+
+func TestAStopStillGivesAReceiptThatWaitsOnlyForTheDisk(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		receipt, err := w.whileAPostIsRecorded(func() {
+			w.store.stall.Store(int64(time.Second))
+			time.AfterFunc(time.Second/2, func() { _ = w.relay().Stop() })
+		})
+		if receipt != relay.ReceiptPosted {
+			w.Errorf("the guard heard %q, %v", receipt, err)
+		}
+	})
+}
+
+func TestAStopDoesNotKeepAGuardWaitingForAPost(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: 3 * time.Second}))
+		began := time.Now()
+		time.AfterFunc(time.Second, func() { _ = w.relay().Stop() })
+		if _, err := w.submit(payloadFor("a", time.Hour)); !errors.Is(err, relay.ErrUnavailable) || time.Since(began) != time.Second {
+			w.Errorf("the guard heard %v after %s", err, time.Since(began))
+		}
+		sleep(time.Minute)
+	})
+}
+
+func TestAChangeThatLingersUnderLoadIsCommittedUnasked(t *testing.T) {
+	const twoChannels = "channels: {other: {slack: " + slackOther + "}}\nroutes: [{match: {tool: other}, to: [other]}]"
+	inWorld(t, setup{noWatch: true, policy: twoChannels}, func(w *world) {
+		inBoth := func(id string) {
+			var submitting sync.WaitGroup
+			for _, tool := range []string{"usual", "other"} {
+				p := payloadFor(id+"-"+tool, time.Hour)
+				p.ToolName = tool
+				submitting.Go(func() { must(w.submit(p)) })
+			}
+			submitting.Wait()
+		}
+		inBoth("first")
+		sleep(10 * time.Second)
+
+		// Two receipts share a commit, which is the sign of load. Nobody then waits for the posts' records.
+		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: relay.DeliveryBudget + time.Second}))
+		inBoth("slow")
+		sleep(1100 * time.Millisecond)
+		w.audited("slow-usual", "received", "posted")
+		w.audited("slow-other", "received", "posted")
+	})
+}
+
+func TestNothingKeepsTheSecretsOfAClosedRequestInMemory(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		s := must(webhookin.Decode(payloadFor("a", time.Minute).JSON()))
+		s.ReceivedAt, s.Secrets.Inbound = time.Now(), &relay.Inbound{Secret: secret}
+		held := weak.Make(s.Secrets.Inbound)
+		must(w.relay().Submit(w.Context(), s))
+		sleep(2 * time.Minute)
+		w.isIn("a", relay.Expired)
+		if runtime.GC(); held.Value() != nil {
+			w.Error("they can still be reached")
+		}
+	})
+}
