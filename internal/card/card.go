@@ -117,11 +117,11 @@ func composer(m relay.Message) func(budget) Card {
 	return newDigest(m).compose
 }
 
-// addPings puts the message's mentions after its heading, while anything in it is open.
-// Beside "Approved by", a mention would read as one of the approvers.
+// addPings puts the message's mentions after its heading, while anything in it awaits a
+// person. Beside "Approved by", a mention would read as one of the approvers.
 func (c *Card) addPings(m relay.Message) {
-	anyOpen := slices.ContainsFunc(m.Requests, func(r relay.Request) bool { return r.State == relay.Open })
-	if m.Kind != relay.Reminder && (m.Kind != relay.Ask || !anyOpen) {
+	anyWaiting := slices.ContainsFunc(m.Requests, func(r relay.Request) bool { return awaitsPerson(&r) })
+	if m.Kind != relay.Reminder && (m.Kind != relay.Ask || !anyWaiting) {
 		return
 	}
 	for _, who := range m.Mentions {

@@ -34,6 +34,8 @@ type digest struct {
 	waiting []*relay.Request // all that await a person
 	counted []*relay.Request // those of them that have no entry
 	hosts   []string         // of their links
+	// lookAlikes are the numbers of the entries that cannot be told from another.
+	lookAlikes []string
 }
 
 var originPrefix = regexp.MustCompile(`^\w+://[^/]+/`)
@@ -55,6 +57,7 @@ func newDigest(m relay.Message) *digest {
 			}
 		}
 	}
+	d.lookAlikes = lookAlikes(d.entries)
 	differs := func(e entry) bool {
 		return e.call.preview.Text == "" || e.call.context.Text != d.entries[0].call.context.Text
 	}
@@ -72,7 +75,11 @@ func (d *digest) compose(b budget) Card {
 	c := Card{Lines: make([]Line, 0, len(d.entries)+8)}
 	d.addHeading(&c, b)
 	if d.shared.Text != "" {
-		c.add(say("All via ").code(d.shared))
+		lead := "All via "
+		if d.Counted > 0 { // those without an entry may be any calls at all
+			lead = "All listed are via "
+		}
+		c.add(say(lead).code(d.shared))
 	}
 	for i := range d.entries {
 		c.add(d.entries[i].digestLine(i+1, b))
@@ -82,11 +89,14 @@ func (d *digest) compose(b budget) Card {
 	if b.bare {
 		return c
 	}
+	if len(d.lookAlikes) > 0 && len(d.waiting) > 0 {
+		c.add(heading(iconCaution, "Entries "+strings.Join(d.lookAlikes, ", ")+" are different calls, though they look alike here."))
+	}
 	d.addNotes(&c, b)
 	c.addFootnotes(d.Message, b)
 	if len(d.waiting) > 0 {
 		d.addApprovers(&c, b)
-		c.add(firstDeadline(d.waiting))
+		c.add(earliestDeadline(d.waiting))
 		c.add(d.hostsLine(b))
 	}
 	return c
@@ -159,7 +169,7 @@ func (e *entry) addStates(l Line, b budget) Line {
 		}
 	}
 	for i, state := range states {
-		if l = l.plain(" ").extend(state); counts[i] < len(e.requests) {
+		if l = append(l.plain(" "+state[0].Text), state[1:]...); counts[i] < len(e.requests) {
 			l = l.plain(" (" + strconv.Itoa(counts[i]) + "×)")
 		}
 	}
@@ -239,41 +249,60 @@ func (l Line) byAgent(requests []*relay.Request, b budget) Line {
 	return l
 }
 
+// lookAlikes numbers the entries that read the same only because of a cut or a mask. Having
+// reviewed one of them, a person would otherwise take the others for its repeats.
+func lookAlikes(entries []entry) (numbers []string) {
+	for i := range entries {
+		e := &entries[i]
+		if (e.call.preview.Changes|e.call.context.Changes)&(safetext.CutToFit|safetext.MaskedSecret) == 0 {
+			continue
+		}
+		for j := range entries {
+			if other := &entries[j]; i != j && other.call == e.call && other.requests[0].Call != e.requests[0].Call {
+				numbers = append(numbers, strconv.Itoa(i+1))
+				break
+			}
+		}
+	}
+	return numbers
+}
+
 // addNotes says which entries a rule did not decide, and why. The review page at Gate cannot.
 func (d *digest) addNotes(c *Card, b budget) {
 	var notes []string
-	entries, requests := map[string][]string{}, map[string]int{}
-	for i, e := range d.entries {
-		inEntry := map[string]int{}
+	for _, e := range d.entries {
 		for _, r := range e.requests {
-			if r.Note == "" {
-				continue
-			}
-			if requests[r.Note] == 0 {
+			if r.Note != "" && !slices.Contains(notes, r.Note) {
 				notes = append(notes, r.Note)
 			}
-			requests[r.Note]++
-			inEntry[r.Note]++
-		}
-		for note, count := range inEntry {
-			number := strconv.Itoa(i + 1)
-			if count < len(e.requests) {
-				number = "part of " + number
-			}
-			entries[note] = append(entries[note], number)
 		}
 	}
-	shown := notes[:min(len(notes), b.causes)]
-	for _, note := range shown {
-		which := strings.Join(entries[note], ", ")
-		if requests[note] == len(d.Requests) {
-			which = "all"
+	for i, note := range notes {
+		if i == b.causes {
+			c.add(say(wording.Count(len(notes)-i, "more note") + ": see the audit log."))
+			return
 		}
-		c.addLabelled("Note on "+which, note, b)
+		c.addLabelled("Note on "+d.entriesWith(note), note, b)
 	}
-	if rest := len(notes) - len(shown); rest > 0 {
-		c.add(say(wording.Count(rest, "more note") + ": see the audit log."))
+}
+
+// entriesWith says which entries have a note: "1, part of 3", or "all".
+func (d *digest) entriesWith(note string) string {
+	has := func(r *relay.Request) bool { return r.Note == note }
+	lacks := func(r *relay.Request) bool { return r.Note != note }
+	var numbers []string
+	all := d.Counted == 0
+	for i, e := range d.entries {
+		if !slices.ContainsFunc(e.requests, lacks) {
+			numbers = append(numbers, strconv.Itoa(i+1))
+		} else if all = false; slices.ContainsFunc(e.requests, has) {
+			numbers = append(numbers, "part of "+strconv.Itoa(i+1))
+		}
 	}
+	if all {
+		return "all"
+	}
+	return strings.Join(numbers, ", ")
 }
 
 // addApprovers names them only where it can speak for every entry.
@@ -288,19 +317,10 @@ func (d *digest) addApprovers(c *Card, b budget) {
 	}
 }
 
-// hostsLine says once where the links lead, since their labels do not.
+// hostsLine says once where the links lead, since their labels do not. A host is in code
+// style, so that no client makes a link of it.
 func (d *digest) hostsLine(b budget) Line {
-	l := say("Links go to ")
-	for i, host := range d.hosts {
-		if i == b.examples {
-			return l.plain(" and " + wording.Count(len(d.hosts)-i, "other host"))
-		}
-		if i > 0 {
-			l = l.plain(", ")
-		}
-		l = l.code(own(host)) // in code style, so that no client makes a link of it
-	}
-	return l
+	return say("Links go to ").list(len(d.hosts), b.examples, func(i int) Span { return codeSpan(own(d.hosts[i])) })
 }
 
 // addFootnotes says once what many entries tend to share.

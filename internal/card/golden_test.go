@@ -54,6 +54,9 @@ func examples() []example {
 	objected := edit(in(gate, relay.Open, byAna(relay.Approve, relay.Sending, "")), func(r *relay.Request) { r.Objection = objection })
 	tooLate := in(objected, relay.Decided, byAna(relay.Approve, relay.Taken, ""))
 	rm := func(i int) relay.Request { return shell(i, "rm -rf ./bin") }
+	push := func(i int, branch string) relay.Request {
+		return shell(i, "cd /srv/checkouts/payments-service && git push --force origin "+branch+" && ./scripts/notify-team.sh --channel releases")
+	}
 	odd := shell(99, "kubectl delete namespace prod")
 	partlyClosed := several(7, rm)
 	partlyClosed[0], partlyClosed[1] = in(rm(0), relay.ClosedAtGate, nil), in(rm(1), relay.ClosedAtGate, nil)
@@ -127,6 +130,8 @@ func examples() []example {
 		{"digest, repeats partly closed", ask(partlyClosed...)},
 		{"digest, the odd one out", ask(append(several(12, rm), odd)...)},
 		{"digest, a long preview and several lines", ask(shell(1, strings.Repeat("make clean && ", 20)+"reboot"), shell(2, "cd /srv\nrm -rf *"))},
+		{"digest, calls that differ only where they are cut", ask(push(1, "main"), rm(2), push(3, "tmp1"))},
+		{"digest, closed with an approval in doubt", ask(in(rm(1), relay.ClosedAtGate, byAna(relay.Approve, relay.Unknown, "Gate's answer was lost")), odd)},
 		{"digest, repeats share a link", ask(append(several(59, func(i int) relay.Request { return withInbox(rm(i)) }), withInbox(odd))...)},
 		{"digest, ends in counts", relay.Message{Kind: relay.Ask, Requests: backlog, Counted: 253}},
 		{"digest, escalated", relay.Message{Kind: relay.Ask, Requests: []relay.Request{odd, rm(1)}, Escalated: true}},

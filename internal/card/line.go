@@ -16,6 +16,7 @@ import (
 
 const (
 	separator = " · "
+	notGiven  = "(not given)"
 	// shortIDDigits hexadecimal digits tell an id from all others in a long history.
 	shortIDDigits  = 8
 	longestShortID = 24
@@ -48,14 +49,14 @@ func (l Line) time(at time.Time) Line { return append(l, Span{Style: Time, Unix:
 // quote adds text that the relay did not write.
 func (l Line) quote(text string, maxBytes int) Line {
 	if text == "" {
-		return l.plain("(not given)")
+		return l.plain(notGiven)
 	}
 	return l.code(safetext.Code(text, maxBytes, 1))
 }
 
-func (l Line) code(e safetext.Excerpt) Line {
-	return append(l, Span{Style: Code, Text: e.Text, changes: e.Changes})
-}
+func (l Line) code(e safetext.Excerpt) Line { return append(l, codeSpan(e)) }
+
+func codeSpan(e safetext.Excerpt) Span { return Span{Style: Code, Text: e.Text, changes: e.Changes} }
 
 func block(e safetext.Excerpt) Line { return Line{{Style: Block, Text: e.Text, changes: e.Changes}} }
 
@@ -79,53 +80,47 @@ func join(parts ...safetext.Excerpt) safetext.Excerpt {
 	return safetext.Excerpt{Text: text.String(), Changes: changes}
 }
 
-// extend adds the spans of another line.
-func (l Line) extend(more Line) Line {
-	for _, s := range more {
-		if s.Style == Plain {
-			l = l.plain(s.Text)
-		} else {
-			l = append(l, s)
+// list adds count items with commas between them. Beyond the first few, it only counts them.
+func (l Line) list(count, few int, nth func(i int) Span) Line {
+	for i := range count {
+		if i == few {
+			return l.plain(" and " + strconv.Itoa(count-i) + " more")
 		}
+		if i > 0 {
+			l = l.plain(", ")
+		}
+		l = append(l, nth(i))
 	}
 	return l
 }
 
 // people names voters.
 func (l Line) people(votes []relay.Vote, b budget) Line {
-	return l.names(len(votes), b, func(i int) (string, string) { return votes[i].By, votes[i].ChatUser(b.mentionOn) })
+	return l.list(len(votes), b.names, func(i int) Span { return nameSpan(votes[i].By, votes[i].ChatUser(b.mentionOn), b) })
 }
 
 // approvers says who may approve, given a route's list.
 func (l Line) approvers(approvers []string, b budget) Line {
-	return l.plain("Who may approve: ").names(len(approvers), b, func(i int) (name, mention string) {
+	return l.plain("Who may approve: ").list(len(approvers), b.names, func(i int) Span {
 		if id, inChat := strings.CutPrefix(approvers[i], b.mentionOn+":"); inChat && b.mentionOn != "" {
-			mention = id
+			return nameSpan(approvers[i], id, b)
 		}
-		return approvers[i], mention
+		return nameSpan(approvers[i], "", b)
 	})
 }
 
-// names lists people or groups, each as a mention that pings nobody if it has one. An
+// nameSpan shows a person or group, as a mention that pings nobody if it has one. An
 // ordinary email is not defanged, so that it can be searched for.
-func (l Line) names(count int, b budget, nth func(i int) (name, mention string)) Line {
-	for i := range count {
-		if i == b.names {
-			return l.plain(" and " + strconv.Itoa(count-i) + " more")
-		}
-		if i > 0 {
-			l = l.plain(", ")
-		}
-		switch name, mention := nth(i); {
-		case mention != "":
-			l = append(l, Span{Style: Mention, Text: mention})
-		case len(name) <= b.field && plainEmail.MatchString(name):
-			l = l.code(own(name))
-		default:
-			l = l.quote(name, b.field)
-		}
+func nameSpan(name, mention string, b budget) Span {
+	switch {
+	case mention != "":
+		return Span{Style: Mention, Text: mention}
+	case name == "":
+		return Span{Text: notGiven}
+	case len(name) <= b.field && plainEmail.MatchString(name):
+		return codeSpan(own(name))
 	}
-	return l
+	return codeSpan(safetext.Code(name, b.field, 1))
 }
 
 // shortID adds, after a label, the start of the request's id, which `relay show` takes.
@@ -176,13 +171,14 @@ func deadline(r *relay.Request) Line {
 	return say("Decide by about ").time(r.Deadline())
 }
 
-// firstDeadline is the deadline of the most urgent of some requests.
-func firstDeadline(requests []*relay.Request) Line {
+// earliestDeadline is the deadline of the most urgent of some requests, which need not be
+// the first in their list.
+func earliestDeadline(requests []*relay.Request) Line {
 	if len(requests) == 1 {
 		return deadline(requests[0])
 	}
 	first := slices.MinFunc(requests, func(a, b *relay.Request) int { return a.Deadline().Compare(b.Deadline()) })
-	return say("Decide the first by about ").time(first.Deadline())
+	return say("Earliest deadline: about ").time(first.Deadline())
 }
 
 func approversOf(r *relay.Request) []string {

@@ -86,7 +86,8 @@ func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 	case r.State != relay.Open && b.bare:
 		return l.plain(" " + shortState(r))
 	case r.State != relay.Open:
-		return l.plain(" ").extend(entryState(r, b))
+		s := standingOf(r)
+		return l.plain(" " + s.icon + " " + s.title)
 	case b.bare || d.Result == relay.Sending:
 		return l
 	case d.Outcome.Allows():

@@ -44,6 +44,6 @@ func reminder(m relay.Message, entries []entry, b budget) Card {
 	for i := range waiting {
 		waiting[i] = &m.Requests[i]
 	}
-	c.add(firstDeadline(waiting))
+	c.add(earliestDeadline(waiting))
 	return c
 }

@@ -53,10 +53,13 @@ func single(m relay.Message, b budget) Card {
 	}
 	c.addLegend(b)
 	c.addLabelled("Note", r.Note, b)
-	if awaitsPerson(r) {
+	if awaitsPerson(r) && r.Decision == nil {
 		c.addInvitation(r, b)
 	} else {
 		c.add(Line{}.shortID(idLabel, r))
+	}
+	if awaitsPerson(r) {
+		c.add(Line{}.link("Review at "+hostOf(r.Secrets.Link), r.Secrets.Link))
 	}
 	return c
 }
@@ -209,16 +212,14 @@ func wish(r *relay.Request) string {
 	return " asked to "
 }
 
+// addInvitation says who may approve an undecided request, who has so far, and by when.
 func (c *Card) addInvitation(r *relay.Request, b budget) {
-	if r.Decision == nil {
-		l := say(progress(r))
-		if len(l) > 0 && len(r.Votes) > 0 {
-			l = l.plain(": ").people(r.Votes, b)
-		}
-		c.add(l)
+	l := say(progress(r))
+	if len(l) > 0 && len(r.Votes) > 0 {
+		l = l.plain(": ").people(r.Votes, b)
 	}
-	l := Line{}.shortID(idLabel, r)
-	if len(l) > 0 && !b.bare {
+	c.add(l)
+	if l = (Line{}).shortID(idLabel, r); len(l) > 0 && !b.bare {
 		l = l.plain(separator)
 	}
 	switch approvers := approversOf(r); {
@@ -230,5 +231,4 @@ func (c *Card) addInvitation(r *relay.Request, b budget) {
 	}
 	c.add(l)
 	c.add(deadline(r))
-	c.add(Line{}.link("Review at "+hostOf(r.Secrets.Link), r.Secrets.Link))
 }

@@ -131,7 +131,7 @@ func standingOf(r *relay.Request) standing {
 		}
 		return standing{iconClosed, "The link expired", "The relay does not know how it ended at " + guard.Name + "."}
 	case relay.Withdrawn:
-		return standing{iconClosed, "Withdrawn", "The asker stopped waiting, so there is nothing to decide."}
+		return standing{iconClosed, "Withdrawn", wording.Capitalise(guard.Name) + " stopped waiting, so there is nothing to decide."}
 	case relay.Undelivered:
 		return standing{iconClosed, "Too late to review", wording.Capitalise(guard.Name) + " had given up before this card arrived."}
 	}
@@ -149,7 +149,8 @@ func unansweredStanding(r *relay.Request) standing {
 	return s
 }
 
-// entryState is a request's state in a list. It is empty for a request that simply waits.
+// entryState is a request's state in a list. It is empty for a request that simply waits,
+// and otherwise starts with plain text.
 func entryState(r *relay.Request, b budget) (l Line) {
 	switch d := r.Decision; {
 	case showsDecision(r):
@@ -163,7 +164,10 @@ func entryState(r *relay.Request, b budget) (l Line) {
 		l = l.plain(progress(r))
 	default:
 		s := standingOf(r)
-		l = say(s.icon + " " + s.title)
+		if l = say(s.icon + " " + s.title); d != nil {
+			p := phraseOf(r)
+			l = l.plain("; " + strings.ToLower(p.what) + p.rest)
+		}
 	}
 	switch {
 	case r.Objection == nil:

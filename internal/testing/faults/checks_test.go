@@ -148,7 +148,7 @@ func cardsEndTrue(e evidence) (found []string) {
 		lines := strings.Split(c.Text, "\n")
 		if c.Notice || strings.Contains(lines[0], " requests") {
 			// A list has a heading, perhaps what its members share, and then a line for each.
-			lines = slices.DeleteFunc(lines[1:], func(line string) bool { return strings.HasPrefix(line, "All via") })
+			lines = slices.DeleteFunc(lines[1:], func(line string) bool { return strings.HasPrefix(line, "All ") })
 		}
 		if len(c.Links) > 0 {
 			found = append(found, fmt.Sprintf("%s still has a link: %q", c.Where, c.Text))
