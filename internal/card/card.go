@@ -132,20 +132,24 @@ func (c *Card) addPings(m relay.Message) {
 	}
 }
 
-// budget bounds what varies in a message. Texts are in bytes.
+// budget is one level of detail: it bounds all that varies in a message.
 type budget struct {
-	field, detail, sentence  int
-	preview, previewLines    int
-	reason, reasonLines      int
+	// The most bytes in a name, in a finding's detail or an address, and in one of the relay's sentences.
+	field, detail, sentence int
+	// The most bytes and lines in a call's preview, and in a reviewer's reason.
+	preview, previewLines int
+	reason, reasonLines   int
+	// The most findings on a card, names in a list of people, and lines of counts in a notice.
 	findings, names, tallies int
 	examples                 int    // of agents and hosts under a digest, and of calls in a reminder
-	causes                   int    // and notes, under a list
+	causes                   int    // of failures, and of notes, under a list
 	terse                    bool   // a digest names nobody, and shows no ids
 	bare                     bool   // a list has only its heading, its entries and a terse legend
 	mentionOn                string // Medium.SilentMentions
 }
 
-// budgets are tried in order. Share assumes the last.
+// budgets go from most detail to least, and Render takes the first that fits. Share measures
+// the last, so a digest that was packed by its Shares always fits.
 var budgets = []budget{
 	{field: 100, detail: 200, sentence: 400, preview: 800, previewLines: 10, reason: 1000, reasonLines: 20, findings: 4, names: 5, tallies: 12, examples: 5, causes: 3},
 	{field: 64, detail: 120, sentence: 240, preview: 480, previewLines: 8, reason: 500, reasonLines: 10, findings: 3, names: 1, tallies: 6, examples: 3, causes: 1},

@@ -7,22 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
-
-// The last entry of a digest and the most requests in it, as far as their digits go.
-const (
-	widestNumber = "99"
-	widestCount  = 1000
-	widestLabel  = "#" + widestNumber + ".1000"
-)
-
-// entrySpans is enough for the line of one waiting request.
-const entrySpans = 7
 
 // digest is the card of several requests: a numbered entry for each call, with its links.
 // It holds what is the same under every budget.
@@ -43,7 +32,7 @@ var originPrefix = regexp.MustCompile(`^\w+://[^/]+/`)
 func newDigest(m relay.Message) *digest {
 	listed := len(m.Requests) - m.Counted
 	d := &digest{Message: m, entries: describe(entriesOf(m.Requests[:listed], (*relay.Request).SameCall), m.Minimal)}
-	origin := "" // of the latest link, since most share it
+	origin := "" // of the latest link: most share it, and need not be parsed for their host
 	for i := range m.Requests {
 		if r := &m.Requests[i]; awaitsPerson(r) {
 			if d.waiting = append(d.waiting, r); i >= listed {
@@ -122,93 +111,6 @@ func (d *digest) addHeading(c *Card, b budget) {
 		c.Summary = title + total + ", " + strconv.Itoa(len(d.entries)) + " different calls"
 	}
 	c.add(heading(icon, c.Summary))
-}
-
-func (e *entry) digestLine(number int, b budget) Line {
-	l := make(Line, 0, entrySpans).plain(strconv.Itoa(number)+".").call(e.call, len(e.requests))
-	if b.bare {
-		l = l.plain(e.shortestState())
-	} else {
-		l = e.addStates(l, b)
-	}
-	l = e.addLinks(l, number)
-	if len(e.requests) == 1 && !b.terse {
-		l = l.shortID(separator+idLabel, e.requests[0])
-	}
-	return l
-}
-
-func (e *entry) addLinks(l Line, number int) Line {
-	verb, label := "Review ", "#"+strconv.Itoa(number)
-	for i, r := range e.requests {
-		switch {
-		case !awaitsPerson(r):
-		case len(e.requests) == 1 || r.InboxLink() != "": // its page offers the others too
-			return l.plain(" ").link(verb+label, r.Secrets.Link)
-		default:
-			l, verb = l.plain(" ").link(verb+label+"."+strconv.Itoa(i+1), r.Secrets.Link), ""
-		}
-	}
-	return l
-}
-
-// addStates says how the entry's requests stand, apart from those that simply wait.
-func (e *entry) addStates(l Line, b budget) Line {
-	var (
-		states []Line
-		counts []int
-	)
-	for _, r := range e.requests {
-		state := entryState(r, b)
-		switch i := slices.IndexFunc(states, func(other Line) bool { return slices.Equal(other, state) }); {
-		case len(state) == 0:
-		case i >= 0:
-			counts[i]++
-		default:
-			states, counts = append(states, state), append(counts, 1)
-		}
-	}
-	for i, state := range states {
-		if l = append(l.plain(" "+state[0].Text), state[1:]...); counts[i] < len(e.requests) {
-			l = l.plain(" (" + strconv.Itoa(counts[i]) + "×)")
-		}
-	}
-	return l
-}
-
-// shortestState is for a digest with no room to spare. It is no wider than widestShortState.
-func (e *entry) shortestState() string {
-	state, left := shortState(e.requests[0]), 0
-	alike := true
-	for _, r := range e.requests {
-		if alike = alike && shortState(r) == state; awaitsPerson(r) {
-			left++
-		}
-	}
-	if !alike {
-		state = strconv.Itoa(left) + " left"
-	}
-	return strings.TrimSuffix(" "+state, " ")
-}
-
-// scratchLines are for lines that are only measured.
-var scratchLines = sync.Pool{New: func() any { return new([entrySpans]Span) }}
-
-// digestShare returns the most that the request will ever take under the last budget, in
-// the unit of size.
-func digestShare(r *relay.Request, size func(Line) int) (share relay.Share) {
-	call := callOf(r)
-	room := scratchLines.Get().(*[entrySpans]Span)
-	defer func() { clear(room[:]); scratchLines.Put(room) }()
-	l := Line(room[:0]).plain(widestNumber+".").call(call, widestCount)
-	if call.preview.Text != "" { // the last two spans lead up to the context, and hold it
-		share.Context, share.Saving = call.context.Text, float64(size(l)-size(l[:len(l)-2]))
-	}
-	share.Entry = float64(size(l.plain(" "+widestShortState+" ").link("Review "+widestLabel, r.Secrets.Link)))
-	if r.InboxLink() == "" {
-		share.Repeat = float64(size(l[:0].plain(" ").link(widestLabel, r.Secrets.Link)))
-	}
-	return share
 }
 
 // addCounts sums up the requests that have no entry, by agent, and links to the inbox.
@@ -320,14 +222,14 @@ func (d *digest) addApprovers(c *Card, b budget) {
 // hostsLine says once where the links lead, since their labels do not. A host is in code
 // style, so that no client makes a link of it.
 func (d *digest) hostsLine(b budget) Line {
-	return say("Links go to ").list(len(d.hosts), b.examples, func(i int) Span { return codeSpan(own(d.hosts[i])) })
+	return say("Links go to ").list(len(d.hosts), b.examples, func(i int) Span { return codeSpan(verbatim(d.hosts[i])) })
 }
 
-// addFootnotes says once what many entries tend to share.
+// addFootnotes says once, under a list, why decisions were not confirmed and why details are missing.
 func (c *Card) addFootnotes(m relay.Message, b budget) {
 	var causes []string
 	for i := range m.Requests {
-		cause := troubleCause(&m.Requests[i])
+		cause := unconfirmedCause(&m.Requests[i])
 		if cause != "" && len(causes) < b.causes && !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 			c.addLabelled("Cause", cause, b)

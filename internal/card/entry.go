@@ -68,20 +68,20 @@ func callOf(r *relay.Request) (call callText) {
 	case about.Address == nil:
 		call.preview = safetext.Code(about.Detail, entryPreview, 1)
 	default:
-		parts = append(parts, own(" "), entryName(about.Detail))
+		parts = append(parts, verbatim(" "), entryName(about.Detail))
 	}
 
-	parts = append(parts, own(separator), entryName(r.Agent))
+	parts = append(parts, verbatim(separator), entryName(r.Agent))
 	for _, fact := range about.Facts {
 		if fact.Shown == relay.OnAllCards && fact.Value != "" {
-			parts = append(parts, own(separator), entryName(fact.Value))
+			parts = append(parts, verbatim(separator), entryName(fact.Value))
 		}
 	}
 	if len(r.Findings) > 0 {
-		parts = append(parts, own(separator), entryName(r.Findings[0].RuleID))
+		parts = append(parts, verbatim(separator), entryName(r.Findings[0].RuleID))
 	}
 	if len(r.Findings) > 1 {
-		parts = append(parts, own(" +"+strconv.Itoa(len(r.Findings)-1)+" more"))
+		parts = append(parts, verbatim(" +"+strconv.Itoa(len(r.Findings)-1)+" more"))
 	}
 	call.context = join(parts...)
 	return call
@@ -89,7 +89,7 @@ func callOf(r *relay.Request) (call callText) {
 
 func entryName(text string) safetext.Excerpt {
 	if text == "" {
-		return own("?")
+		return verbatim("?")
 	}
 	return safetext.Code(text, entryField, 1)
 }

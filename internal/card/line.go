@@ -26,6 +26,7 @@ const (
 
 var plainEmail = regexp.MustCompile(`^[\w.+-]+@[\w.-]+$`)
 
+// say starts a line with plain text.
 func say(text string) Line { return make(Line, 0, 4).plain(text) }
 
 func heading(icon, text string) Line { return say(icon + " ").strong(text) }
@@ -60,8 +61,8 @@ func codeSpan(e safetext.Excerpt) Span { return Span{Style: Code, Text: e.Text, 
 
 func block(e safetext.Excerpt) Line { return Line{{Style: Block, Text: e.Text, changes: e.Changes}} }
 
-// own is the relay's own wording, for a place among excerpts.
-func own(text string) safetext.Excerpt { return safetext.Excerpt{Text: text} }
+// verbatim makes an excerpt of text that is safe to show as it is.
+func verbatim(text string) safetext.Excerpt { return safetext.Excerpt{Text: text} }
 
 func join(parts ...safetext.Excerpt) safetext.Excerpt {
 	var (
@@ -118,7 +119,7 @@ func nameSpan(name, mention string, b budget) Span {
 	case name == "":
 		return Span{Text: notGiven}
 	case len(name) <= b.field && plainEmail.MatchString(name):
-		return codeSpan(own(name))
+		return codeSpan(verbatim(name))
 	}
 	return codeSpan(safetext.Code(name, b.field, 1))
 }
@@ -198,13 +199,13 @@ func target(about *relay.Description, brief bool, maxBytes int) safetext.Excerpt
 	if brief {
 		name = address.Domain
 	}
-	text := own("(host withheld)")
+	text := verbatim("(host withheld)")
 	if name != "" {
 		text = safetext.Host(name, maxBytes)
 	}
 	text.Text += ":" + strconv.Itoa(address.Port)
 	if address.Method != "" {
-		text = join(safetext.Code(address.Method, 24, 1), own(" "), text)
+		text = join(safetext.Code(address.Method, 24, 1), verbatim(" "), text)
 	}
 	return text
 }

@@ -22,7 +22,7 @@ func notice(m relay.Message, entries []entry, b budget) Card {
 	}
 	untold := total - len(m.Requests)
 	for _, t := range m.More[:min(len(m.More), b.tallies)] {
-		c.add(ruling(decisionPhrase(t.Outcome, t.Result), t.Decision(), b).plain(": " + strconv.Itoa(t.Count) + " more"))
+		c.add(automaticDecision(decisionPhrase(t.Outcome, t.Result), t.Decision(), b).plain(": " + strconv.Itoa(t.Count) + " more"))
 		untold -= t.Count
 	}
 	if untold > 0 {
@@ -65,13 +65,14 @@ const (
 	overruled    = iconTrouble + " An automatic answer was not confirmed, and a person refused"
 )
 
+// noticeLine says how a call was answered automatically, and what has come of that since.
 func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 	d := r.Decision
 	automatic := d != nil && d.Automatic()
 	var l Line
 	switch {
 	case automatic:
-		l = ruling(phraseOf(r), d, b)
+		l = automaticDecision(phraseOf(r), d, b)
 	case r.Overruled != nil && r.Overruled.Automatic():
 		l = say(overruled)
 	default:
@@ -86,7 +87,7 @@ func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 	case r.State != relay.Open && b.bare:
 		return l.plain(" " + shortState(r))
 	case r.State != relay.Open:
-		s := standingOf(r)
+		s := stateTextOf(r)
 		return l.plain(" " + s.icon + " " + s.title)
 	case b.bare || d.Result == relay.Sending:
 		return l
@@ -96,8 +97,8 @@ func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 	return l.plain(" (the relay keeps trying)")
 }
 
-// ruling words an automatic decision. With no room to spare it names only the kind of author.
-func ruling(p phrase, d *relay.Decision, b budget) Line {
+// automaticDecision words an automatic decision. With no room to spare it names only the kind of author.
+func automaticDecision(p phrase, d *relay.Decision, b budget) Line {
 	l := say(p.icon + " " + p.what)
 	if b.bare {
 		return l.plain(byKind(d) + p.rest)

@@ -44,8 +44,8 @@ func single(m relay.Message, b budget) Card {
 	if d := r.Decision; d != nil && d.Reason != "" && !m.Minimal {
 		c.addReason(d, b)
 	}
-	c.addRivals(r, b)
-	c.addMade(r, b)
+	c.addConflict(r, b)
+	c.addGrantOrBlock(r, b)
 	if m.Minimal {
 		c.add(say(withheld))
 	} else {
@@ -64,6 +64,7 @@ func single(m relay.Message, b budget) Card {
 	return c
 }
 
+// addState adds the heading, and what more is known of how the request stands.
 func (c *Card) addState(r *relay.Request, b budget) {
 	d := r.Decision
 	if showsDecision(r) {
@@ -78,7 +79,7 @@ func (c *Card) addState(r *relay.Request, b budget) {
 			c.add(say("The relay keeps trying to deliver it to " + r.Profile().Name + " until the link expires."))
 		}
 	} else {
-		s := standingOf(r)
+		s := stateTextOf(r)
 		c.Summary = s.title
 		c.add(heading(s.icon, s.title))
 		switch {
@@ -91,7 +92,7 @@ func (c *Card) addState(r *relay.Request, b budget) {
 			c.add(say(p.what).author(d, b).plain(p.rest + "."))
 		}
 	}
-	c.addLabelled("Cause", troubleCause(r), b)
+	c.addLabelled("Cause", unconfirmedCause(r), b)
 	if r.State == relay.Withdrawn { // the cause of an undelivered request is for the operator
 		c.addLabelled("Cause", r.Cause, b)
 	}
@@ -111,9 +112,9 @@ func (c *Card) addReason(d *relay.Decision, b budget) {
 	c.add(block(safetext.Prose(d.Reason, b.reason, b.reasonLines)))
 }
 
-// addRivals tells of an approval and a refusal that met. The request's Note says what
+// addConflict tells of a refusal that came while an approval was being sent. The request's Note says what
 // became of an approval that was overruled.
-func (c *Card) addRivals(r *relay.Request, b budget) {
+func (c *Card) addConflict(r *relay.Request, b budget) {
 	if d := r.Overruled; d != nil && !b.bare {
 		c.add(say("The refusal ended the sending of an approval").author(d, b).plain("."))
 	}
@@ -126,9 +127,9 @@ func (c *Card) addRivals(r *relay.Request, b budget) {
 	}
 }
 
-// addMade tells of a grant or block. The card is not edited when that ends, so it
+// addGrantOrBlock tells of a grant or block. The card is not edited when that ends, so it
 // states only how long it can last.
-func (c *Card) addMade(r *relay.Request, b budget) {
+func (c *Card) addGrantOrBlock(r *relay.Request, b budget) {
 	made := r.Made
 	if made == nil {
 		return
@@ -146,6 +147,7 @@ func (c *Card) addMade(r *relay.Request, b budget) {
 	c.add(l.plain(": " + reach + ", at most until ").time(made.Until))
 }
 
+// addLabelled adds a sentence of the relay's own after a label, if there is one to add.
 func (c *Card) addLabelled(label, sentence string, b budget) {
 	if sentence != "" {
 		c.add(say(label + ": " + safetext.Line(sentence, b.sentence)))
@@ -155,7 +157,11 @@ func (c *Card) addLabelled(label, sentence string, b budget) {
 // addCall says who wants what, and why the guard asks.
 func (c *Card) addCall(r *relay.Request, b budget) {
 	guard, about, brief := r.Profile(), r.Describe(), isBrief(r)
-	l := say(guard.Asker+" ").quote(r.Agent, b.field).plain(wish(r) + guard.Verb + " ")
+	wants := " asked to "
+	if r.State == relay.Open {
+		wants = " wants to "
+	}
+	l := say(guard.Asker+" ").quote(r.Agent, b.field).plain(wants + guard.Verb + " ")
 	if about.Address != nil {
 		c.add(l.code(target(&about, brief, b.detail)))
 	} else {
@@ -203,13 +209,6 @@ func (c *Card) addFindings(r *relay.Request, b budget) {
 	if rest := len(r.Findings) - len(shown); rest > 0 {
 		c.add(say(wording.Count(rest, "more finding") + " not shown."))
 	}
-}
-
-func wish(r *relay.Request) string {
-	if r.State == relay.Open {
-		return " wants to "
-	}
-	return " asked to "
 }
 
 // addInvitation says who may approve an undecided request, who has so far, and by when.

@@ -112,34 +112,34 @@ func awaitsPerson(r *relay.Request) bool {
 	return r.State == relay.Open && r.Secrets.Link != "" && (r.Decision == nil || !r.Decision.Automatic())
 }
 
-// standing words a request's state apart from any decision.
-type standing struct{ icon, title, explanation string }
+// stateText words a request's state apart from any decision.
+type stateText struct{ icon, title, explanation string }
 
-func standingOf(r *relay.Request) standing {
+func stateTextOf(r *relay.Request) stateText {
 	guard := r.Profile()
 	if r.Unanswered {
-		return unansweredStanding(r)
+		return unansweredText(r)
 	}
 	switch r.State {
 	case relay.Open:
-		return standing{iconWaiting, guard.Title, ""}
+		return stateText{iconWaiting, guard.Title, ""}
 	case relay.ClosedAtGate:
-		return standing{iconClosed, "No longer waiting at " + guard.Name, wording.Capitalise(guard.Name) + " does not tell the relay how it ended."}
+		return stateText{iconClosed, "No longer waiting at " + guard.Name, wording.Capitalise(guard.Name) + " does not tell the relay how it ended."}
 	case relay.Expired:
 		if guard.WaitsForRelay {
-			return standing{iconRefused, "Refused for lack of a decision", "The time to decide ran out."}
+			return stateText{iconRefused, "Refused for lack of a decision", "The time to decide ran out."}
 		}
-		return standing{iconClosed, "The link expired", "The relay does not know how it ended at " + guard.Name + "."}
+		return stateText{iconClosed, "The link expired", "The relay does not know how it ended at " + guard.Name + "."}
 	case relay.Withdrawn:
-		return standing{iconClosed, "Withdrawn", wording.Capitalise(guard.Name) + " stopped waiting, so there is nothing to decide."}
+		return stateText{iconClosed, "Withdrawn", wording.Capitalise(guard.Name) + " stopped waiting, so there is nothing to decide."}
 	case relay.Undelivered:
-		return standing{iconClosed, "Too late to review", wording.Capitalise(guard.Name) + " had given up before this card arrived."}
+		return stateText{iconClosed, "Too late to review", wording.Capitalise(guard.Name) + " had given up before this card arrived."}
 	}
-	return standing{iconClosed, "Decided", ""}
+	return stateText{iconClosed, "Decided", ""}
 }
 
-func unansweredStanding(r *relay.Request) standing {
-	s := standing{iconClosed, "Nobody answered here", wording.Capitalise(r.Profile().Name) + " stopped waiting before there was a decision."}
+func unansweredText(r *relay.Request) stateText {
+	s := stateText{iconClosed, "Nobody answered here", wording.Capitalise(r.Profile().Name) + " stopped waiting before there was a decision."}
 	if len(r.Votes) > 0 {
 		s.title = "Too few answered here"
 	}
@@ -163,7 +163,7 @@ func entryState(r *relay.Request, b budget) (l Line) {
 	case r.State == relay.Open:
 		l = l.plain(progress(r))
 	default:
-		s := standingOf(r)
+		s := stateTextOf(r)
 		if l = say(s.icon + " " + s.title); d != nil {
 			p := phraseOf(r)
 			l = l.plain("; " + strings.ToLower(p.what) + p.rest)
@@ -201,6 +201,7 @@ func shortState(r *relay.Request) string {
 	return iconRefused + " Denied"
 }
 
+// progress counts the votes toward a quorum. It is empty where one approval is enough.
 func progress(r *relay.Request) string {
 	if r.Route == nil || r.Route.Quorum < 2 {
 		return ""
@@ -208,8 +209,8 @@ func progress(r *relay.Request) string {
 	return strconv.Itoa(len(r.Votes)) + " of " + wording.Count(r.Route.Quorum, "approval")
 }
 
-// troubleCause is why Gate has not been seen to take the request's decision.
-func troubleCause(r *relay.Request) string {
+// unconfirmedCause is why the guard has not been seen to take the request's decision.
+func unconfirmedCause(r *relay.Request) string {
 	if r.Decision == nil || r.Decision.Result == relay.Taken {
 		return ""
 	}
