@@ -20,13 +20,7 @@ var containers = []discordgo.ChannelType{
 
 // Identify says who the token is. Its error is a *relay.ChatError.
 func (c *Client) Identify(ctx context.Context) (string, error) {
-	var bot *discordgo.User
-	_, err := c.call(ctx, func(s *discordgo.Session) (err error) {
-		if bot, err = s.User("@me"); err != nil {
-			return err
-		}
-		return requireID(bot.ID)
-	})
+	bot, err := c.currentUser(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -36,13 +30,7 @@ func (c *Client) Identify(ctx context.Context) (string, error) {
 // CheckChannel finds out, without posting, whether the bot can see a channel and the
 // channel takes messages. Only a post proves the permission to send.
 func (c *Client) CheckChannel(ctx context.Context, channelID string) (checked bool, err error) {
-	var channel *discordgo.Channel
-	_, err = c.call(ctx, func(s *discordgo.Session) (err error) {
-		if channel, err = s.Channel(channelID); err != nil {
-			return err
-		}
-		return requireID(channel.ID)
-	})
+	channel, _, err := c.Channel(ctx, channelID)
 	if err == nil && slices.Contains(containers, channel.Type) {
 		err = &relay.ChatError{Class: relay.ClassChannel, Cause: "this Discord channel takes no messages", Fix: fixChannelKind}
 	}

@@ -48,7 +48,7 @@ var _ relay.Chat = (*Client)(nil)
 func New(cfg Config) *Client {
 	base := strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/")
 	return &Client{
-		authorization: "Bot " + BareToken(cfg.Token),
+		authorization: "Bot " + bareToken(cfg.Token),
 		base:          strings.TrimSuffix(base, "/"+apiVersion) + "/" + apiVersion + "/",
 		http:          httpx.WithoutRedirects(cfg.HTTP),
 	}
@@ -124,8 +124,8 @@ func (c *Client) Limits() relay.Limits {
 	return relay.Limits{Calls: relay.Rate{N: callsPerSecond, Per: time.Second}, Beat: time.Second}
 }
 
-// BareToken returns a bot's token without the "Bot " that it is often pasted with.
-func BareToken(token string) string {
+// bareToken returns a bot's token without the "Bot " that it is often pasted with.
+func bareToken(token string) string {
 	token = strings.TrimSpace(token)
 	if scheme, rest, ok := strings.Cut(token, " "); ok && strings.EqualFold(scheme, "Bot") {
 		return strings.TrimSpace(rest)

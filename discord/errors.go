@@ -22,6 +22,7 @@ const (
 	fixAddress     = "check RELAY_DISCORD_API_URL and any proxy in between"
 )
 
+// diagnosis is the kind of a failure, what its code means, and what the operator can do about it.
 type diagnosis struct {
 	class   relay.Class
 	meaning string

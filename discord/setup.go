@@ -14,7 +14,7 @@ const permissions = discordgo.PermissionViewChannel | discordgo.PermissionSendMe
 // InstallURL adds the token's bot to a server with the least permissions. A token
 // starts with its bot's id in base64, and that is the application's id too.
 func InstallURL(token string) (string, error) {
-	encoded, _, dotted := strings.Cut(BareToken(token), ".")
+	encoded, _, dotted := strings.Cut(bareToken(token), ".")
 	id, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(encoded, "="))
 	if !dotted || err != nil || !snowflake.Match(id) {
 		return "", errors.New("not a Discord bot token, which has three parts joined by dots: " + fixToken)

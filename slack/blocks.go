@@ -11,29 +11,24 @@ import (
 	slackgo "github.com/slack-go/slack"
 )
 
-// blocksClient adds a message's blocks to the form that slack-go has made of the rest.
+// addBlocks adds a message's blocks to the form that slack-go has made of the rest.
 // Given them itself, slack-go would copy them five times, which was a fifth of all that
 // the relay allocated in a flood.
-type blocksClient struct {
-	*httpClient
-	blocks []slackgo.Block
-}
-
-func (c blocksClient) Do(req *http.Request) (*http.Response, error) {
+func addBlocks(req *http.Request, blocks []slackgo.Block) error {
 	fields, err := io.ReadAll(req.Body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	form := formValue(append(fields, "&blocks="...))
-	if err := json.NewEncoder(&form).Encode(c.blocks); err != nil {
-		return nil, err
+	if err := json.NewEncoder(&form).Encode(blocks); err != nil {
+		return err
 	}
 	form = bytes.TrimSuffix(form, []byte(formEscapes['\n'])) // the encoder ends its line
 
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(form)), nil }
 	req.Body, _ = req.GetBody()
 	req.ContentLength = int64(len(form))
-	return c.httpClient.Do(req)
+	return nil
 }
 
 // formValue is a form whose last value is being written.

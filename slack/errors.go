@@ -20,6 +20,7 @@ const (
 	fixAddress = "check RELAY_SLACK_API_URL and any proxy in between"
 )
 
+// diagnosis is the kind of a failure, and what the operator can do about it.
 type diagnosis struct {
 	class relay.Class
 	fix   string
@@ -69,12 +70,11 @@ var codeFamilies = []struct {
 	{[]string{"block", "too_long", "too_large", "invalid_", "no_text"}, diagnosis{relay.ClassBody, ""}},
 }
 
+// replyRefusals are the codes for a thread that takes no reply.
 var replyRefusals = []string{
 	"cannot_reply_to_message", "thread_not_found",
 	"restricted_action_thread_locked", "restricted_action_non_threadable_channel",
 }
-
-func refusesReply(err error) bool { return slices.Contains(replyRefusals, codeOf(err)) }
 
 func codeOf(err error) string {
 	if r, ok := errors.AsType[*refusal](err); ok {

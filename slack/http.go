@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	slackgo "github.com/slack-go/slack"
 
 	"gaterelay/internal/httpx"
 )
@@ -22,11 +23,7 @@ var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 type httpClient struct {
 	client *http.Client
 	token  string
-}
-
-func newHTTPClient(client *http.Client, token string) *httpClient {
-	// The token travels in the body, which a redirect would repeat.
-	return &httpClient{httpx.WithoutRedirects(client), token}
+	blocks []slackgo.Block // of the message that is being sent, if any
 }
 
 // lenient keeps an oddity in the echoed message from hiding a success.
@@ -59,7 +56,12 @@ func (r *refusal) Error() string {
 	return "Slack answered HTTP " + strconv.Itoa(r.status)
 }
 
-func (c *httpClient) Do(req *http.Request) (*http.Response, error) {
+func (c httpClient) Do(req *http.Request) (*http.Response, error) {
+	if c.blocks != nil {
+		if err := addBlocks(req, c.blocks); err != nil {
+			return nil, err
+		}
+	}
 	// slack-go puts the token in the body. Slack reads either place, but its emulators only this one.
 	req.Header.Set("Authorization", "Bearer "+c.token)
 	resp, err := httpx.Fetch(c.client, req)

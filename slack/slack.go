@@ -12,6 +12,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"gaterelay/internal/card"
+	"gaterelay/internal/httpx"
 	"gaterelay/relay"
 )
 
@@ -35,19 +36,20 @@ type Config struct {
 
 // Client is a relay.Chat. It is safe for concurrent use.
 type Client struct {
-	token, apiURL string
-	http          *httpClient
-	postInterval  time.Duration
+	apiURL       string
+	http         httpClient
+	postInterval time.Duration
 }
 
 var _ relay.Chat = (*Client)(nil)
 
 // New returns a client. It makes no call.
 func New(cfg Config) *Client {
-	token := strings.TrimSpace(cfg.Token)
 	c := &Client{
-		token: token, apiURL: strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/",
-		http: newHTTPClient(cfg.HTTP, token), postInterval: time.Second,
+		apiURL: strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/",
+		// The token travels in the body, which a redirect would repeat.
+		http:         httpClient{client: httpx.WithoutRedirects(cfg.HTTP), token: strings.TrimSpace(cfg.Token)},
+		postInterval: time.Second,
 	}
 	if cfg.Rate > 0 {
 		c.postInterval = max(1, time.Duration(float64(time.Second)/cfg.Rate))
@@ -55,15 +57,16 @@ func New(cfg Config) *Client {
 	return c
 }
 
-// api returns slack-go's client.
-func (c *Client) api() *slackgo.Client {
-	return slackgo.New(c.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(c.http))
+// api returns slack-go's client for one call, which sends the blocks if there are any.
+func (c *Client) api(blocks ...slackgo.Block) *slackgo.Client {
+	sender := c.http
+	sender.blocks = blocks
+	return slackgo.New(sender.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(sender))
 }
 
 // apiFor returns the client and the options that send a card.
 func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) {
-	withBlocks := blocksClient{c.http, []slackgo.Block{richText(shown)}}
-	return slackgo.New(c.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(withBlocks)), []slackgo.MsgOption{
+	return c.api(richText(shown)), []slackgo.MsgOption{
 		slackgo.MsgOptionText(notification(shown), false),
 		slackgo.MsgOptionParse(false),
 		// Only the two together stop Slack from fetching the link.
@@ -74,16 +77,23 @@ func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) 
 
 // Post sends a message. A reminder goes in its card's thread if it notifies there and the
 // channel takes replies, and otherwise in the channel.
-func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (relay.Ref, relay.Hold, error) {
+func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (ref relay.Ref, _ relay.Hold, err error) {
 	api, options := c.apiFor(medium.Render(m))
-	if m.ReplyTo.ID == "" || !notifiesInThread(m.Mentions) {
-		return postResult(api.PostMessageContext(ctx, channel, options...))
+	inThread := m.ReplyTo.ID != "" && notifiesInThread(m.Mentions)
+	if inThread {
+		ref.Channel, ref.ID, err = api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
 	}
-	id, ts, err := api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
-	if refusesReply(err) {
-		id, ts, err = api.PostMessageContext(ctx, channel, options...)
+	if !inThread || slices.Contains(replyRefusals, codeOf(err)) {
+		ref.Channel, ref.ID, err = api.PostMessageContext(ctx, channel, options...)
 	}
-	return postResult(id, ts, err)
+	if err == nil && ref.Channel != "" && ref.ID != "" {
+		return ref, relay.Hold{}, nil
+	}
+	hold, failure := classify(cmp.Or[error](err, &refusal{status: http.StatusOK}))
+	if failure.Class == relay.ClassFrozen { // there is no message yet, so it is the channel
+		failure.Class = relay.ClassChannel
+	}
+	return relay.Ref{}, hold, failure
 }
 
 // notifiesInThread is false for "here" and "channel", which notify nobody in a thread, and
@@ -113,19 +123,4 @@ func (c *Client) Limits() relay.Limits {
 		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute / time.Second * beat},
 		Beat:            beat,
 	}
-}
-
-// postResult turns what slack-go returns for a post into what relay.Chat does.
-func postResult(channelID, ts string, err error) (relay.Ref, relay.Hold, error) {
-	if err == nil && (channelID == "" || ts == "") {
-		err = &refusal{status: http.StatusOK}
-	}
-	if err != nil {
-		hold, failure := classify(err)
-		if failure.Class == relay.ClassFrozen { // there is no message yet, so it is the channel
-			failure.Class = relay.ClassChannel
-		}
-		return relay.Ref{}, hold, failure
-	}
-	return relay.Ref{Channel: channelID, ID: ts}, relay.Hold{}, nil
 }

@@ -158,13 +158,13 @@ func (p *discordProvider) serverOf(ctx context.Context, channel string) (string,
 		if err := p.awaitTurn(ctx, doing); err != nil {
 			return "", err
 		}
-		switch server, hold, err := p.bot.ServerOf(ctx, channel); {
+		switch found, hold, err := p.bot.Channel(ctx, channel); {
 		case err != nil:
 			return "", discordError(doing, hold, err)
-		case server == "":
+		case found.GuildID == "":
 			return "", fmt.Errorf("%w: %s: it is in none", ErrProvider, doing)
 		default:
-			return server, nil
+			return found.GuildID, nil
 		}
 	})
 }

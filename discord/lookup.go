@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,16 +10,21 @@ import (
 	"gaterelay/relay"
 )
 
-// This file holds what sign-in asks of Discord. As in Post, a failed call gives a
+// This file holds what sign-in and the checks look up at Discord. As in Post, a failed call gives a
 // *relay.ChatError, and the Hold is the pause that Discord asks for.
 
 // ErrNotMember means that Discord knows of no such user in the server.
 var ErrNotMember = errors.New("not a member of the server")
 
 // UserOf returns the user to whom an OAuth access token belongs.
-func (c *Client) UserOf(ctx context.Context, accessToken string) (user *discordgo.User, err error) {
+func (c *Client) UserOf(ctx context.Context, accessToken string) (*discordgo.User, error) {
 	asUser := &Client{authorization: "Bearer " + accessToken, base: c.base, http: c.http}
-	_, err = asUser.call(ctx, func(s *discordgo.Session) (err error) {
+	return asUser.currentUser(ctx)
+}
+
+// currentUser returns the bot or the person whose token the client has.
+func (c *Client) currentUser(ctx context.Context) (user *discordgo.User, err error) {
+	_, err = c.call(ctx, func(s *discordgo.Session) (err error) {
 		if user, err = s.User("@me"); err != nil {
 			return err
 		}
@@ -27,17 +33,15 @@ func (c *Client) UserOf(ctx context.Context, accessToken string) (user *discordg
 	return user, err
 }
 
-// ServerOf returns the id of the server that holds a channel, or "" if none does.
-func (c *Client) ServerOf(ctx context.Context, channelID string) (server string, hold relay.Hold, err error) {
-	hold, err = c.call(ctx, func(s *discordgo.Session) error {
-		channel, err := s.Channel(channelID)
-		if err != nil || channel.GuildID == "" {
+// Channel returns a channel. Its GuildID names its server, and is empty for a direct message.
+func (c *Client) Channel(ctx context.Context, id string) (channel *discordgo.Channel, hold relay.Hold, err error) {
+	hold, err = c.call(ctx, func(s *discordgo.Session) (err error) {
+		if channel, err = s.Channel(id); err != nil {
 			return err
 		}
-		server = channel.GuildID
-		return requireID(server)
+		return requireID(cmp.Or(channel.GuildID, channel.ID))
 	})
-	return server, hold, err
+	return channel, hold, err
 }
 
 // Member returns a user's membership of a server, or ErrNotMember.
