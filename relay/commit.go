@@ -91,12 +91,11 @@ func (c *Commit) Wait(ctx context.Context) error {
 }
 
 // Ended reports whether the commit has succeeded or failed.
-func (c *Commit) Ended() bool {
-	if c == nil {
-		return true
-	}
+func (c *Commit) Ended() bool { return c == nil || isClosed(c.ended) }
+
+func isClosed(signal <-chan struct{}) bool {
 	select {
-	case <-c.ended:
+	case <-signal:
 		return true
 	default:
 		return false

@@ -35,6 +35,21 @@ func TestAReceiptIsWithheldIfItsCommitFails(t *testing.T) {
 	})
 }
 
+// A standby may have held the repeat for all of its budget.
+func TestALateRepeatOfAPostedRequestGetsItsReceipt(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		p := payloadFor("a", time.Hour)
+		must(w.submit(p))
+		for range 50 {
+			s := must(webhookin.Decode(p.JSON()))
+			s.ReceivedAt = time.Now().Add(-2 * relay.DeliveryBudget)
+			if receipt, err := w.relay().Submit(w.Context(), s); receipt != relay.ReceiptPosted {
+				w.Fatalf("the guard heard %q, %v", receipt, err)
+			}
+		}
+	})
+}
+
 func TestAStopStillGivesAReceiptThatWaitsOnlyForTheDisk(t *testing.T) {
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		receipt, err := w.whileAPostIsRecorded(func() {

@@ -25,23 +25,14 @@ type attempt struct {
 
 // joinAttempt returns the attempt that is under way, and begins one if there is none.
 func joinAttempt(current **attempt) *attempt {
-	if *current == nil || (*current).over() {
+	if *current == nil || isClosed((*current).ended) {
 		*current = &attempt{ended: make(chan struct{})}
 	}
 	return *current
 }
 
-func (a *attempt) over() bool {
-	select {
-	case <-a.ended:
-		return true
-	default:
-		return false
-	}
-}
-
 func (a *attempt) end(failure error) {
-	if a != nil && !a.over() {
+	if a != nil && !isClosed(a.ended) {
 		a.failure = failure
 		close(a.ended)
 	}

@@ -16,7 +16,8 @@ type Guard interface {
 	Start(rt Runtime, requests GuardRequests)
 	// Admit may refuse a new question that would wait for a person.
 	Admit(q *Question) error
-	// Opened announces a request that is new, or was loaded at the start.
+	// Opened announces a request that is new, or was loaded at the start. It must not
+	// close the request, which is not yet fully admitted.
 	Opened(r *Request, now time.Time)
 	// Acknowledged says that the relay has taken responsibility for the request.
 	Acknowledged(r *Request, now time.Time)

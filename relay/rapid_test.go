@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,14 +14,19 @@ import (
 	"gaterelay/slack"
 )
 
-// inRapidWorld has a Slack without limits that answers in 2 ms, so that several digests
+// useRapidSlack restarts the relay on a Slack without limits.
+func (w *world) useRapidSlack() {
+	w.slack = chatfake.NewSlack(chatfake.Options{NoRateLimits: true})
+	w.chat, w.chats[slack.Platform] = w.slack, slack.New(slack.Config{Token: "t", HTTP: chatfake.Client(w.slack), Rate: 100_000})
+	w.crash(0)
+}
+
+// inRapidWorld has a Slack that answers in 2 ms, so that several digests
 // are committed together. Its fourth call meets some trouble instead.
 func inRapidWorld(t *testing.T, trouble func(w *world) chatfake.Fault, test func(w *world)) {
 	t.Helper()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
-		w.slack = chatfake.NewSlack(chatfake.Options{NoRateLimits: true})
-		w.chat, w.chats[slack.Platform] = w.slack, slack.New(slack.Config{Token: "t", HTTP: chatfake.Client(w.slack), Rate: 100_000})
-		w.crash(0)
+		w.useRapidSlack()
 		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
 			if call.N == 4 {
 				return trouble(w)
@@ -91,6 +97,32 @@ func TestADigestThatWasLinedUpWaitsUntilADecisionInItIsRecorded(t *testing.T) {
 		w.flood(160)
 		sleep(500 * time.Millisecond)
 		w.messages(4)
+		sleep(10 * time.Second)
+	})
+}
+
+// With an inbox a digest counts up to 1,000 requests, so it takes thousands to line one up.
+func TestADigestThatWasLinedUpWaitsUntilAVoteInItIsRecorded(t *testing.T) {
+	s := twoPeople
+	s.noWatch = true
+	inWorld(t, s, func(w *world) {
+		w.useRapidSlack()
+		ids := make([]string, 3100)
+		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
+			if call.N == 2 {
+				time.Sleep(time.Millisecond) // for the commit that holds the digests behind it
+				w.store.stall.Store(int64(time.Second))
+				go func() { _, _ = w.relay().DecideAll(w.Context(), ana, ids, relay.Approve, "") }()
+			}
+			return chatfake.Fault{Delay: 2 * time.Millisecond}
+		})
+		for i := range ids {
+			p := payloadFor(strconv.Itoa(i), time.Hour)
+			ids[i] = p.ApprovalID
+			go func() { _, _ = w.submit(p) }()
+		}
+		sleep(500 * time.Millisecond)
+		w.messages(2)
 		sleep(10 * time.Second)
 	})
 }

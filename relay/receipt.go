@@ -53,10 +53,9 @@ func (p *pendingReceipt) release(recorded *Commit) {
 func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, deadline time.Time) (stalled bool, _ error) {
 	timeout := time.NewTimer(deadline.Sub(schedule.Now()))
 	defer timeout.Stop()
-	for halt := r.Done(); ; halt = nil {
+	for halt := r.Done(); !isClosed(pending.ready); halt = nil {
 		select {
 		case <-pending.ready:
-			return false, pending.recorded.err()
 		case <-timeout.C:
 			return true, ErrUnavailable
 		case <-ctx.Done():
@@ -68,6 +67,7 @@ func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, deadl
 			}
 		}
 	}
+	return false, pending.recorded.err()
 }
 
 // acknowledge takes responsibility for a request: from here on it is delivered
