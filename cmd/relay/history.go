@@ -44,7 +44,7 @@ func listCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list := auditlog.NewList(cmd.OutOrStdout(), format, time.Now(), filter.State == relay.Open)
-			return withHistory(cmd.Context(), func(db *store.DB) error { return list.Print(db.FindRequests(cmd.Context(), filter)) })
+			return withHistory(cmd.Context(), func(db *store.DB) error { return list.Print(db.Requests(cmd.Context(), filter)) })
 		},
 	}
 	addRequestFlags(cmd.Flags(), &filter, &format)

@@ -145,7 +145,7 @@ func policySuggestCommand() *cobra.Command {
 // eachStoredRequest visits the history in order of arrival, until the first error.
 func eachStoredRequest(ctx context.Context, visit func(relay.Request) error) error {
 	return withHistory(ctx, func(db *store.DB) error {
-		for request, err := range db.Requests(ctx) {
+		for request, err := range db.Requests(ctx, store.RequestFilter{}) {
 			if err == nil {
 				err = visit(request)
 			}

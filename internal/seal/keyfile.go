@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
+
+	"gaterelay/internal/atomicfile"
 )
 
 // MinKeyLength is the fewest characters that a key may have.
@@ -45,31 +46,14 @@ func ReadKeyFile(path string) (string, error) {
 
 // EnsureKeyFile writes a key to a private file, unless there is a file of that name.
 func EnsureKeyFile(path, key string) error {
-	dir := filepath.Dir(path)
-	draft, err := os.CreateTemp(dir, ".seal-key-*")
+	draft, err := atomicfile.Draft(path, func(draft string) error { return os.WriteFile(draft, []byte(key+"\n"), 0o600) })
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(key + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(draft)
+	// A link never replaces a key that another process just made, nor shows it an empty file.
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// A link, unlike a rename, never replaces a key that another process just made.
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return SyncDir(dir)
-}
-
-// SyncDir makes the names in a folder survive a power cut.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" { // cannot sync a folder
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return atomicfile.SyncDir(filepath.Dir(path))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/atomicfile"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
 	"gaterelay/relay"
@@ -38,7 +39,7 @@ func Backup(ctx context.Context, dsn, file string) (Contents, error) {
 		return Contents{}, fmt.Errorf("no backup was written to %s: %w: make that folder first", file, err)
 	}
 	var contents Contents
-	err = publishFile(file, func(draft string) (err error) {
+	err = atomicfile.Create(file, func(draft string) (err error) {
 		contents, err = copyVerified(ctx, readWriteURI(path), draft)
 		return err
 	})
@@ -102,35 +103,29 @@ type Restored struct {
 //
 // The backup's grants are ended, since it cannot know which of them people have ended
 // or used up since. Its blocks stay.
-func Restore(ctx context.Context, dsn, file string) (Restored, error) {
+func Restore(ctx context.Context, dsn, file string) (restored Restored, err error) {
 	if IsPostgres(dsn) {
-		return Restored{}, errors.New("the database is PostgreSQL, which has its own tool: stop every relay, and run pg_restore into an empty database")
+		return restored, errors.New("the database is PostgreSQL, which has its own tool: stop every relay, and run pg_restore into an empty database")
 	}
 	path, err := resolve(dsn)
 	if err != nil {
-		return Restored{}, fmt.Errorf("RELAY_DATABASE %s: %w", dsn, err)
+		return restored, fmt.Errorf("RELAY_DATABASE %s: %w", dsn, err)
 	}
-	restored, err := restore(ctx, path, file)
-	if errors.Is(err, ErrInUse) {
-		return restored, fmt.Errorf("%s: %w: stop it first", dsn, err)
-	}
-	return restored, err
-}
-
-func restore(ctx context.Context, path, file string) (restored Restored, err error) {
 	from, err := backupURI(ctx, file)
 	if err != nil {
 		return restored, err
 	}
 	lock, err := lockFile(path)
-	if err != nil {
+	if errors.Is(err, ErrInUse) {
+		return restored, fmt.Errorf("%s: %w: stop it first", dsn, err)
+	} else if err != nil {
 		return restored, err
 	}
 	defer lock.Close()
 	if err := giveToOwnerOf(path, lock.Path()); err != nil {
 		return restored, err
 	}
-	draft, err := draftFile(path, func(draft string) (err error) {
+	draft, err := atomicfile.Draft(path, func(draft string) (err error) {
 		if restored.Contents, err = copyVerified(ctx, from, draft); err != nil {
 			return err
 		}
@@ -207,7 +202,7 @@ func replaceDatabase(path, replacement string) (kept string, err error) {
 		}
 	}
 	folder := filepath.Dir(path)
-	if err := seal.SyncDir(folder); err != nil {
+	if err := atomicfile.SyncDir(folder); err != nil {
 		return kept, err
 	}
 	if err := os.Rename(replacement, path); err != nil {
@@ -218,5 +213,5 @@ func replaceDatabase(path, replacement string) (kept string, err error) {
 			return kept, err
 		}
 	}
-	return kept, seal.SyncDir(folder)
+	return kept, atomicfile.SyncDir(folder)
 }

@@ -115,7 +115,7 @@ func BenchmarkMillionEvents(b *testing.B) {
 		}{
 			{"closed", func() int { return found(a.Closed(ctx, id)) }, 1},
 			{"prefix", func() int { return found(a.db.RequestsWithID(ctx, id[:16])) }, 1},
-			{"open", func() int { return length(b, a.db.FindRequests(ctx, store.RequestFilter{State: relay.Open})) }, stillOpen},
+			{"open", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{State: relay.Open})) }, stillOpen},
 			{"timeline", events(store.Filter{ID: id}), eventsEach},
 			{"after", events(store.Filter{After: last - 100}), 100},
 			{"agent", events(store.Filter{RequestFilter: store.RequestFilter{Agent: "agent-7"}}), 1000},
@@ -123,7 +123,7 @@ func BenchmarkMillionEvents(b *testing.B) {
 			{"last-hour", events(store.Filter{Since: lastHour}), 3601 * eventsEach},
 			{"common-tool-last-hour", events(store.Filter{RequestFilter: store.RequestFilter{Subject: "run_sql"}, Since: lastHour}), 3601 * eventsEach},
 			{"all-events", events(store.Filter{}), requests * eventsEach},
-			{"all-requests", func() int { return length(b, a.db.Requests(ctx)) }, requests},
+			{"all-requests", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{})) }, requests},
 		} {
 			b.Run(read.name, func(b *testing.B) {
 				for b.Loop() {

@@ -65,8 +65,11 @@ func Check(ctx context.Context, dsn, sealKey string) (Contents, error) {
 // the DB has a key.
 func (db *DB) verify(ctx context.Context) (c Contents, err error) {
 	defer func() { err = asDamage(err) }()
-	if err = db.dialect.checkIntegrity(ctx, db.pool); err != nil {
+	var finding string
+	if err = db.pool.QueryRowContext(ctx, db.dialect.translate(`{check integrity}`)).Scan(&finding); err != nil {
 		return c, err
+	} else if finding != "ok" {
+		return c, damagedFile(strings.Join(strings.Fields(finding), " "))
 	}
 	if c.Format, err = db.format(ctx, db.pool); err != nil {
 		return c, err
@@ -136,14 +139,6 @@ func asDamage(err error) error {
 	return err
 }
 
-func (*sqliteDialect) checkIntegrity(ctx context.Context, pool *sql.DB) error {
-	var finding string
-	if err := pool.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&finding); err != nil || finding == "ok" {
-		return err
-	}
-	return damagedFile(strings.Join(strings.Fields(finding), " "))
-}
-
 func (d *sqliteDialect) checkWritable(context.Context, int) error {
 	for _, suffix := range []string{"", walSuffix, shmSuffix, lockSuffix} {
 		if info, err := os.Stat(d.path + suffix); err == nil && !mayOwn(info) {
@@ -161,9 +156,6 @@ func checkFolder(path string) error {
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
-
-// checkIntegrity leaves it to the server, which checks each page as it reads it.
-func (*postgresDialect) checkIntegrity(context.Context, *sql.DB) error { return nil }
 
 // checkWritable runs what a server would, on no rows, and rolls it back.
 func (d *postgresDialect) checkWritable(ctx context.Context, format int) error {

@@ -51,7 +51,7 @@ func (s *Session) statements(b *relay.Batch) (steps []statement, err error) {
 		if err != nil {
 			return nil, err
 		}
-		var seq any = r.Seq
+		var seq any = r.Seq // boxed once for both rows
 		rows.requests = append(rows.requests, seq, blob(r.ID), string(r.Source), blob(r.Agent), blob(r.Subject), blob(r.Run),
 			string(r.State), r.ClosedAt.UnixMicro(), keepUntil(r), row.status)
 		rows.questions = append(rows.questions, seq, row.question, row.route, row.secrets)
@@ -79,9 +79,9 @@ func (s *Session) statements(b *relay.Batch) (steps []statement, err error) {
 			return nil, err
 		}
 		add(`INSERT INTO relay_postings (id, posting) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET posting = excluded.posting`, p.ID, posting)
-		if s.postedDuringPrune != nil {
-			addMembers(s.postedDuringPrune, p)
-		}
+	}
+	if s.postedDuringPrune != nil {
+		addMembers(s.postedDuringPrune, b.Postings)
 	}
 	for _, id := range b.Finished {
 		add(`DELETE FROM relay_postings WHERE id = ?`, id)
@@ -111,8 +111,12 @@ func keepUntil(r *relay.Request) int64 {
 	return r.KeepUntil.UnixMicro()
 }
 
-func addMembers(seqs map[int64]bool, p *relay.Posting) {
-	for _, seq := range p.Members {
-		seqs[seq] = true
+// addMembers adds to a set the requests that the postings show, and returns it.
+func addMembers(seqs map[int64]bool, postings []relay.Posting) map[int64]bool {
+	for i := range postings {
+		for _, seq := range postings[i].Members {
+			seqs[seq] = true
+		}
 	}
+	return seqs
 }

@@ -226,7 +226,7 @@ func TestReaderBesideAServer(t *testing.T) {
 		again.ID = first.ID
 		a.commit(relay.Batch{Added: []relay.Request{first, again}})
 		first.Secrets, again.Secrets = relay.Secrets{}, relay.Secrets{}
-		equal(t, all(t, reader.Requests(t.Context())), []relay.Request{first, again})
+		equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{})), []relay.Request{first, again})
 		latest, err := reader.Request(t.Context(), first.ID)
 		check(t, err)
 		equal(t, latest, again)
@@ -264,7 +264,7 @@ func TestPrune(t *testing.T) {
 		check(t, a.Prune(t.Context(), cutoff, now))
 		commits.Wait()
 
-		equal(t, seqs(all(t, a.db.Requests(t.Context()))), []int64{1, 2, 3, 4})
+		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{}))), []int64{1, 2, 3, 4})
 		equal(t, count(t, dsn, `relay_questions`), 4)
 		equal(t, count(t, dsn, `relay_events`), 4+20)
 
@@ -283,7 +283,7 @@ func TestAClosedPageOutlivesAShortRetention(t *testing.T) {
 		leftAfter := func(age time.Duration) []int64 {
 			now := epoch.Add(age)
 			check(t, a.Prune(t.Context(), now.Add(-time.Minute), now))
-			return seqs(all(t, a.db.Requests(t.Context())))
+			return seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{})))
 		}
 		equal(t, leftAfter(24*time.Hour-time.Second), []int64{1})
 		equal(t, leftAfter(24*time.Hour), nil)

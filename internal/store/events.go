@@ -153,8 +153,6 @@ type eventRow struct {
 func (e *eventRow) columns() []any {
 	return []any{&e.id, &e.request, &e.at, &e.kind, &e.actor, &e.outcome, &e.detail}
 }
-func (e *eventRow) key() int64 { return e.id }
-func (e *eventRow) size() int  { return len(e.actor) + len(e.detail) }
 
 func (e *eventRow) record(about *relay.Request) Record {
 	r := Record{
@@ -179,5 +177,3 @@ type questionRow struct {
 }
 
 func (r *questionRow) columns() []any { return []any{&r.seq, &r.state, &r.question, &r.route} }
-func (r *questionRow) key() int64     { return r.seq }
-func (r *questionRow) size() int      { return len(r.question) + len(r.route) }

@@ -73,12 +73,9 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 // neededSeqs returns, in order, the requests that belong in a Snapshot.
 func (db *DB) neededSeqs(ctx context.Context, postings []relay.Posting, now time.Time) ([]int64, error) {
 	kept, err := allRows[keyRow](ctx, db.source(), `SELECT seq FROM relay_requests WHERE keep_until >= ?`, now.UnixMicro())
-	needed := make(map[int64]bool, len(kept))
+	needed := addMembers(make(map[int64]bool, len(kept)), postings)
 	for _, seq := range kept {
 		needed[int64(seq)] = true
-	}
-	for i := range postings {
-		addMembers(needed, &postings[i])
 	}
 	return slices.Sorted(maps.Keys(needed)), err
 }
@@ -109,22 +106,22 @@ func (db *DB) highestKey(ctx context.Context, table, key, prunedColumn string) (
 }
 
 func (db *DB) postings(ctx context.Context) ([]relay.Posting, error) {
-	return allRecords[relay.Posting](ctx, db, "relay_postings", "posting")
+	return allRecords(ctx, db.source(), "relay_postings", "posting", record.Decode[relay.Posting])
 }
 
 func (db *DB) standingAnswers(ctx context.Context) ([]relay.StandingAnswer, error) {
-	return allRecords[relay.StandingAnswer](ctx, db, "relay_answers", "answer")
+	return allRecords(ctx, db.source(), "relay_answers", "answer", record.Decode[relay.StandingAnswer])
 }
 
 // allRecords reads a table that has only an id and a record, in the order of the ids.
-func allRecords[T any](ctx context.Context, db *DB, table, column string) ([]T, error) {
-	rows, err := allRows[recordRow](ctx, db.source(), `SELECT id, `+column+` FROM `+table+` ORDER BY id`)
+func allRecords[T any](ctx context.Context, from source, table, column string, decode func([]byte, *T) error) ([]T, error) {
+	rows, err := allRows[recordRow](ctx, from, `SELECT id, `+column+` FROM `+table+` ORDER BY id`)
 	if len(rows) == 0 {
 		return nil, err
 	}
 	items := make([]T, len(rows))
 	for i, row := range rows {
-		if record.Decode(row.record, &items[i]) != nil {
+		if decode(row.record, &items[i]) != nil {
 			return nil, damagedRow(table, row.id)
 		}
 	}

@@ -43,7 +43,7 @@ func (db *DB) migrate(ctx context.Context, stillLeading func() error) error {
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("migrate the database to format %d: %w", currentFormat, err)
 	}
-	db.dialect.finishMigration(ctx, db.pool)
+	_, _ = db.pool.ExecContext(ctx, db.dialect.translate(`{after migration}`)) // it only tidies up
 	return nil
 }
 
@@ -54,11 +54,8 @@ type migration struct {
 }
 
 func (m migration) run(ctx context.Context) error {
-	if err := m.db.dialect.beginMigration(ctx, m.tx); err != nil {
-		return err
-	}
 	// Building an index afresh is quicker than keeping it up to date.
-	if err := m.exec(ctx, `DROP INDEX relay_requests_keep_until; ALTER TABLE relay_requests ADD COLUMN run {blob};`+createAnswers); err != nil {
+	if err := m.exec(ctx, `{before migration} DROP INDEX relay_requests_keep_until; ALTER TABLE relay_requests ADD COLUMN run {blob};`+createAnswers); err != nil {
 		return err
 	}
 	if err := m.rewriteRequests(ctx); err != nil {
@@ -141,17 +138,7 @@ func (m migration) rewriteRequests(ctx context.Context) error {
 
 // format1Postings returns them all: there are no more than a relay holds in memory.
 func format1Postings(ctx context.Context, from source) ([]relay.Posting, error) {
-	rows, err := allRows[recordRow](ctx, from, `SELECT id, posting FROM relay_postings ORDER BY id`)
-	if err != nil {
-		return nil, err
-	}
-	postings := make([]relay.Posting, len(rows))
-	for i, row := range rows {
-		if postings[i], err = format1.Posting(row.record); err != nil {
-			return nil, damagedRow("relay_postings", row.id)
-		}
-	}
-	return postings, nil
+	return allRecords(ctx, from, "relay_postings", "posting", format1.Posting)
 }
 
 func (m migration) rewritePostings(ctx context.Context) error {
@@ -176,9 +163,6 @@ type rowUpdate struct {
 	values [][]byte
 }
 
-// beginMigration has nothing to prepare: no other server can have the file open.
-func (*sqliteDialect) beginMigration(context.Context, *sql.Tx) error { return nil }
-
 func (*sqliteDialect) updateRows(ctx context.Context, tx *sql.Tx, table, key string, columns []string, rows []rowUpdate) error {
 	update, err := tx.PrepareContext(ctx, `UPDATE `+table+` SET `+strings.Join(columns, ` = ?, `)+` = ? WHERE `+key+` = ?`)
 	if err != nil {
@@ -198,25 +182,6 @@ func (*sqliteDialect) updateRows(ctx context.Context, tx *sql.Tx, table, key str
 		}
 	}
 	return nil
-}
-
-// finishMigration gives back the disk space of the log, which has grown to hold the
-// whole database. If it cannot, a later checkpoint does.
-func (*sqliteDialect) finishMigration(ctx context.Context, pool *sql.DB) {
-	_, _ = pool.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
-}
-
-// beginMigration takes the tables' locks, and bounds how long that can hold up every
-// relay. It gives way to a long reader such as pg_dump, and has the server end the
-// transaction if this process freezes in it.
-func (*postgresDialect) beginMigration(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL lock_timeout = '2s';
-		SET LOCAL statement_timeout = 0;
-		SET LOCAL idle_in_transaction_session_timeout = '`+silenceLimit+`';
-		LOCK TABLE relay_requests, relay_questions, relay_postings, relay_events;
-		ALTER TABLE relay_events ALTER COLUMN id DROP IDENTITY`)
-	return err
 }
 
 // updateRows sends each column as an array, so that all the rows take one statement.
@@ -242,6 +207,3 @@ func (*postgresDialect) updateRows(ctx context.Context, tx *sql.Tx, table, key s
 		WHERE t.`+key+` = v.k AND t.`+key+` BETWEEN $1 AND $2`, args...)
 	return err
 }
-
-// finishMigration leaves the old rows and the statistics to autovacuum.
-func (*postgresDialect) finishMigration(context.Context, *sql.DB) {}

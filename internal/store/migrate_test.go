@@ -123,7 +123,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 			}
 			equal(t, all(t, a.db.Events(t.Context(), store.Filter{})), records)
 			first := want.Added[0]
-			equal(t, seqs(all(t, a.db.FindRequests(t.Context(), store.RequestFilter{Run: first.Run}))), []int64{first.Seq})
+			equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{Run: first.Run}))), []int64{first.Seq})
 		})
 	}
 }
@@ -135,7 +135,7 @@ func TestAReaderReadsAnOlderFileWithoutChangingIt(t *testing.T) {
 	reader, err := store.OpenReader(t.Context(), path)
 	check(t, err)
 	want[0].Secrets = relay.Secrets{}
-	equal(t, all(t, reader.Requests(t.Context()))[:3], want)
+	equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{}))[:3], want)
 	equal(t, len(all(t, reader.Events(t.Context(), store.Filter{}))), 4+4*297)
 	wantError(t, reader.CheckReadable(t.Context()), store.ErrOlder)
 	check(t, reader.Close())
@@ -255,7 +255,7 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 
 		a, want := leadSoon(t, open(t, dsn, sealKey)), awkwardVersion1()
 		equal(t, a.load(epoch).Requests, want.Added[:2])
-		history := all(t, a.db.Requests(t.Context()))
+		history := all(t, a.db.Requests(t.Context(), store.RequestFilter{}))
 		equal(t, len(history), requests)
 		for _, r := range history[2:] {
 			if r.Preview != want.Added[2].Preview || r.State != relay.Undelivered {

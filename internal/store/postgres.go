@@ -32,7 +32,19 @@ const (
 
 var postgresWords = strings.NewReplacer("{or rollback}", "",
 	"{blob}", "BYTEA", "{key}", "BIGINT PRIMARY KEY",
-	"{actor includes}", `position(?::bytea IN ', '::bytea || e.actor || ', '::bytea) > 0`)
+	"{actor includes}", `position(?::bytea IN ', '::bytea || e.actor || ', '::bytea) > 0`,
+	// A stricter level would hide what the lock's last holder did.
+	"{lock schema}", `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(`+lockClass+`, 0)`,
+	// This takes the tables' locks, and bounds how long that can hold up every relay. It gives way to
+	// a long reader such as pg_dump, and has the server end the transaction if this process freezes in it.
+	"{before migration}", `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+		SET LOCAL lock_timeout = '2s';
+		SET LOCAL statement_timeout = 0;
+		SET LOCAL idle_in_transaction_session_timeout = '`+silenceLimit+`';
+		LOCK TABLE relay_requests, relay_questions, relay_postings, relay_events;
+		ALTER TABLE relay_events ALTER COLUMN id DROP IDENTITY;`,
+	// Autovacuum sees to the old rows, and the server checks each page as it reads it.
+	"{after migration}", "", "{check integrity}", `SELECT 'ok'`)
 
 // postgresDialect is one schema of a PostgreSQL database, which several relays may
 // share. The active one is whoever holds an advisory lock.
@@ -65,7 +77,7 @@ func connectPostgres(ctx context.Context, dsn string, serving bool) (*DB, error)
 	return &DB{pool: pool, dialect: &postgresDialect{config: config, pool: pool}}, nil
 }
 
-// reach makes the first connection, and for a server sees that it can hold a lock.
+// reach makes the first connection. For a server, it also checks that a connection keeps its locks.
 func reach(ctx context.Context, pool *sql.DB, config *pgx.ConnConfig, serving bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(config.Fallbacks)+3)*config.ConnectTimeout)
 	defer cancel()
@@ -102,17 +114,11 @@ func (*postgresDialect) translate(query string) string {
 }
 
 // hasTables lets the relay share a database: all its tables are named relay_*. It
-// queries pg_class, since to_regclass may answer from a cache that predates lockSchema.
+// queries pg_class, since to_regclass may answer from a cache that predates {lock schema}.
 func (*postgresDialect) hasTables(ctx context.Context, q querier) (exists bool, err error) {
 	err = q.QueryRowContext(ctx,
 		`SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'relay_meta' AND pg_table_is_visible(oid))`).Scan(&exists)
 	return exists, err
-}
-
-func (*postgresDialect) lockSchema(ctx context.Context, tx *sql.Tx) error {
-	// A stricter level would hide what the lock's last holder did.
-	_, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(`+lockClass+`, 0)`)
-	return err
 }
 
 func (d *postgresDialect) acquire(ctx context.Context, lose func()) (writer, error) {

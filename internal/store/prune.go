@@ -39,10 +39,7 @@ func (s *Session) pruneRequests(ctx context.Context, closedBefore, now time.Time
 	if err != nil {
 		return err
 	}
-	posted := map[int64]bool{}
-	for i := range postings {
-		addMembers(posted, &postings[i])
-	}
+	posted := addMembers(map[int64]bool{}, postings)
 
 	// "+ 0" keeps the search off the index, whose order would need a sort for each page.
 	for page, err := range pages[recordRow](ctx, s.db.source(), 0,

@@ -72,7 +72,7 @@ func TestPagesJoinUpWhateverTheSizeOfRows(t *testing.T) {
 			ofEvents = append(ofEvents, record.Request)
 		}
 		equal(t, ofEvents, seqs(batch.Added))
-		equal(t, seqs(all(t, a.db.Requests(t.Context()))), seqs(batch.Added))
+		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{}))), seqs(batch.Added))
 	})
 }
 
@@ -139,6 +139,6 @@ func TestFindingByID(t *testing.T) {
 			equal(t, got, want)
 		}
 		stillOpen := slices.DeleteFunc(stored, func(r relay.Request) bool { return r.State != relay.Open })
-		equal(t, seqs(all(t, a.db.FindRequests(t.Context(), store.RequestFilter{State: relay.Open}))), seqs(stillOpen))
+		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{State: relay.Open}))), seqs(stillOpen))
 	})
 }

@@ -35,8 +35,6 @@ type requestRow struct {
 func (r *requestRow) columns() []any {
 	return []any{&r.seq, &r.status, &r.question, &r.route, &r.secrets}
 }
-func (r *requestRow) key() int64 { return r.seq }
-func (r *requestRow) size() int  { return len(r.status) + len(r.question) + len(r.route) }
 
 // requestEncoder makes the records of requests. It encodes a route once for all the
 // requests in a row that share it. It is not safe for concurrent use.

@@ -19,13 +19,8 @@ type RequestFilter struct {
 	State   relay.State // now
 }
 
-// Requests streams every stored request by Seq, without its Secrets. An error is the last item.
-func (db *DB) Requests(ctx context.Context) iter.Seq2[relay.Request, error] {
-	return db.FindRequests(ctx, RequestFilter{})
-}
-
-// FindRequests is Requests for those that pass a filter.
-func (db *DB) FindRequests(ctx context.Context, f RequestFilter) iter.Seq2[relay.Request, error] {
+// Requests streams the requests that pass a filter by Seq, without their Secrets. An error is the last item.
+func (db *DB) Requests(ctx context.Context, f RequestFilter) iter.Seq2[relay.Request, error] {
 	var where conditions
 	f.addTo(&where)
 	return func(yield func(relay.Request, error) bool) {

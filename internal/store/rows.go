@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"math"
 	"strings"
 )
 
@@ -32,12 +33,8 @@ func (db *DB) source() source { return source{db.pool, db.dialect} }
 // row is a pointer to a T that holds one row of a query, still encoded.
 type row[T any] interface {
 	*T
-	// columns returns where the query's columns go, in order.
+	// columns returns where the query's columns go, in order. The first is an *int64, the row's key.
 	columns() []any
-	// key returns the column by which the rows are ordered.
-	key() int64
-	// size returns about how many bytes the row holds.
-	size() int
 }
 
 // readRows returns the rows of a query, up to the first that reaches maxBytes. It
@@ -55,7 +52,14 @@ func readRows[T any, R row[T]](ctx context.Context, from source, maxBytes int, q
 			return nil, false, fmt.Errorf("read the database: %w", err)
 		}
 		items = append(items, item)
-		maxBytes -= R(&item).size()
+		for _, column := range columns {
+			switch value := column.(type) {
+			case *[]byte:
+				maxBytes -= len(*value)
+			case *string:
+				maxBytes -= len(*value)
+			}
+		}
 	}
 	if err := rows.Err(); err != nil {
 		return nil, false, fmt.Errorf("read the database: %w", err)
@@ -65,7 +69,7 @@ func readRows[T any, R row[T]](ctx context.Context, from source, maxBytes int, q
 
 // allRows returns every row of a query that is known to have few.
 func allRows[T any, R row[T]](ctx context.Context, from source, query string, args ...any) ([]T, error) {
-	items, _, err := readRows[T, R](ctx, from, int(^uint(0)>>1), query, args...)
+	items, _, err := readRows[T, R](ctx, from, math.MaxInt, query, args...)
 	return items, err
 }
 
@@ -88,7 +92,7 @@ func pages[T any, R row[T]](ctx context.Context, from source, after int64, query
 			if len(page) == 0 {
 				return
 			}
-			after = R(&page[len(page)-1]).key()
+			after = *R(&page[len(page)-1]).columns()[0].(*int64)
 			if !yield(page, nil) || !full && len(page) < limit {
 				return
 			}
@@ -104,8 +108,6 @@ func pages[T any, R row[T]](ctx context.Context, from source, after int64, query
 type keyRow int64
 
 func (r *keyRow) columns() []any { return []any{(*int64)(r)} }
-func (r *keyRow) key() int64     { return int64(*r) }
-func (*keyRow) size() int        { return 8 }
 
 // recordRow is the row of a query that selects a key and one record.
 type recordRow struct {
@@ -114,8 +116,6 @@ type recordRow struct {
 }
 
 func (r *recordRow) columns() []any { return []any{&r.id, &r.record} }
-func (r *recordRow) key() int64     { return r.id }
-func (r *recordRow) size() int      { return len(r.record) }
 
 // sqlList writes one or more numbers for an IN clause: the dialects share no list parameter.
 func sqlList[T ~int64](numbers []T) string {

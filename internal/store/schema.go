@@ -130,7 +130,7 @@ func (db *DB) createIfEmpty(ctx context.Context) error {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := db.dialect.lockSchema(ctx, tx); err != nil {
+	if _, err := tx.ExecContext(ctx, db.dialect.translate(`{lock schema}`)); err != nil {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
 	format, err := db.format(ctx, tx)

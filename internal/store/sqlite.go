@@ -31,7 +31,12 @@ const (
 var sqliteWords = strings.NewReplacer("{blob}", "BLOB", "{key}", "INTEGER PRIMARY KEY",
 	// A failure ends the transaction anyway. Saying so spares SQLite a journal for each statement.
 	"{or rollback}", "OR ROLLBACK",
-	"{actor includes}", `instr(CAST(', ' || e.actor || ', ' AS BLOB), ?) > 0`)
+	"{actor includes}", `instr(CAST(', ' || e.actor || ', ' AS BLOB), ?) > 0`,
+	// The lock file already keeps other servers out.
+	"{lock schema}", "", "{before migration}", "",
+	// This gives back the disk space of the log, which has grown to hold the whole database.
+	"{after migration}", `PRAGMA wal_checkpoint(TRUNCATE)`,
+	"{check integrity}", `PRAGMA integrity_check(1)`)
 
 // sqliteDialect is one SQLite file. One process at a time may serve from it, which a
 // lock file decides when it opens, so there are no standbys.
@@ -49,16 +54,13 @@ type sqliteDialect struct {
 	salvaged atomic.Pointer[error]
 }
 
-func connectSQLite(ctx context.Context, path string, serving bool) (*DB, error) {
-	db, err := openSQLite(ctx, path, serving)
-	if err != nil {
-		return nil, fmt.Errorf("RELAY_DATABASE %s: %w", path, err)
-	}
-	return db, nil
-}
-
-func openSQLite(ctx context.Context, path string, serving bool) (*DB, error) {
-	path, err := locate(path, serving)
+func connectSQLite(ctx context.Context, dsn string, serving bool) (_ *DB, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("RELAY_DATABASE %s: %w", dsn, err)
+		}
+	}()
+	path, err := locate(dsn, serving)
 	if err != nil {
 		return nil, err
 	}
@@ -204,9 +206,6 @@ func hasSQLiteCode(err error, code int) bool {
 func damagedFile(finding string) error {
 	return fmt.Errorf("%w: SQLite says %q; %s", ErrDamaged, finding, restoreAdvice)
 }
-
-// lockSchema has nothing to do: the lock file already keeps other servers out.
-func (*sqliteDialect) lockSchema(context.Context, *sql.Tx) error { return nil }
 
 func (d *sqliteDialect) acquire(context.Context, func()) (writer, error) {
 	if !d.leading.CompareAndSwap(false, true) {

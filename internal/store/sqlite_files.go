@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"gaterelay/internal/seal"
+	"gaterelay/internal/atomicfile"
 )
 
 // This file guards against what people and scripts do to a SQLite database's files.
@@ -26,7 +26,8 @@ type watchedFile struct {
 	info fs.FileInfo
 }
 
-// dataFiles is how many of a server's watched files hold data: they come first.
+// dataFiles is how many of a server's watched files hold data. They come first: the
+// database, and then its log.
 const dataFiles = 2
 
 func (w *fileWatch) add(paths ...string) error {
@@ -82,7 +83,7 @@ func (d *sqliteDialect) salvage() string {
 		return "everything is safe in " + d.path + "; restart the relay"
 	}
 	rescued := d.path + ".rescued-" + time.Now().UTC().Format(fileTimeLayout)
-	err = publishFile(rescued, func(draft string) error {
+	err = atomicfile.Create(rescued, func(draft string) error {
 		_, err := d.anchor.ExecContext(ctx, `VACUUM INTO ?`, draft)
 		return err
 	})
@@ -123,40 +124,4 @@ func isRollbackMode(ctx context.Context, path string) bool {
 	var is bool
 	err = file.QueryRowContext(ctx, `SELECT substr(data, 19, 1) = x'01' FROM sqlite_dbpage WHERE pgno = 1`).Scan(&is)
 	return err == nil && is
-}
-
-// draftFile has fill write an empty private file beside path, and syncs it. The caller
-// renames or removes it.
-func draftFile(path string, fill func(draft string) error) (string, error) {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".draft-*")
-	if err != nil {
-		return "", err
-	}
-	draft, err := filepath.Abs(file.Name())
-	if err == nil {
-		err = fill(draft)
-	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return draft, err
-}
-
-// publishFile makes a new private file, which gets its name only once fill has written
-// all of it. It never replaces a file.
-func publishFile(path string, fill func(draft string) error) error {
-	draft, err := draftFile(path, fill)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft)
-	// Unlike a hard link, this takes the name on every kind of file system.
-	placeholder, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, privateMode)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(placeholder.Close(), os.Rename(draft, path)); err != nil {
-		return err
-	}
-	return seal.SyncDir(filepath.Dir(path))
 }

@@ -38,13 +38,19 @@ var (
 
 // dialect is all that differs between SQLite and PostgreSQL.
 type dialect interface {
-	// translate turns shared SQL into the dialect's own. Shared SQL has ? for
-	// parameters, the column types {blob} and {key}, and the condition {actor includes}.
+	// translate turns shared SQL into the dialect's own. Shared SQL has ? for parameters,
+	// and these words, some of which a dialect may leave empty:
+	//
+	//	{blob}, {key}       the column types for bytes, and for a primary key
+	//	{or rollback}       says that a failed INSERT ends the transaction
+	//	{actor includes}    the condition that an event's actor holds the parameter
+	//	{lock schema}       keeps other relays from creating the tables, until the transaction ends
+	//	{before migration}  comes first in a migration's transaction
+	//	{after migration}   follows its commit
+	//	{check integrity}   selects "ok", or what is corrupt in the database's own structures
 	translate(query string) string
 	// hasTables reports whether the relay's tables exist, or ErrForeign.
 	hasTables(ctx context.Context, q querier) (bool, error)
-	// lockSchema keeps other relays from creating the tables until the transaction ends.
-	lockSchema(ctx context.Context, tx *sql.Tx) error
 	// acquire takes the right to write, or returns ErrStandby. It calls lose if
 	// that right ends by itself.
 	acquire(ctx context.Context, lose func()) (writer, error)
@@ -59,13 +65,6 @@ type dialect interface {
 	// checkWritable reports why a server could not create, migrate or write a database
 	// that has this format. It changes nothing.
 	checkWritable(ctx context.Context, format int) error
-	// checkIntegrity returns ErrDamaged if the database's own structures are corrupt.
-	checkIntegrity(ctx context.Context, pool *sql.DB) error
-
-	// beginMigration comes first in a migration's transaction, and finishMigration
-	// after its commit.
-	beginMigration(ctx context.Context, tx *sql.Tx) error
-	finishMigration(ctx context.Context, pool *sql.DB)
 	// updateRows sets columns in one or more rows, which are in the order of their keys.
 	updateRows(ctx context.Context, tx *sql.Tx, table, key string, columns []string, rows []rowUpdate) error
 }
@@ -81,7 +80,7 @@ type DB struct {
 	pool     *sql.DB
 	dialect  dialect
 	box      *seal.Box // nil in a reader
-	outdated bool      // it had an older format when it was opened
+	outdated bool      // it had an older format when it was opened; a reader then reads a migrated copy
 }
 
 // IsPostgres reports whether dsn is a PostgreSQL URL rather than a SQLite path.

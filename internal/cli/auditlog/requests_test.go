@@ -107,10 +107,10 @@ func TestShow(t *testing.T) {
 func TestList(t *testing.T) {
 	db := history(t)
 	var out strings.Builder
-	check(t, auditlog.NewList(&out, auditlog.Table, now, true).Print(db.FindRequests(t.Context(), store.RequestFilter{State: relay.Open})))
+	check(t, auditlog.NewList(&out, auditlog.Table, now, true).Print(db.Requests(t.Context(), store.RequestFilter{State: relay.Open})))
 	for _, format := range formats {
 		out.WriteString("\n")
-		check(t, auditlog.NewList(&out, format, now, false).Print(db.Requests(t.Context())))
+		check(t, auditlog.NewList(&out, format, now, false).Print(db.Requests(t.Context(), store.RequestFilter{})))
 	}
 	golden(t, "list", out.String())
 }

@@ -31,10 +31,7 @@ func Request(question, route, status []byte) (r relay.Request, err error) {
 func Secrets(record []byte, s *relay.Secrets) error { return decode(record, s, secretsLayout) }
 
 // Posting reads the record of a chat message.
-func Posting(record []byte) (p relay.Posting, err error) {
-	err = decode(record, &p, postingLayout)
-	return p, err
-}
+func Posting(record []byte, p *relay.Posting) error { return decode(record, p, postingLayout) }
 
 // SealContext is what format 1 bound a request's sealed secrets to.
 func SealContext(r *relay.Request) []byte {
