@@ -40,7 +40,7 @@ func (a *Authenticator) Authenticate(w http.ResponseWriter, r *http.Request) (bo
 			return nil, proof, false
 		}
 	case a.verifier.MaybeSigned(r.Header):
-		if body, ok = httpx.ReadUnverifiedBody(w, r, httpx.MaxBody); !ok {
+		if body, ok = httpx.ReadUnverifiedBody(w, r, httpx.WriteProblem); !ok {
 			return nil, proof, false
 		}
 		proof, proved = a.verifier.Body(r.Header, body)

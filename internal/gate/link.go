@@ -25,15 +25,12 @@ func (m match) server() string { return m.internal.with(m.label) }
 // match finds the most specific address that a link lies under. It compares text,
 // because net/url accepts forms that browsers and proxies read differently.
 func (a Addresses) match(link string) (match, bool) {
-	end := strings.Index(link, "://")
-	if end < 0 {
+	_, tail, _ := strings.Cut(link, "://")
+	slash := strings.IndexByte(tail, '/')
+	if slash < 0 {
 		return match{}, false
 	}
-	scheme, tail := link[:end+3], link[end+3:]
-	if end = strings.IndexByte(tail, '/'); end < 0 {
-		return match{}, false
-	}
-	host, target := tail[:end], tail[end:]
+	scheme, host, target := link[:len(link)-len(tail)], tail[:slash], tail[slash:]
 	path, query, _ := strings.Cut(target, "?")
 	if !plainPath(path) || !plainText(query, "/&=+", nil) {
 		return match{}, false

@@ -26,16 +26,11 @@ func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool
 	return read(w, r, limit, nil, WriteProblem)
 }
 
-// ReadUnverifiedBody is ReadBody for a caller who has proved nothing yet. Only a few such
-// callers at a time may send a large body, and the slowest gives way.
-func ReadUnverifiedBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
-	return ReadUnverifiedBodyOr(w, r, limit, WriteProblem)
-}
-
-// ReadUnverifiedBodyOr is ReadUnverifiedBody with another answer to a failure than a
-// problem document, for a caller who is a person.
-func ReadUnverifiedBodyOr(w http.ResponseWriter, r *http.Request, limit int64, answer Refusal) ([]byte, bool) {
-	return read(w, r, limit, &largeReads, answer)
+// ReadUnverifiedBody is ReadBody, up to MaxBody, for a caller who has proved nothing yet. Only
+// a few such callers at a time may send a large body, and the slowest gives way. A failure is
+// answered with refuse.
+func ReadUnverifiedBody(w http.ResponseWriter, r *http.Request, refuse Refusal) ([]byte, bool) {
+	return read(w, r, MaxBody, &largeReads, refuse)
 }
 
 // Refusal writes the answer to a call that is not served. WriteProblem is one.
@@ -59,9 +54,8 @@ func read(w http.ResponseWriter, r *http.Request, limit int64, limiter *readLimi
 	}
 
 	w.Header().Set("Connection", "close")
-	var tooLarge *http.MaxBytesError
 	switch {
-	case errors.As(err, &tooLarge):
+	case errors.As(err, new(*http.MaxBytesError)):
 		answer(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", limit>>10))
 	case errors.Is(err, errBusy):
 		answer(w, http.StatusServiceUnavailable, err.Error())

@@ -31,7 +31,7 @@ func (pipes) Addr() net.Addr { return &net.TCPAddr{} }
 func serve(t *testing.T) pipes {
 	listener := make(pipes)
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, ok := httpx.ReadUnverifiedBody(w, r, httpx.MaxBody)
+		body, ok := httpx.ReadUnverifiedBody(w, r, httpx.WriteProblem)
 		if !ok {
 			return
 		}

@@ -44,24 +44,21 @@ func NewClient() (*http.Client, error) {
 // WithoutRedirects returns a copy of a client, or of the plain one for nil, that
 // follows no redirect.
 func WithoutRedirects(client *http.Client) *http.Client {
-	var copied http.Client
-	if client != nil {
-		copied = *client
-	}
+	copied := *cmp.Or(client, &http.Client{})
 	copied.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &copied
 }
 
 const maxResponse = 1 << 20
 
-// Response is an answer that has been read, up to 1 MiB.
+// Response is an answer whose body has been read.
 type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
-// Fetch makes a call and reads its answer.
+// Fetch makes a call and reads its answer, up to 1 MiB.
 func Fetch(client *http.Client, req *http.Request) (Response, error) {
 	resp, err := client.Do(req)
 	if err != nil {
@@ -133,11 +130,8 @@ func Describe(err error) string {
 
 // NeverSent reports whether a call failed before the server could have read it.
 func NeverSent(err error) bool {
-	var (
-		netErr  *net.OpError
-		certErr *tls.CertificateVerificationError
-	)
-	return errors.As(err, &certErr) || errors.Is(err, http.ErrSchemeMismatch) ||
+	var netErr *net.OpError
+	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) ||
 		errors.As(err, &netErr) && (netErr.Op == "dial" || netErr.Op == "proxyconnect")
 }
 

@@ -33,7 +33,7 @@ type Form struct {
 // failure it has answered the request, and reports false.
 func ReadForm(w http.ResponseWriter, r *http.Request) (Form, bool) {
 	// The limit leaves room for a reason far past MaxReason, so that it can be handed back.
-	body, ok := httpx.ReadUnverifiedBodyOr(w, r, httpx.MaxBody, unreadableBody)
+	body, ok := httpx.ReadUnverifiedBody(w, r, unreadableBody)
 	if !ok {
 		return Form{}, false
 	}

@@ -51,13 +51,3 @@ func (s *Server) startEngine(ctx context.Context, store relay.Store, previous *e
 	}, store)
 	return e, err
 }
-
-// applyPolicy has the active engine, if any, act on the policy now in force.
-func (s *Server) applyPolicy() {
-	if engine := s.engine.Load(); engine != nil {
-		// After an error the next engine does this at its start.
-		if refused, err := engine.ApplyPolicy(context.Background()); err == nil && refused > 0 {
-			s.log.Info("the policy's rules refused open requests", "count", refused)
-		}
-	}
-}

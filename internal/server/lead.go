@@ -11,6 +11,7 @@ import (
 	"gaterelay/internal/seal"
 	"gaterelay/internal/server/standby"
 	"gaterelay/internal/store"
+	"gaterelay/relay/schedule"
 )
 
 const (
@@ -28,11 +29,11 @@ var errSameAddress = errors.New("the active relay advertises this one's address;
 // of its own. Between terms the process stands by if another relay is active, and
 // otherwise refuses requests.
 //
-// It calls settled each time that it knows which of the three it is doing. It returns
-// an error only if trying again cannot help.
+// It calls settled each time that it knows whether it is active, standing by or neither.
+// It returns an error only if trying again cannot help.
 func (s *Server) lead(ctx context.Context, calls *standby.Handler, advertised string, settled func()) error {
 	var latest *engine
-	var filesGone string // the last error of that kind
+	var filesGone string // the text of the latest ErrFileGone
 	complaints := rate.Sometimes{Interval: 5 * time.Second}
 	if s.db.Outdated() {
 		s.log.Info("the database has an older format, which this relay migrates when it becomes active")
@@ -70,10 +71,8 @@ func (s *Server) lead(ctx context.Context, calls *standby.Handler, advertised st
 			complaints.Do(func() { s.log.Error("neither active nor standing by, so requests are refused", "cause", err) })
 		}
 		settled()
-		select {
-		case <-ctx.Done():
+		if !schedule.Pause(ctx, leadInterval) {
 			return nil
-		case <-time.After(leadInterval):
 		}
 	}
 }
@@ -138,10 +137,8 @@ func (s *Server) prune(ctx context.Context, session *store.Session) {
 		if err := session.Prune(ctx, now.Add(-s.cfg.Retention.Value), now); err != nil && ctx.Err() == nil {
 			s.log.Error("could not delete old requests", "cause", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !schedule.Pause(ctx, pruneInterval) {
 			return
-		case <-time.After(pruneInterval):
 		}
 	}
 }

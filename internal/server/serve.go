@@ -18,15 +18,15 @@ const tokenPatience = time.Second
 // Serve runs a relay on the configured address until ctx ends. Each value on reloads
 // makes it read the policy file and the TLS certificate again.
 func Serve(ctx context.Context, cfg *config.Config, clients Clients, rules *policy.Live, log *slog.Logger, reloads <-chan os.Signal) (err error) {
-	// The first heartbeats go beside the start, which a verdict that comes late still stops.
-	// It takes every token to be rejected: an outage is no reason to stay down.
+	// The relay stops if its first heartbeats find every token rejected, even if that is known
+	// only after the start. An outage is no reason to stay down.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	monitor := heartbeat.Start(ctx, clients.tokenCheckers(), log)
 	checked := make(chan struct{})
 	go func() {
 		defer close(checked)
-		if <-monitor.Checked(); monitor.AllRejected() {
+		if monitor.AwaitFirstBeats(); monitor.AllRejected() {
 			stop(errNoToken)
 		}
 	}()

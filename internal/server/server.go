@@ -76,12 +76,3 @@ func (s *Server) Close() {
 func newWebhookAuth(cfg *config.Config, log *slog.Logger) *webhookin.Authenticator {
 	return webhookin.NewAuthenticator(signature.New(cfg.GateSecretHeader.Value, cfg.GateSecret.Value, cfg.GateSecretPrevious.Value), log)
 }
-
-// reload keeps whatever is in use if its replacement is bad.
-func (s *Server) reload() {
-	s.reloadPolicy()
-	s.applyPolicy()
-	if err := s.certificate.Read(s.cfg); err != nil {
-		s.log.Error("the certificate was not reloaded; the old one stays", "cause", err)
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gaterelay/internal/store"
+	"gaterelay/relay/schedule"
 )
 
 type record = store.Record
@@ -77,10 +78,8 @@ func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer
 			warn(readErr)
 		}
 		failing = readErr != nil
-		select {
-		case <-ctx.Done():
+		if !schedule.Pause(ctx, pollInterval) {
 			return nil
-		case <-time.After(pollInterval):
 		}
 	}
 }

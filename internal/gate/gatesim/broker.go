@@ -59,10 +59,7 @@ type Approval struct {
 // Escalate asks, and waits as the agent would. The error says why nobody
 // answered; the verdict is filled in either way.
 func (g *Gate) Escalate(ctx context.Context, t Ticket) (Verdict, error) {
-	approval, _, err := g.Raise(ctx, t)
-	if err != nil {
-		return Verdict{ID: approval.ID, Outcome: relay.Deny, Delivery: approval.Delivery}, err
-	}
+	approval, _, _ := g.Raise(ctx, t) // Wait returns its error too
 	return approval.Wait(ctx)
 }
 

@@ -40,11 +40,10 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
-// payload masks what comes from the arguments, as Gate does. It leaves hidden
-// characters in, so that the receiver's own defences get exercised.
+// payload leaves the agent's text as it is, credentials and hidden characters included. Gate
+// does not document what it masks, so the stand-in assumes the worst.
 func (g *Gate) payload(id, token string, t Ticket, expires time.Time) Payload {
 	decisionURL := g.cfg.PublicURL + Path + id
-	// Gate does not document what it masks, so the stand-in assumes the worst and masks nothing here.
 	p := Payload{
 		ApprovalID: id, ToolName: t.Tool, AgentID: t.Agent, RunID: t.Run,
 		ExpiresAt: expires.UTC().Format(roundTrip), Findings: []Finding{}, Preview: t.Preview,

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gaterelay/internal/httpx"
+	"gaterelay/relay/schedule"
 )
 
 // deliveryBudget is the time that Gate allows for all attempts at one webhook.
@@ -54,12 +55,7 @@ func (g *Gate) deliver(ctx context.Context, body []byte) (Delivery, error) {
 
 // pause waits for d, give or take a fifth, and reports false if ctx ends first.
 func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d*4/5 + rand.N(d*2/5)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return schedule.Pause(ctx, d*4/5+rand.N(d*2/5))
 }
 
 func (g *Gate) post(ctx context.Context, body []byte) (status int, answer string, err error) {

@@ -52,11 +52,11 @@ type Health struct {
 // Monitor beats for some platforms, each on its own, until its context ends. It is safe
 // for concurrent use.
 type Monitor struct {
-	hearts  map[string]*heart
-	checked chan struct{}
+	hearts     map[string]*heart
+	firstBeats sync.WaitGroup
 }
 
-// heart beats for one platform. Only its own goroutine uses it, but for health.
+// heart beats for one platform. Other goroutines than its own read only health.
 type heart struct {
 	platform TokenChecker
 	log      *slog.Logger
@@ -70,24 +70,19 @@ type heart struct {
 
 // Start begins to beat at once. The keys of platforms are their names.
 func Start(ctx context.Context, platforms map[string]TokenChecker, log *slog.Logger) *Monitor {
-	m := &Monitor{hearts: map[string]*heart{}, checked: make(chan struct{})}
-	var first sync.WaitGroup
+	m := &Monitor{hearts: map[string]*heart{}}
 	for name, platform := range platforms {
 		h := &heart{platform: platform, log: log.With("platform", name)}
 		h.health.Store(&Health{})
 		m.hearts[name] = h
-		first.Add(1)
-		go h.run(ctx, sync.OnceFunc(first.Done))
+		m.firstBeats.Add(1)
+		go h.run(ctx, sync.OnceFunc(m.firstBeats.Done))
 	}
-	go func() {
-		first.Wait()
-		close(m.checked)
-	}()
 	return m
 }
 
-// Checked is closed once every platform's first beat has ended.
-func (m *Monitor) Checked() <-chan struct{} { return m.checked }
+// AwaitFirstBeats returns once every platform's first beat has ended.
+func (m *Monitor) AwaitFirstBeats() { m.firstBeats.Wait() }
 
 // Health returns what is known of each platform, by name.
 func (m *Monitor) Health() map[string]Health {
@@ -112,10 +107,8 @@ func (h *heart) run(ctx context.Context, beaten func()) {
 	for {
 		pause := h.beat(ctx)
 		beaten()
-		select {
-		case <-ctx.Done():
+		if !schedule.Pause(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

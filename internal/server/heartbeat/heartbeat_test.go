@@ -55,7 +55,7 @@ func onBoth(t *testing.T, test func(p *patient)) {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
 				p.monitor = heartbeat.Start(ctx, map[string]heartbeat.TokenChecker{"chat": client}, slog.New(slog.NewTextHandler(&p.log, nil)))
-				<-p.monitor.Checked()
+				p.monitor.AwaitFirstBeats()
 				test(p)
 				if strings.Contains(p.log.String(), "a-token") || len(p.Messages()) > 0 {
 					t.Errorf("%d messages, and the log:\n%s", len(p.Messages()), &p.log)

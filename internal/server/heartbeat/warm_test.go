@@ -40,7 +40,7 @@ func TestTheFirstCardAfterAQuietSpellNeedsNoHandshake(t *testing.T) {
 			}
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
-			<-heartbeat.Start(ctx, map[string]heartbeat.TokenChecker{platform: chat}, slog.New(slog.DiscardHandler)).Checked()
+			heartbeat.Start(ctx, map[string]heartbeat.TokenChecker{platform: chat}, slog.New(slog.DiscardHandler)).AwaitFirstBeats()
 			if !beating {
 				stop()
 			}

@@ -16,6 +16,7 @@ import (
 	"gaterelay/relay"
 )
 
+// refusals are the errors of Relay.Submit, by their label.
 var refusals = map[string]error{
 	"conflict":    relay.ErrConflict,
 	"expired":     relay.ErrExpired,
@@ -46,8 +47,7 @@ type Metrics struct {
 // the running relay, or nil on a standby.
 func New(sources []relay.Source, platforms []string, active func() *relay.Relay) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		loadCollector{sources, platforms, active})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
@@ -69,6 +69,7 @@ func New(sources []relay.Source, platforms []string, active func() *relay.Relay)
 		StoreFailures:  counter("relay_store_failures_total", "Times that the database stopped this relay.").WithLabelValues(),
 		ReloadFailures: counter("relay_policy_reload_failures_total", "Policy files rejected at a reload.").WithLabelValues(),
 	}
+	m.reportLoad(sources, platforms, active)
 	m.startAtZero(sources, platforms)
 	return m
 }

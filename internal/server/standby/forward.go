@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gaterelay/internal/httpx"
+	"gaterelay/relay/schedule"
 )
 
 const (
@@ -52,12 +53,12 @@ func (h *Handler) forward(w http.ResponseWriter, c call, leader string) error {
 
 	got, err := h.exchange(out)
 	switch {
-	case err == nil && stopped(got.status, got.header):
+	case err == nil && stopped(got.Status, got.Header):
 		return errors.New("the active relay is stopping or starting")
 	case err == nil:
-		maps.Copy(w.Header(), got.header)
-		w.WriteHeader(got.status)
-		_, _ = w.Write(got.body)
+		maps.Copy(w.Header(), got.Header)
+		w.WriteHeader(got.Status)
+		_, _ = w.Write(got.Body)
 		return nil
 	case !c.route.Repeatable && !httpx.NeverSent(err):
 		// The leader may have served it.
@@ -71,46 +72,33 @@ func (h *Handler) forward(w http.ResponseWriter, c call, leader string) error {
 	return errors.New("the active relay does not answer")
 }
 
-type answer struct {
-	status int
-	header http.Header
-	body   []byte
-}
-
 // exchange reads the whole answer, so that one that breaks midway can be retried.
-func (h *Handler) exchange(out *http.Request) (answer, error) {
+func (h *Handler) exchange(out *http.Request) (httpx.Response, error) {
 	response, err := h.transport.RoundTrip(out)
 	if err != nil {
-		return answer{}, err
+		return httpx.Response{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	return answer{response.StatusCode, endToEnd(response.Header), body}, err
+	return httpx.Response{Status: response.StatusCode, Header: endToEnd(response.Header), Body: body}, err
 }
 
 // cancelWhenReplaced frees a call that is stuck on a frozen relay. One that is
 // handing over in good order gets until its successor is in place, and longer for
 // a call that cannot be tried again.
 func (h *Handler) cancelWhenReplaced(ctx context.Context, cancel func(), c call, leader string) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(watchEvery):
-		}
+	for schedule.Pause(ctx, watchEvery) {
 		if now, err := h.leader.get(); h.active.Load() != nil || err == nil && now != "" && now != leader {
 			break
 		}
 	}
 	if !c.route.Repeatable {
-		select {
-		case <-ctx.Done():
-		case <-time.After(unrepeatableGrace):
-		}
+		schedule.Pause(ctx, unrepeatableGrace)
 	}
 	cancel()
 }
 
+// endToEnd returns a copy of the headers without the hopHeaders.
 func endToEnd(h http.Header) http.Header {
 	h = h.Clone()
 	for _, name := range hopHeaders {

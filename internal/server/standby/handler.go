@@ -5,6 +5,7 @@ package standby
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/seal"
 	"gaterelay/relay"
+	"gaterelay/relay/schedule"
 )
 
 const (
@@ -26,6 +28,11 @@ const (
 	// Bodies over smallBody share maxHeldBytes, so a flood of them crowds out no ordinary call.
 	smallBody    = 16 << 10
 	maxHeldBytes = 32 << 20
+)
+
+var (
+	errNoneActive = errors.New("no relay is active")
+	errNoDatabase = errors.New("the relay's database is not available")
 )
 
 // Config is what a Handler needs.
@@ -119,7 +126,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if route.Unreadable == nil {
 		route.Unreadable = httpx.WriteProblem
 	}
-	body, ok := httpx.ReadUnverifiedBodyOr(w, r, httpx.MaxBody, route.Unreadable)
+	body, ok := httpx.ReadUnverifiedBody(w, r, route.Unreadable)
 	if !ok {
 		return
 	}
@@ -144,42 +151,46 @@ func (h *Handler) declared(r *http.Request) httpx.Route {
 	return route
 }
 
-// hold tries a call, here or at the leader, until it is answered or out of time.
+// hold tries a call again and again, until it is answered or out of time.
 func (h *Handler) hold(w http.ResponseWriter, c call) {
 	databaseSeen := time.Now()
 	for {
-		cause := "no relay is active"
-		if local := h.active.Load(); local != nil && h.leader == nil {
-			(*local).ServeHTTP(w, c.request())
+		err := h.try(w, c)
+		if err == nil {
 			return
-		} else if local != nil {
-			if tryLocal(*local, w, c.request()) {
-				return
-			}
-			databaseSeen = time.Now()
-		} else if leader, err := h.leader.get(); err != nil {
-			cause = "the relay's database is not available"
-		} else {
-			if leader != "" && leader != h.self {
-				if err = h.forward(w, c, leader); err == nil {
-					return
-				}
-				cause = err.Error()
-			}
+		} else if !errors.Is(err, errNoDatabase) {
 			databaseSeen = time.Now()
 		}
+		if !schedule.Pause(c.Context(), retryEvery) {
+			c.fail(w, http.StatusServiceUnavailable, "the call was cancelled")
+			return
+		}
+		if time.Since(databaseSeen) >= outageHold || time.Since(c.received) >= relay.DeliveryBudget {
+			h.warn("gave up on a held call", err.Error())
+			c.fail(w, http.StatusServiceUnavailable, err.Error())
+			return
+		}
+	}
+}
 
-		select {
-		case <-c.Context().Done():
-			cause = "the call was cancelled"
-		case <-time.After(retryEvery):
-			if time.Since(databaseSeen) < outageHold && time.Since(c.received) < relay.DeliveryBudget {
-				continue
-			}
-			h.warn("gave up on a held call", cause)
+// try serves a call here, or forwards it. With an error, which is fit to show the caller,
+// it has written nothing.
+func (h *Handler) try(w http.ResponseWriter, c call) error {
+	if local := h.active.Load(); local != nil {
+		if h.leader == nil { // no other relay could give a better answer
+			(*local).ServeHTTP(w, c.request())
+		} else if !tryLocal(*local, w, c.request()) {
+			return errNoneActive
 		}
-		c.fail(w, http.StatusServiceUnavailable, cause)
-		return
+		return nil
+	}
+	switch leader, err := h.leader.get(); {
+	case err != nil:
+		return errNoDatabase
+	case leader == "", leader == h.self:
+		return errNoneActive
+	default:
+		return h.forward(w, c, leader)
 	}
 }
 

@@ -2,7 +2,6 @@ package standby
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -14,8 +13,6 @@ const (
 // Linger is how long a relay must go on listening after it steps down, since the
 // others forward to it until their next lookup.
 const Linger = 3 * leaderTTL
-
-var errNoStandby = errors.New("there is no other relay")
 
 // leaderCache remembers for a moment which relay is active, so that the database is asked
 // at the same rate however many calls come in. A caller takes the one answer out of the
@@ -37,10 +34,11 @@ func newLeaderCache(lookup func(context.Context) (string, error)) *leaderCache {
 	return c
 }
 
-// get returns the active relay's URL, or "" if there is none. On a nil cache it always fails.
+// get returns the active relay's URL, or "" if there is none. A nil cache always fails:
+// a relay that can have no standby is inactive only while its database is.
 func (c *leaderCache) get() (string, error) {
 	if c == nil {
-		return "", errNoStandby
+		return "", errNoDatabase
 	}
 	answer := <-c.latest
 	if time.Since(answer.at) >= leaderTTL {
