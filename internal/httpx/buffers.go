@@ -16,6 +16,7 @@ func newBodyBuffer() *bytes.Buffer { return bytes.NewBuffer(pooledBodies.Get().(
 // optional, and worth it on the way from webhook to card. Nothing may refer to the body afterwards.
 func Recycle(body []byte) {
 	if cap(body) == len(pooledBody{}) {
+		clear(body) // a busy pool keeps a buffer for good, and the body may hold a token
 		pooledBodies.Put((*pooledBody)(body[:cap(body)]))
 	}
 }
