@@ -155,6 +155,8 @@ func (m *Metrics) Closed(source relay.Source, status *relay.Status, after time.D
 		return
 	case status.Decision.Rule != "":
 		by = "rule"
+	case status.Decision.Standing != "":
+		by = string(status.Decision.Standing)
 	default:
 		by = "person"
 	}
