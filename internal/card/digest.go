@@ -19,10 +19,10 @@ type digest struct {
 	relay.Message
 	entries []entry
 	// shared is the context of every entry, which is then said once. It is empty if they differ.
-	shared  safetext.Excerpt
-	waiting []*relay.Request // all that await a person
-	counted []*relay.Request // those of them that have no entry
-	hosts   []string         // of their links
+	shared    safetext.Excerpt
+	undecided []*relay.Request // all that people have yet to answer
+	counted   []*relay.Request // those that await a person and have no entry
+	hosts     []string         // of the links, which an answer that is being sent still has
 	// lookAlikes are the numbers of the entries that cannot be told from another.
 	lookAlikes []string
 }
@@ -35,7 +35,10 @@ func newDigest(m relay.Message) *digest {
 	origin := "" // of the latest link: most share it, and need not be parsed for their host
 	for i := range m.Requests {
 		if r := &m.Requests[i]; awaitsPerson(r) {
-			if d.waiting = append(d.waiting, r); i >= listed {
+			if r.Decision == nil {
+				d.undecided = append(d.undecided, r)
+			}
+			if i >= listed {
 				d.counted = append(d.counted, r)
 			}
 			if link := r.Secrets.Link; origin == "" || !strings.HasPrefix(link, origin) {
@@ -78,14 +81,16 @@ func (d *digest) compose(b budget) Card {
 	if b.bare {
 		return c
 	}
-	if len(d.lookAlikes) > 0 && len(d.waiting) > 0 {
+	if len(d.lookAlikes) > 0 && len(d.undecided) > 0 {
 		c.add(heading(iconCaution, "Entries "+strings.Join(d.lookAlikes, ", ")+" are different calls, though they look alike here."))
 	}
 	d.addNotes(&c, b)
 	c.addFootnotes(d.Message, b)
-	if len(d.waiting) > 0 {
+	if len(d.undecided) > 0 {
 		d.addApprovers(&c, b)
-		c.add(earliestDeadline(d.waiting))
+		c.add(earliestDeadline(d.undecided))
+	}
+	if len(d.hosts) > 0 {
 		c.add(d.hostsLine(b))
 	}
 	return c
@@ -97,12 +102,12 @@ func (d *digest) addHeading(c *Card, b budget) {
 		icon, title = iconEscalated, "Escalated, still undecided: "
 	}
 	switch {
-	case len(d.waiting) == 0:
-		c.Summary = total + ", none left to review"
-		c.add(heading(iconClosed, c.Summary))
-		return
-	case len(d.waiting) < len(d.Requests):
-		c.Summary = title + strconv.Itoa(len(d.waiting)) + " of " + total
+	case len(d.hosts) == 0:
+		icon, c.Summary = iconClosed, total+", none left to review"
+	case len(d.undecided) == 0:
+		icon, c.Summary = iconWaiting, total+", with answers still being sent"
+	case len(d.undecided) < len(d.Requests):
+		c.Summary = title + strconv.Itoa(len(d.undecided)) + " of " + total
 	case b.bare || d.Counted > 0 || len(d.entries) == len(d.Requests):
 		c.Summary = title + total
 	case len(d.entries) == 1:
@@ -209,8 +214,8 @@ func (d *digest) entriesWith(note string) string {
 
 // addApprovers names them only where it can speak for every entry.
 func (d *digest) addApprovers(c *Card, b budget) {
-	approvers := approversOf(d.waiting[0])
-	switch differ := slices.ContainsFunc(d.waiting, func(r *relay.Request) bool { return !slices.Equal(approversOf(r), approvers) }); {
+	approvers := approversOf(d.undecided[0])
+	switch differ := slices.ContainsFunc(d.undecided, func(r *relay.Request) bool { return !slices.Equal(approversOf(r), approvers) }); {
 	case b.terse:
 	case differ:
 		c.add(say("Who may approve differs from one request to another."))

@@ -86,6 +86,7 @@ func examples() []example {
 		{"link on localhost", ask(edit(gate, func(r *relay.Request) { r.Secrets.Link = "http://localhost:8080/review/1?t=k" }))},
 		{"minimal", relay.Message{Kind: relay.Ask, Requests: []relay.Request{gate}, Minimal: true}},
 		{"one of two approvals", ask(voted)},
+		{"closed with one of two approvals", ask(edit(in(voted, relay.ClosedAtGate, nil), func(r *relay.Request) { r.Unanswered = true }))},
 		{"approved by a person", ask(in(gate, relay.Decided, byAna(relay.Approve, relay.Taken, "")))},
 		{"stopped without sign-in", ask(in(gate, relay.Decided, &relay.Decision{Outcome: relay.StopRun, Result: relay.Taken}))},
 		{"rule, result unknown", ask(in(gate, relay.Decided, byRule(relay.Approve, relay.Unknown, "no answer in time")))},

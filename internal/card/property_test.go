@@ -290,3 +290,20 @@ func TestFullDigestSaysWhyARuleWasHeldBack(t *testing.T) {
 		}
 	})
 }
+
+func TestFullDigestWarnsOfCallsThatLookAlike(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
+		m := ask(fill(chat, 1, func(n int) relay.Request {
+			return shell(n, fmt.Sprintf("%[1]s rm -rf /srv/%03[2]d; %[1]s", strings.Repeat("make clean; ", 10), n))
+		})...)
+		m.Mentions = p.mentions[:1]
+		if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
+			t.Fatal(err)
+		}
+		want := strconv.Itoa(len(m.Requests)) + " are different calls, though they look alike here."
+		if got := fake.Messages()[0].Text; !strings.Contains(got, want) {
+			t.Errorf("the warning is missing:\n%s", got)
+		}
+	})
+}

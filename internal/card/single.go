@@ -53,6 +53,9 @@ func single(m relay.Message, b budget) Card {
 	}
 	c.addLegend(b)
 	c.addLabelled("Note", r.Note, b)
+	if r.Decision == nil {
+		c.addVotes(r, b)
+	}
 	if awaitsPerson(r) && r.Decision == nil {
 		c.addInvitation(r, b)
 	} else {
@@ -211,14 +214,21 @@ func (c *Card) addFindings(r *relay.Request, b budget) {
 	}
 }
 
-// addInvitation says who may approve an undecided request, who has so far, and by when.
-func (c *Card) addInvitation(r *relay.Request, b budget) {
-	l := say(progress(r))
-	if len(l) > 0 && len(r.Votes) > 0 {
-		l = l.plain(": ").people(r.Votes, b)
+// addVotes says how near a request is to its quorum, or how near it came.
+func (c *Card) addVotes(r *relay.Request, b budget) {
+	switch count := progress(r); {
+	case count == "":
+	case len(r.Votes) > 0:
+		c.add(say(count+": ").people(r.Votes, b))
+	case r.State == relay.Open:
+		c.add(say(count))
 	}
-	c.add(l)
-	if l = (Line{}).shortID(idLabel, r); len(l) > 0 && !b.bare {
+}
+
+// addInvitation says who may approve an undecided request, and by when.
+func (c *Card) addInvitation(r *relay.Request, b budget) {
+	l := Line{}.shortID(idLabel, r)
+	if len(l) > 0 && !b.bare {
 		l = l.plain(separator)
 	}
 	switch approvers := approversOf(r); {
