@@ -91,7 +91,7 @@ func TestWhenTheRelayKnowsThatNobodyAnswered(t *testing.T) {
 				if card := w.chat.Messages()[0]; strings.Contains(card.Text, "answered here") != want || len(card.Links) > 0 {
 					w.Errorf("the card has %d links, and says:\n%s", len(card.Links), card.Text)
 				}
-				var last store.Record
+				var last store.LogEntry
 				for record, err := range w.db.Events(w.Context(), store.Filter{ID: e.ID}) {
 					last = must(record, err)
 				}

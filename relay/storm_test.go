@@ -289,7 +289,7 @@ func (s *storm) authorised(c *stormCall, route *relay.Route, by string) bool {
 // checkAuditLog requires that grants are used only while in force, and that nothing is
 // approved after a refusal of it or during a block on its agent and route.
 func (s *storm) checkAuditLog() {
-	grants, blocks, refused := map[string]time.Time{}, map[string]store.Record{}, map[string]bool{}
+	grants, blocks, refused := map[string]time.Time{}, map[string]store.LogEntry{}, map[string]bool{}
 	for record, err := range s.db.Events(s.Context(), store.Filter{}) {
 		e := must(record, err)
 		lastWord := e.Detail[strings.LastIndex(e.Detail, " ")+1:]

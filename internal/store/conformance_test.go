@@ -81,7 +81,7 @@ func TestEveryFieldSurvivesARestart(t *testing.T) {
 			ID: full.ID, Actor: e.Actor, Outcomes: []relay.Outcome{e.Outcome},
 			RequestFilter: store.RequestFilter{Agent: full.Agent, Subject: full.Subject, Run: full.Run},
 		}
-		equal(t, all(t, second.db.Events(t.Context(), filter)), []store.Record{
+		equal(t, all(t, second.db.Events(t.Context(), filter)), []store.LogEntry{
 			{EventID: last, Event: e, Question: &full.Question, Subject: full.Subject, Call: full.Call, Route: full.Route.Name, State: relay.Open},
 		})
 	})

@@ -26,13 +26,13 @@ type Filter struct {
 	RequestFilter
 }
 
-// Record is an event together with the request that it is about.
-type Record struct {
+// LogEntry is an event together with the request that it is about.
+type LogEntry struct {
 	// EventID grows from each event to the next, with gaps, and never names two.
 	// Events become visible in this order, so it can serve as a cursor.
 	EventID int64
 	relay.Event
-	// Question is shared among the records of one request, and must not be modified.
+	// Question is shared among the entries of one request, and must not be modified.
 	*relay.Question
 	Subject string
 	Call    relay.CallKey
@@ -41,9 +41,9 @@ type Record struct {
 }
 
 // Events streams the audit log in the order that it was written. An error is the last item.
-func (db *DB) Events(ctx context.Context, f Filter) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		fail := func(err error) { yield(Record{}, err) }
+func (db *DB) Events(ctx context.Context, f Filter) iter.Seq2[LogEntry, error] {
+	return func(yield func(LogEntry, error) bool) {
+		fail := func(err error) { yield(LogEntry{}, err) }
 		query, args, err := db.eventsQuery(ctx, &f)
 		if err != nil {
 			fail(err)
@@ -63,7 +63,7 @@ func (db *DB) Events(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 				}
 				for i := range page[:n] {
 					// The events of a pruned request are deleted a little after it.
-					if r := requests[page[i].request]; r != nil && !yield(page[i].record(r), nil) {
+					if r := requests[page[i].request]; r != nil && !yield(page[i].entry(r), nil) {
 						return
 					}
 				}
@@ -154,8 +154,8 @@ func (e *eventRow) columns() []any {
 	return []any{&e.id, &e.request, &e.at, &e.kind, &e.actor, &e.outcome, &e.detail}
 }
 
-func (e *eventRow) record(about *relay.Request) Record {
-	r := Record{
+func (e *eventRow) entry(about *relay.Request) LogEntry {
+	r := LogEntry{
 		EventID: e.id,
 		Event: relay.Event{
 			Request: e.request, At: time.UnixMicro(e.at).UTC(), Kind: relay.EventKind(e.kind),
@@ -169,7 +169,7 @@ func (e *eventRow) record(about *relay.Request) Record {
 	return r
 }
 
-// questionRow is as much of a stored request as a Record needs.
+// questionRow is as much of a stored request as a LogEntry needs.
 type questionRow struct {
 	seq             int64
 	state           string

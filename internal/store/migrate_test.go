@@ -113,10 +113,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 			a := lead(t, dsn, sealKey)
 			equal(t, a.load(epoch.Add(-time.Hour)), relay.Snapshot{Requests: want.Added, Postings: want.Postings, LastSeq: want.Added[len(want.Added)-1].Seq})
-			var records []store.Record
+			var records []store.LogEntry
 			for i, e := range want.Events {
 				r := want.Added[e.Request-want.Added[0].Seq]
-				records = append(records, store.Record{EventID: int64(i + 1), Event: e, Question: &r.Question, Subject: r.Subject, State: r.State})
+				records = append(records, store.LogEntry{EventID: int64(i + 1), Event: e, Question: &r.Question, Subject: r.Subject, State: r.State})
 				if r.Route != nil {
 					records[i].Route = r.Route.Name
 				}

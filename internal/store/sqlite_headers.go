@@ -20,7 +20,7 @@ const (
 // headerWatch notices that a server's database or log has been emptied or written over in
 // place, as by `truncate` or `cp`. The file keeps its name then, and SQLite goes on
 // committing to it. Once the watch has found that, it reports it ever after. It is safe
-// for concurrent use, and a nil one finds nothing.
+// for concurrent use, and a reader's, which is nil, finds nothing.
 //
 // It keeps the files open until SQLite has closed them, for the reason given at locate.
 type headerWatch struct {
@@ -45,34 +45,32 @@ func (w *headerWatch) checkDatabase() error {
 	if w == nil {
 		return nil
 	}
-	header, err := readHeader(w.database)
-	if err == nil && (!strings.HasPrefix(header, databaseMagic) || len(header) <= modeOffset || header[modeOffset] != walMode) {
-		w.note(w.database, "stop the relay and "+restoreAdvice)
-	}
-	return errors.Join(err, w.err())
+	return w.check(w.database, "stop the relay and "+restoreAdvice, func(header string) bool {
+		return strings.HasPrefix(header, databaseMagic) && len(header) > modeOffset && header[modeOffset] == walMode
+	})
 }
 
 // checkLog is for just after a commit, when the log must have a header. One that was
 // emptied has a hole there. One that SQLite itself cut back is empty, or has a new header.
 func (w *headerWatch) checkLog() error {
-	header, err := readHeader(w.log)
-	if err == nil && header != "" && !strings.HasPrefix(header, logMagic) {
-		w.note(w.log, "the latest records were in it, and are lost; stop the relay, and run `relay doctor` before you start it")
-	}
-	return errors.Join(err, w.err())
+	const advice = "the latest records were in it, and are lost; stop the relay, and run `relay doctor` before you start it"
+	return w.check(w.log, advice, func(header string) bool { return header == "" || strings.HasPrefix(header, logMagic) })
 }
 
-func (w *headerWatch) note(file *os.File, advice string) {
-	err := fmt.Errorf("%s %w: %s", file.Name(), ErrOverwritten, advice)
-	w.found.CompareAndSwap(nil, &err)
-}
-
-// err returns what the checks have found so far.
-func (w *headerWatch) err() error {
-	if w == nil || w.found.Load() == nil {
-		return nil
+// check judges the start of a file, and returns the first fault that any check has found.
+func (w *headerWatch) check(file *os.File, advice string, intact func(header string) bool) error {
+	var header [modeOffset + 1]byte
+	n, err := file.ReadAt(header[:], 0)
+	if errors.Is(err, io.EOF) { // a short file is judged as it is
+		err = nil
 	}
-	return *w.found.Load()
+	if err == nil && !intact(string(header[:n])) {
+		w.found.CompareAndSwap(nil, new(fmt.Errorf("%s %w: %s", file.Name(), ErrOverwritten, advice)))
+	}
+	if found := w.found.Load(); found != nil {
+		return *found
+	}
+	return err
 }
 
 func (w *headerWatch) close() error {
@@ -80,14 +78,4 @@ func (w *headerWatch) close() error {
 		return nil
 	}
 	return errors.Join(w.database.Close(), w.log.Close())
-}
-
-// readHeader returns the start of a file, which is less than asked for if the file is short.
-func readHeader(file *os.File) (string, error) {
-	var header [modeOffset + 1]byte
-	n, err := file.ReadAt(header[:], 0)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return string(header[:n]), err
 }

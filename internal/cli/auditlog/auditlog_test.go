@@ -29,7 +29,7 @@ var (
 		ID: "a1", Source: relay.SourceGate, Agent: "billing", Run: "r7", Preview: "GET /docs", ExpiresAt: now.Add(29 * time.Minute),
 		Findings: []relay.Finding{{RuleID: "egress", Action: "Escalate", Detail: "New host."}, {RuleID: "size"}},
 	}
-	decided = store.Record{
+	decided = store.LogEntry{
 		EventID: 177260076700042, Event: relay.Event{At: now, Kind: relay.EventDecided, Actor: "rule:docs", Outcome: relay.Approve},
 		Question: &question, Subject: "fetch_url", Route: "default", State: relay.Decided,
 	}
@@ -63,7 +63,7 @@ func repeat[T any](r T, n int, last error) iter.Seq2[T, error] {
 	}
 }
 
-func printed(t *testing.T, format auditlog.Format, r store.Record) string {
+func printed(t *testing.T, format auditlog.Format, r store.LogEntry) string {
 	t.Helper()
 	var out strings.Builder
 	if err := auditlog.NewLog(&out, format).Print(repeat(r, 1, nil)); err != nil {

@@ -12,7 +12,7 @@ import (
 	"gaterelay/relay/schedule"
 )
 
-type record = store.Record
+type record = store.LogEntry
 
 var (
 	timeColumn = column[record]{name: "time", text: func(r *record) string { return shortTime(r.At) }}
@@ -51,7 +51,7 @@ var (
 )
 
 // NewLog returns the printer of `relay log`, which has a row for each event.
-func NewLog(out io.Writer, format Format) *Printer[store.Record] {
+func NewLog(out io.Writer, format Format) *Printer[store.LogEntry] {
 	return newPrinter(out, format, logTable, logFields)
 }
 
@@ -64,10 +64,10 @@ var lasting = []error{store.ErrDamaged, store.ErrFileGone, store.ErrNewer, store
 // Follow prints the events that pass the filter, and then each new one, exactly once,
 // until ctx ends. It waits out a database that does not answer, and calls warn once for
 // each such outage. It returns an error only if waiting cannot help.
-func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer[store.Record], warn func(error)) error {
+func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer[store.LogEntry], warn func(error)) error {
 	for failing := false; ; {
 		var readErr error
-		if err := log.Print(func(yield func(store.Record, error) bool) { readErr = readNew(ctx, db, &filter, yield) }); err != nil {
+		if err := log.Print(func(yield func(store.LogEntry, error) bool) { readErr = readNew(ctx, db, &filter, yield) }); err != nil {
 			return err
 		}
 		switch {
@@ -86,7 +86,7 @@ func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer
 
 // readNew yields the events after filter.After, and moves that past all that it has
 // dealt with, so that no poll searches the same events again.
-func readNew(ctx context.Context, db *store.DB, filter *store.Filter, yield func(store.Record, error) bool) (err error) {
+func readNew(ctx context.Context, db *store.DB, filter *store.Filter, yield func(store.LogEntry, error) bool) (err error) {
 	if err := db.CheckReadable(ctx); err != nil {
 		return err
 	}
