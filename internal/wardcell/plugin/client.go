@@ -15,7 +15,6 @@ import (
 
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/wardcell"
-	"gaterelay/relay/schedule"
 )
 
 const (
@@ -91,7 +90,7 @@ func (c *client) ask(ctx context.Context, question wardcell.Ask) (wardcell.Reply
 		if ctx.Err() != nil && earlier != nil {
 			return reply, earlier // it says more than an attempt that was cut short
 		}
-		if earlier = err; !schedule.Pause(ctx, callSpacing) {
+		if earlier = err; !sleep(ctx, callSpacing) {
 			return reply, err
 		}
 	}
@@ -115,7 +114,7 @@ func (c *client) wait(ctx context.Context, ticket wardcell.Ticket) (wardcell.Rep
 		case time.Since(downSince) >= outageLimit:
 			return reply, fmt.Errorf("gave up after %s: %w", outageLimit, err)
 		}
-		if !schedule.Pause(ctx, callSpacing-time.Since(started)) {
+		if !sleep(ctx, callSpacing-time.Since(started)) {
 			return reply, ctx.Err()
 		}
 	}
@@ -190,4 +189,13 @@ func statusError(status int, body []byte) error {
 		return outage{err} // a proxy says any of these while the relay is away
 	}
 	return err
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
 }
