@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,9 +52,13 @@ func eachStory(fault func(*story) string) func(evidence) []string {
 	}
 }
 
+// askTimedOut matches the plugin's refusal when its time for asking ran out. It quotes the
+// last failure, which a wait for the answer would have ridden out.
+var askTimedOut = regexp.MustCompile(`^the relay (is unreachable|answered 50[23])`)
+
 // acknowledged leaves out a receipt that came after the plugin had stopped asking.
 func (s *story) acknowledged() bool {
-	return s.Receipt != "" && (len(s.Answers) == 0 || !strings.HasPrefix(s.Answers[0].Reason, "the relay is unreachable"))
+	return s.Receipt != "" && (len(s.Answers) == 0 || !askTimedOut.MatchString(s.Answers[0].Reason))
 }
 
 func lost(s *story) string {
