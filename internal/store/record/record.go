@@ -8,7 +8,7 @@
 // Every value reads back exactly, including those that JSON has no form for:
 //
 //	a string that is not UTF-8           {"Bytes":"<base64>"}
-//	a time                               RFC 3339, in UTC
+//	a time                               RFC 3339; it reads back in UTC
 //	a time outside the years 0 to 9999   [Unix seconds, nanoseconds]
 //	a duration                           nanoseconds
 package record
@@ -25,18 +25,17 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// Looking at every value for strings that are not UTF-8 is slow, and they are rare.
-// So a record is tried with the common options first, which refuse such a string.
+// Looking at every value for a string that is not UTF-8, or a time in a far year, is slow,
+// and both are rare. So a record is tried with the common options first, which refuse them.
 var (
 	common = json.JoinOptions(
 		json.OmitZeroStructFields(true),
 		jsonv1.FormatDurationAsNano(true),
 		// A struct cannot repeat a name, so there is no need to keep track of them.
 		jsontext.AllowDuplicateNames(true),
-		json.WithMarshalers(json.MarshalToFunc(writeTime)),
 		json.WithUnmarshalers(json.UnmarshalFromFunc(readTime)))
-	withRawStrings = json.JoinOptions(common,
-		json.WithMarshalers(json.JoinMarshalers(json.MarshalToFunc(writeTime), json.MarshalToFunc(writeRawString))),
+	withRareValues = json.JoinOptions(common,
+		json.WithMarshalers(json.JoinMarshalers(json.MarshalToFunc(writeFarTime), json.MarshalToFunc(writeRawString))),
 		json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFromFunc(readTime), json.UnmarshalFromFunc(readRawString))))
 )
 
@@ -50,7 +49,7 @@ func EncodeTo[T any](buffer *bytes.Buffer, v *T) ([]byte, error) {
 	err := json.MarshalWrite(buffer, v, common)
 	if err != nil {
 		buffer.Truncate(start)
-		err = json.MarshalWrite(buffer, v, withRawStrings)
+		err = json.MarshalWrite(buffer, v, withRareValues)
 	}
 	return slices.Clip(buffer.Bytes()[start:]), err
 }
@@ -59,26 +58,30 @@ func EncodeTo[T any](buffer *bytes.Buffer, v *T) ([]byte, error) {
 // *v keeps no reference to the record.
 func Decode[T any](record []byte, v *T) error {
 	if json.Unmarshal(record, v, common) != nil {
-		return json.Unmarshal(record, v, withRawStrings)
+		return json.Unmarshal(record, v, withRareValues)
 	}
 	return nil
 }
 
-func writeTime(enc *jsontext.Encoder, t *time.Time) error {
-	quoted, err := t.UTC().AppendText(append(enc.AvailableBuffer(), '"'))
-	if err != nil { // the year does not have four digits
-		return json.MarshalEncode(enc, [2]int64{t.Unix(), int64(t.Nanosecond())})
+func writeFarTime(enc *jsontext.Encoder, t *time.Time) error {
+	if year := t.Year(); 0 <= year && year <= 9999 {
+		return json.SkipFunc
 	}
-	return enc.WriteValue(append(quoted, '"'))
+	return json.MarshalEncode(enc, [2]int64{t.Unix(), int64(t.Nanosecond())})
 }
 
 func readTime(dec *jsontext.Decoder, t *time.Time) error {
-	if dec.PeekKind() != '[' {
-		return json.SkipFunc
+	if dec.PeekKind() == '[' {
+		var unix [2]int64
+		err := json.UnmarshalDecode(dec, &unix)
+		*t = time.Unix(unix[0], unix[1]).UTC()
+		return err
 	}
-	var unix [2]int64
-	err := json.UnmarshalDecode(dec, &unix)
-	*t = time.Unix(unix[0], unix[1]).UTC()
+	text, err := dec.ReadValue()
+	if err == nil {
+		err = t.UnmarshalJSON(text)
+	}
+	*t = t.UTC()
 	return err
 }
 

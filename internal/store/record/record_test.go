@@ -35,7 +35,8 @@ func TestStoredForms(t *testing.T) {
 		`{"Count":9223372036854775807}`:           {Count: 1<<63 - 1},
 		`{"Nested":{}}`:                           {Nested: &sample{}},
 		`{"At":[253402301099,5]}`:                 {At: time.Date(10000, 1, 1, 0, 4, 59, 5, time.UTC)},
-		`{"At":"2026-03-04T04:06:07.000000008Z"}`: {At: time.Date(2026, 3, 4, 5, 6, 7, 8, time.FixedZone("", 3600))},
+		`{"At":"2026-03-04T05:06:07.000000008Z"}`: {At: time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC)},
+		`{"At":"2026-03-04T05:06:07+01:00"}`:      {At: time.Date(2026, 3, 4, 5, 6, 7, 0, time.FixedZone("", 3600))},
 		`{"Label":{"Bytes":"/w=="},"List":["ok",{"Bytes":"7aCA"}],"At":[253402301099,0]}`: {
 			Label: "\xff", List: []string{"ok", "\xed\xa0\x80"}, At: time.Date(10000, 1, 1, 0, 4, 59, 0, time.UTC),
 		},
