@@ -32,7 +32,7 @@ func Listen(address config.Address) (net.Listener, error) {
 // speaks TLS if cert holds a certificate.
 func NewHTTPServer(handler http.Handler, cert *Certificate, extraConnections int, log *slog.Logger) *http.Server {
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           httpx.LingerAfterRefusal(handler),
 		ReadHeaderTimeout: 3 * time.Second,
 		ReadTimeout:       10 * time.Second,
 		WriteTimeout:      40 * time.Second, // outlasts a plugin's long poll
