@@ -1,7 +1,6 @@
 package relay_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +25,7 @@ import (
 	"gaterelay/internal/server/metrics"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/chatfake"
+	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/outbox"
@@ -98,7 +98,7 @@ type world struct {
 	session  *store.Session
 	store    *failingStore
 	engine   atomic.Pointer[relay.Relay]
-	log      syncBuffer
+	log      rig.Log
 }
 
 func inWorld(t *testing.T, s setup, test func(w *world)) {
@@ -479,23 +479,6 @@ func (r *recorder) of(method string) []time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.times[method])
-}
-
-type syncBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *syncBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *syncBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }
 
 // reload puts another policy file in force.

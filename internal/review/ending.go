@@ -3,7 +3,6 @@ package review
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
@@ -128,9 +127,9 @@ func author(d *relay.Decision) string {
 	case d.Rule != "":
 		return "the rule " + d.Rule
 	case d.Standing != "":
-		return fmt.Sprintf("the %s of %s", d.Standing, strings.Join(d.By(), ", "))
+		return fmt.Sprintf("the %s of %s", d.Standing, relay.VoterNames(d.Votes))
 	}
-	return strings.Join(d.By(), ", ")
+	return relay.VoterNames(d.Votes)
 }
 
 // isRecorded reports whether what a visitor typed is on the request, and so need not be handed back.

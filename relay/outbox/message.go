@@ -76,13 +76,14 @@ func (m *message) openDeliveries() (open []*delivery) {
 	return open
 }
 
-func (m *message) allNeedPerson() bool {
-	return !slices.ContainsFunc(m.members, func(it *item) bool { return !it.needsPerson() })
+// all reports whether something holds of every member.
+func (m *message) all(holds func(*item) bool) bool {
+	return !slices.ContainsFunc(m.members, func(it *item) bool { return !holds(it) })
 }
 
 // closedBy reports whether every member had closed by then.
 func (m *message) closedBy(t time.Time) bool {
-	return !slices.ContainsFunc(m.members, func(it *item) bool { return it.open() || it.request.ClosedAt.After(t) })
+	return m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
 }
 
 // draw returns the message as it should look now, for one call of a sender.

@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"gaterelay/relay"
@@ -19,7 +18,7 @@ func (o *Outbox) fixMembers(m *message, now time.Time) {
 	m.Stage, m.Shown = relay.Attempted, m.revision()
 	m.fixed, m.fixedAt = o.rt.Journal.Next(), now
 	save := func() { o.rt.Journal.SavePosting(&m.Posting) }
-	if m.Kind == relay.Ask && !slices.ContainsFunc(m.members, func(it *item) bool { return !it.awaitsReceipt() }) {
+	if m.Kind == relay.Ask && m.all((*item).awaitsReceipt) {
 		o.rt.Journal.Provisionally(save)
 	} else {
 		save()
@@ -34,7 +33,7 @@ func (o *Outbox) post(m *message, now time.Time) *job {
 	// The commit that fixed the members serves the first attempt, unless they have changed
 	// since, or it is too old to prove that this relay is still the active one.
 	recorded := m.fixed
-	if m.fixed = nil; m.Shown != m.revision() || !m.allNeedPerson() || now.Sub(m.fixedAt) > rapidGap {
+	if m.fixed = nil; m.Shown != m.revision() || !m.all((*item).needsPerson) || now.Sub(m.fixedAt) > rapidGap {
 		recorded = nil
 	}
 	drawn := m.draw(m.channel.posts)

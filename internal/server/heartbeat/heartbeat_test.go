@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"gaterelay/discord"
 	"gaterelay/internal/server/heartbeat"
 	"gaterelay/internal/testing/chatfake"
+	"gaterelay/internal/testing/rig"
 	"gaterelay/slack"
 )
 
@@ -21,25 +21,8 @@ type patient struct {
 	*testing.T
 	*chatfake.Server
 	monitor *heartbeat.Monitor
-	log     sharedLog
+	log     rig.Log
 	revoked chatfake.Fault
-}
-
-type sharedLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *sharedLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *sharedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 func onBoth(t *testing.T, test func(p *patient)) {

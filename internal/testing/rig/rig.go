@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"net"
@@ -12,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -87,7 +85,7 @@ func FreeAddress() (string, error) {
 // Process is a running program.
 type Process struct {
 	cmd    *exec.Cmd
-	output output
+	output Log
 	exited chan struct{}
 }
 
@@ -177,21 +175,4 @@ func (p *Process) Stop() int {
 func (p *Process) Kill() {
 	p.Signal(syscall.SIGKILL)
 	<-p.exited
-}
-
-type output struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.Write(data)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.String()
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/testing/rig"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
 	"gaterelay/internal/wardcell/plugin"
@@ -163,24 +164,6 @@ func (s *server) config() plugin.Config {
 	return plugin.Config{RelayURL: "https://relay.example.com/", Secret: secret, Sandbox: "build-7", HTTP: &http.Client{Transport: s}}
 }
 
-// logBuffer holds a log that a test reads while the plugin runs.
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) count(phrase string) int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return strings.Count(b.text.String(), phrase)
-}
-
 // sandbox plays wardcell to one plugin.
 type sandbox struct {
 	t         testing.TB
@@ -188,7 +171,7 @@ type sandbox struct {
 	stdout    *bufio.Reader
 	terminate func()
 	exited    chan error
-	log       logBuffer
+	log       rig.Log
 }
 
 func startSandbox(t testing.TB, cfg plugin.Config) *sandbox {

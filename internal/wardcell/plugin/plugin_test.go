@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -243,12 +244,12 @@ func TestAMissingHandshakeIsLoggedOnce(t *testing.T) {
 				s.expectResult("1", `{"features":["approvals.network"]}`)
 			}
 			time.Sleep(tc.runs)
-			during := s.log.count("no handshake")
+			during := strings.Count(s.log.String(), "no handshake")
 			s.stdin.Close()
 			if err := <-s.exited; err != nil {
 				t.Fatal(err)
 			}
-			if overall := s.log.count("no handshake"); during != tc.during || overall != tc.overall {
+			if overall := strings.Count(s.log.String(), "no handshake"); during != tc.during || overall != tc.overall {
 				t.Errorf("%d warnings during the run and %d in all, want %d and %d", during, overall, tc.during, tc.overall)
 			}
 		})
