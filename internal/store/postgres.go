@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -103,15 +104,17 @@ func parsePostgresURL(dsn string) (*pgx.ConnConfig, error) {
 }
 
 func (*postgresDialect) translate(query string) string {
-	var out strings.Builder
-	for i, part := range strings.Split(postgresWords.Replace(query), "?") {
-		if i > 0 {
-			out.WriteString("$" + strconv.Itoa(i))
+	taken := 0
+	return parameter.ReplaceAllStringFunc(postgresWords.Replace(query), func(mark string) string {
+		if mark != "?" {
+			return "$" + mark[1:]
 		}
-		out.WriteString(part)
-	}
-	return out.String()
+		taken++
+		return "$" + strconv.Itoa(taken)
+	})
 }
+
+var parameter = regexp.MustCompile(`\?\d*`)
 
 // hasTables lets the relay share a database: all its tables are named relay_*. It
 // queries pg_class, since to_regclass may answer from a cache that predates {lock schema}.

@@ -49,27 +49,9 @@ type requestEncoder struct {
 	rest           relay.Request
 }
 
-// reset reuses the room of the records so far, unless a large request has made it large.
 func (e *requestEncoder) reset() {
-	const worthKeeping = 256 << 10
-	for _, buffer := range []*bytes.Buffer{&e.records, &e.plain} {
-		if buffer.Reset(); buffer.Cap() > worthKeeping {
-			*buffer = bytes.Buffer{}
-		}
-	}
-}
-
-// emptyBlob is not nil, which would be NULL.
-var emptyBlob any = []byte{}
-
-// blob returns a copy of text, as the argument for a {blob} column.
-func (e *requestEncoder) blob(text string) any {
-	if text == "" {
-		return emptyBlob
-	}
-	start := e.records.Len()
-	e.records.WriteString(text)
-	return e.records.Bytes()[start:]
+	reuse(&e.records)
+	reuse(&e.plain)
 }
 
 func (e *requestEncoder) encode(r *relay.Request) (row requestRow, err error) {

@@ -26,7 +26,8 @@ type writer interface {
 	close()
 }
 
-// statement is shared SQL with its arguments. They are int64, string, []byte or nil.
+// statement is shared SQL with its arguments. They are int64, string, []byte or nil. In the
+// SQL, "?" takes the next one, and "?2" takes the second again.
 type statement struct {
 	query string
 	args  []any
@@ -46,7 +47,7 @@ type Session struct {
 	mu          sync.Mutex
 	writer      writer // nil once closed
 	encoder     requestEncoder
-	rows        newRows
+	script      script
 	lastEventID int64
 	// postedDuringPrune holds the members of the postings that were committed since
 	// the current Prune began. It is nil between Prunes.
