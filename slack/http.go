@@ -5,13 +5,14 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	slackgo "github.com/slack-go/slack"
 
+	"gaterelay/internal/card"
 	"gaterelay/internal/httpx"
 )
 
@@ -23,7 +24,7 @@ var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 type httpClient struct {
 	client *http.Client
 	token  string
-	blocks []slackgo.Block // of the message that is being sent, if any
+	card   *card.Card // the message that is being sent, if any
 }
 
 // lenient keeps an oddity in the echoed message from hiding a success.
@@ -37,6 +38,18 @@ type envelope struct {
 	TS      string         `json:"ts,omitempty"`
 	User    string         `json:"user,omitempty"`
 	Team    string         `json:"team,omitempty"`
+}
+
+// read decodes an answer. The echo of a posted message is nearly all of one, and is left
+// unread if what comes before it is a whole success.
+func (e *envelope) read(body []byte) error {
+	if head, _, found := bytes.Cut(body, []byte(`,"message":{`)); found {
+		if json.Unmarshal(append(slices.Clip(head), '}'), e, lenient) == nil && e.OK && e.TS != "" && e.Channel != nil {
+			return nil
+		}
+		*e = envelope{}
+	}
+	return json.Unmarshal(body, e, lenient)
 }
 
 // refusal is an answer other than success.
@@ -57,8 +70,9 @@ func (r *refusal) Error() string {
 }
 
 func (c httpClient) Do(req *http.Request) (*http.Response, error) {
-	if c.blocks != nil {
-		if err := addBlocks(req, c.blocks); err != nil {
+	sent := spareDrafts.Get().(*draft)
+	if c.card != nil {
+		if err := sent.form.addBlocks(req, sent.richText(*c.card)); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +84,7 @@ func (c httpClient) Do(req *http.Request) (*http.Response, error) {
 	}
 	defer httpx.Recycle(resp.Body)
 	var answer envelope
-	if json.Unmarshal(resp.Body, &answer, lenient) != nil || !answer.OK || resp.Status != http.StatusOK {
+	if answer.read(resp.Body) != nil || !answer.OK || resp.Status != http.StatusOK {
 		r := &refusal{status: resp.Status}
 		if errorCode.MatchString(answer.Error) {
 			r.code = answer.Error
@@ -78,6 +92,7 @@ func (c httpClient) Do(req *http.Request) (*http.Response, error) {
 		r.retryAfter, _ = time.ParseDuration(resp.Header.Get("Retry-After") + "s")
 		return nil, r
 	}
+	sent.recycle()
 	body, err := json.Marshal(answer, lenient)
 	if err != nil {
 		return nil, err

@@ -31,55 +31,56 @@ var (
 // richText is the one block of a message. Its text elements parse nothing, and an
 // edit may not replace it with another kind of block.
 // See https://docs.slack.dev/reference/block-kit/blocks/rich-text-block.
-func richText(c card.Card) *slackgo.RichTextBlock {
+func (d *draft) richText(c card.Card) *slackgo.RichTextBlock {
 	block := slackgo.NewRichTextBlock("")
-	var section *slackgo.RichTextSection
-	for _, line := range c.Lines {
-		if line[0].Style == card.Block {
-			block.Elements = append(block.Elements, &slackgo.RichTextPreformatted{
-				Type:     slackgo.RTEPreformatted,
-				Elements: []slackgo.RichTextSectionElement{element(line[0])},
-			})
-			section = nil
+	for lines := c.Lines; len(lines) > 0; {
+		start := len(d.elements)
+		if lines[0][0].Style == card.Block {
+			d.elements, lines = append(d.elements, d.element(lines[0][0])), lines[1:]
+			block.Elements = append(block.Elements, &slackgo.RichTextPreformatted{Type: slackgo.RTEPreformatted, Elements: d.elements[start:]})
 			continue
 		}
-		if section == nil {
-			section = slackgo.NewRichTextSection()
-			block.Elements = append(block.Elements, section)
-		} else {
-			lead := "\n"
-			if line[0].Style == card.Plain {
-				lead, line = lead+line[0].Text, line[1:]
-			}
-			addPlain(section, lead)
+		for ; len(lines) > 0 && lines[0][0].Style != card.Block; lines = lines[1:] {
+			d.addLine(lines[0], len(d.elements) > start)
 		}
-		for _, span := range line {
-			section.Elements = append(section.Elements, element(span))
-		}
+		block.Elements = append(block.Elements, slackgo.NewRichTextSection(d.elements[start:]...))
 	}
 	return block
 }
 
-// addPlain adds text to the section's last element if that is plain too, and short. Every
-// element costs time to encode, and one holds at most 3,000 characters.
-func addPlain(section *slackgo.RichTextSection, text string) {
-	const short = 500
-	last, isText := section.Elements[len(section.Elements)-1].(*slackgo.RichTextSectionTextElement)
-	if isText && last.Style == nil && len(last.Text) < short {
-		last.Text += text
-	} else {
-		section.Elements = append(section.Elements, element(card.Span{Text: text}))
+func (d *draft) addLine(line card.Line, afterAnother bool) {
+	if afterAnother {
+		lead := "\n"
+		if line[0].Style == card.Plain {
+			lead, line = lead+line[0].Text, line[1:]
+		}
+		d.addPlain(lead)
+	}
+	for _, span := range line {
+		d.elements = append(d.elements, d.element(span))
 	}
 }
 
-func element(s card.Span) slackgo.RichTextSectionElement {
+// addPlain adds text to the last element if that is plain too, and short. Every
+// element costs time to encode, and one holds at most 3,000 characters.
+func (d *draft) addPlain(text string) {
+	const short = 500
+	last, isText := d.elements[len(d.elements)-1].(*slackgo.RichTextSectionTextElement)
+	if isText && last.Style == nil && len(last.Text) < short {
+		last.Text += text
+	} else {
+		d.elements = append(d.elements, d.element(card.Span{Text: text}))
+	}
+}
+
+func (d *draft) element(s card.Span) slackgo.RichTextSectionElement {
 	switch s.Style {
 	case card.Strong:
-		return slackgo.NewRichTextSectionTextElement(s.Text, bold)
+		return d.text(s.Text, bold)
 	case card.Code:
-		return slackgo.NewRichTextSectionTextElement(s.Text, code)
+		return d.text(s.Text, code)
 	case card.Link:
-		return slackgo.NewRichTextSectionLinkElement(s.URL, s.Text, nil)
+		return d.link(s.URL, s.Text)
 	case card.Time:
 		fallback := time.Unix(s.Unix, 0).UTC().Format("2006-01-02 15:04 UTC")
 		return &slackgo.RichTextSectionDateElement{
@@ -94,7 +95,7 @@ func element(s card.Span) slackgo.RichTextSectionElement {
 		}
 		return slackgo.NewRichTextSectionUserElement(s.Text, nil)
 	}
-	return slackgo.NewRichTextSectionTextElement(s.Text, nil)
+	return d.text(s.Text, nil)
 }
 
 // notification is the top-level text, which Slack parses. It repeats the mentions,
@@ -139,7 +140,7 @@ func lineSize(line card.Line) int {
 }
 
 // escapeSize is what encoding/json adds to each ASCII character.
-var escapeSize = func() (sizes [utf8.RuneSelf]uint8) {
+var escapeSize = func() (sizes [256]uint8) {
 	for c := range sizes {
 		switch {
 		case c == '"', c == '\\', c == '\n', c == '\t':
@@ -153,10 +154,15 @@ var escapeSize = func() (sizes [utf8.RuneSelf]uint8) {
 
 func jsonSize(text string) int {
 	size := len(text)
+	var bits byte
+	for _, b := range []byte(text) {
+		size, bits = size+int(escapeSize[b]), bits|b
+	}
+	if bits < utf8.RuneSelf {
+		return size
+	}
 	for _, r := range text {
-		if r < utf8.RuneSelf {
-			size += int(escapeSize[r])
-		} else if r == '\u2028' || r == '\u2029' || r == '\ufffd' {
+		if r == '\u2028' || r == '\u2029' || r == '\ufffd' {
 			size += len(`\u0000`) - 1
 		}
 	}

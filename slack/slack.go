@@ -57,16 +57,16 @@ func New(cfg Config) *Client {
 	return c
 }
 
-// api returns slack-go's client for one call, which sends the blocks if there are any.
-func (c *Client) api(blocks ...slackgo.Block) *slackgo.Client {
+// api returns slack-go's client for one call, which sends the card if there is one.
+func (c *Client) api(shown *card.Card) *slackgo.Client {
 	sender := c.http
-	sender.blocks = blocks
+	sender.card = shown
 	return slackgo.New(sender.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(sender))
 }
 
 // apiFor returns the client and the options that send a card.
 func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) {
-	return c.api(richText(shown)), []slackgo.MsgOption{
+	return c.api(&shown), []slackgo.MsgOption{
 		slackgo.MsgOptionText(notification(shown), false),
 		slackgo.MsgOptionParse(false),
 		// Only the two together stop Slack from fetching the link.

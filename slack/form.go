@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 
 	slackgo "github.com/slack-go/slack"
 )
@@ -14,25 +13,25 @@ import (
 // addBlocks adds a message's blocks to the form that slack-go has made of the rest.
 // Given them itself, slack-go would copy them five times, which was a fifth of all that
 // the relay allocated in a flood.
-func addBlocks(req *http.Request, blocks []slackgo.Block) error {
+func (f *form) addBlocks(req *http.Request, blocks ...slackgo.Block) error {
 	fields, err := io.ReadAll(req.Body)
 	if err != nil {
 		return err
 	}
-	form := formValue(append(fields, "&blocks="...))
-	if err := json.NewEncoder(&form).Encode(blocks); err != nil {
+	*f = append(append(*f, fields...), "&blocks="...)
+	if err := json.NewEncoder(f).Encode(blocks); err != nil {
 		return err
 	}
-	form = bytes.TrimSuffix(form, []byte(formEscapes['\n'])) // the encoder ends its line
+	body := bytes.TrimSuffix(*f, []byte(formEscapes['\n'])) // the encoder ends its line
 
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(form)), nil }
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, _ = req.GetBody()
-	req.ContentLength = int64(len(form))
+	req.ContentLength = int64(len(body))
 	return nil
 }
 
-// formValue is a form whose last value is being written.
-type formValue []byte
+// form is the body of a call. Write adds to its last value.
+type form []byte
 
 // formEscapes is how a form spells each byte.
 var formEscapes = func() (escapes [256]string) {
@@ -42,19 +41,15 @@ var formEscapes = func() (escapes [256]string) {
 	return escapes
 }()
 
-func (f *formValue) Write(text []byte) (int, error) {
-	size := 0
-	for _, b := range text {
-		size += len(formEscapes[b])
-	}
-	form := slices.Grow(*f, size)
+func (f *form) Write(text []byte) (int, error) {
+	body := *f
 	for _, b := range text {
 		if escape := formEscapes[b]; len(escape) == 1 {
-			form = append(form, escape[0])
+			body = append(body, escape[0])
 		} else {
-			form = append(form, escape[0], escape[1], escape[2])
+			body = append(body, escape[0], escape[1], escape[2])
 		}
 	}
-	*f = form
+	*f = body
 	return len(text), nil
 }
