@@ -25,6 +25,9 @@ type sqliteWriter struct {
 	conn     driver.Conn
 	prepared map[string]driver.Stmt
 	args     []driver.NamedValue
+
+	mode        string // the pragmas in force, if they are known
+	alternating bool   // the latest commit was provisional, as every other one is without load
 }
 
 func newSQLiteWriter(d *sqliteDialect) (writer, error) {
@@ -93,13 +96,17 @@ func (w *sqliteWriter) commit(steps []statement, provisional bool) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	if !provisional {
-		if err := w.configure(syncedCommits); err != nil {
-			return err
-		}
+	mode := syncedCommits
+	if provisional {
+		mode = provisionalCommits
+	} else if w.alternating {
 		// Going back now keeps this off the way from the next webhook to its card. Should it
-		// fail, commits only wait for the disk more often than they need.
+		// fail, the next commit tries again.
 		defer func() { _ = w.configure(provisionalCommits) }()
+	}
+	w.alternating = provisional
+	if err := w.configure(mode); err != nil {
+		return err
 	}
 	return w.transact(func() error {
 		for _, s := range steps {
@@ -120,8 +127,15 @@ var (
 )
 
 func (w *sqliteWriter) configure(pragmas string) error {
+	if w.mode == pragmas {
+		return nil
+	}
 	// A pragma acts when it is compiled, so it cannot be a prepared statement.
+	w.mode = "" // a failure may leave half of them in force
 	_, err := w.conn.(driver.ExecerContext).ExecContext(context.Background(), pragmas, nil)
+	if err == nil {
+		w.mode = pragmas
+	}
 	return err
 }
 
