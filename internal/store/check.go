@@ -98,7 +98,11 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 		return damagedRequest(int64(halves[0]))
 	}
 	decoder, now := requestDecoder{}, time.Now()
-	for page, err := range pages[subjectRow](ctx, db.source(), 0, selectWithSubjects) {
+	query := selectRequests + afterSeq + ` ORDER BY r.seq`
+	if c.Outdated() {
+		query = selectFormat1
+	}
+	for page, err := range pages[requestRow](ctx, db.source(), 0, query) {
 		if err != nil {
 			return err
 		}
@@ -107,7 +111,7 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 			if c.Outdated() {
 				r, err = db.decodeFormat1(&page[i], now)
 			} else {
-				r, err = db.decodeWithSecrets(decoder, &page[i].requestRow, now)
+				r, err = db.decodeWithSecrets(decoder, &page[i], now)
 			}
 			if err != nil {
 				return err

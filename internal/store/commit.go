@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"gaterelay/internal/store/record"
 	"gaterelay/relay"
@@ -71,7 +72,8 @@ func (s *Session) compose(b *relay.Batch) error {
 }
 
 func (s *Session) addRequests(requests []relay.Request) (err error) {
-	added := make([]newRequest, len(requests))
+	added := slices.Grow(s.newRequests, len(requests))[:len(requests)]
+	defer func() { s.newRequests = relay.Emptied(added) }()
 	for i := range requests {
 		added[i].Request = &requests[i]
 		if added[i].row, err = s.encoder.encode(&requests[i]); err != nil {

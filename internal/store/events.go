@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/internal/store/record"
 	"gaterelay/relay"
 )
 
@@ -117,8 +116,8 @@ func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []e
 			seqs[i] = events[i].request
 		}
 		slices.Sort(seqs)
-		rows, full, err := readRows[questionRow](ctx, db.source(), pageBytes,
-			`SELECT r.seq, r.state, q.question, q.route FROM relay_requests r CROSS JOIN relay_questions q
+		rows, full, err := readRows[stateRow](ctx, db.source(), pageBytes,
+			`SELECT `+questionColumns+`, r.state FROM relay_requests r CROSS JOIN relay_questions q
 			WHERE q.seq = r.seq `+withSeqs(slices.Compact(seqs)))
 		if err != nil {
 			return nil, 0, err
@@ -130,8 +129,8 @@ func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []e
 		requests := make(map[int64]*relay.Request, len(rows))
 		for _, row := range rows {
 			r := &relay.Request{Status: relay.Status{State: relay.State(row.state)}}
-			if r.Route, err = decoder.route(row.route); err != nil || record.Decode(row.question, r) != nil {
-				return nil, 0, damagedRequest(row.seq)
+			if err := decoder.decodeQuestion(&row.questionRow, r); err != nil {
+				return nil, 0, err
 			}
 			requests[row.seq] = r
 		}
@@ -169,11 +168,10 @@ func (e *eventRow) entry(about *relay.Request) LogEntry {
 	return r
 }
 
-// questionRow is as much of a stored request as a LogEntry needs.
-type questionRow struct {
-	seq             int64
-	state           string
-	question, route []byte
+// stateRow is as much of a stored request as a LogEntry needs.
+type stateRow struct {
+	questionRow
+	state string
 }
 
-func (r *questionRow) columns() []any { return []any{&r.seq, &r.state, &r.question, &r.route} }
+func (r *stateRow) columns() []any { return append(r.questionRow.columns(), &r.state) }

@@ -86,12 +86,15 @@ func (db *DB) decodeWithSecrets(decoder requestDecoder, row *requestRow, now tim
 		return r, err
 	}
 	plain, err := unseal(db.box, &r, row.secrets, sealContext(&r), now)
+	if plain == nil {
+		return r, err
+	}
 	defer clear(plain)
-	if plain != nil && record.Decode(plain, &r.Secrets) != nil {
+	var ok bool
+	if r.Secrets, ok = decodeSecrets(plain); !ok {
 		return r, damagedRequest(r.Seq)
 	}
-	r.Secrets.Link = cmp.Or(r.Secrets.Link, r.Secrets.ReviewURL)
-	return r, err
+	return r, nil
 }
 
 // highestKey returns the highest key that a table holds or that was pruned from it.

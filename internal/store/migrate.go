@@ -77,19 +77,10 @@ func (m migration) exec(ctx context.Context, script string) error {
 	return err
 }
 
-// selectWithSubjects pages through the requests of either format.
-const selectWithSubjects = `SELECT r.seq, r.status, q.question, q.route, q.secrets, r.subject
-	FROM relay_requests r CROSS JOIN relay_questions q WHERE q.seq = r.seq ` + afterSeq + ` ORDER BY r.seq`
+// selectFormat1 pages through the requests of format 1, as requestRows. It has no column for the run.
+var selectFormat1 = strings.Replace(selectRequests, "r.run", "''", 1) + afterSeq + ` ORDER BY r.seq`
 
-// subjectRow is a stored request and its subject, which format 1 kept in no record.
-type subjectRow struct {
-	requestRow
-	subject string
-}
-
-func (r *subjectRow) columns() []any { return append(r.requestRow.columns(), &r.subject) }
-
-func (db *DB) decodeFormat1(row *subjectRow, now time.Time) (relay.Request, error) {
+func (db *DB) decodeFormat1(row *requestRow, now time.Time) (relay.Request, error) {
 	r, err := format1.Request(row.question, row.route, row.status)
 	if err != nil {
 		return r, damagedRequest(row.seq)
@@ -105,7 +96,7 @@ func (db *DB) decodeFormat1(row *subjectRow, now time.Time) (relay.Request, erro
 
 func (m migration) rewriteRequests(ctx context.Context) error {
 	encoder, now := requestEncoder{box: m.db.box}, time.Now()
-	for page, err := range pages[subjectRow](ctx, m.source(), 0, selectWithSubjects) {
+	for page, err := range pages[requestRow](ctx, m.source(), 0, selectFormat1) {
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 // newRequest is a request that a commit adds, with its records.
 type newRequest struct {
 	*relay.Request
-	row requestRow
+	row requestRecords
 }
 
 var requestsTable = table[newRequest]{

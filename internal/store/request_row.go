@@ -13,7 +13,7 @@ import (
 )
 
 // selectRequests is the start of a query for requestRows.
-const selectRequests = `SELECT r.seq, r.status, q.question, q.route, q.secrets
+const selectRequests = `SELECT ` + questionColumns + `, r.status, q.secrets
 	FROM relay_requests r CROSS JOIN relay_questions q WHERE q.seq = r.seq `
 
 // afterSeq and withSeqs narrow selectRequests. They bound both tables, because
@@ -25,15 +25,38 @@ func withSeqs[T ~int64](seqs []T) string {
 	return fmt.Sprintf(`AND r.seq IN (%s) AND q.seq BETWEEN %d AND %d`, sqlList(seqs), slices.Min(seqs), slices.Max(seqs))
 }
 
-// requestRow is a request as it is stored: four records, of which secrets is sealed,
-// and nil once the request has closed.
-type requestRow struct {
-	seq                              int64
-	status, question, route, secrets []byte
+// questionRow is the part of a stored request that never changes.
+type questionRow struct {
+	seq                             int64
+	id, source, agent, run, subject string
+	question, route                 []byte
 }
 
-func (r *requestRow) columns() []any {
-	return []any{&r.seq, &r.status, &r.question, &r.route, &r.secrets}
+const questionColumns = `r.seq, r.id, r.source, r.agent, r.run, r.subject, q.question, q.route`
+
+func (r *questionRow) columns() []any {
+	return []any{&r.seq, &r.id, &r.source, &r.agent, &r.run, &r.subject, &r.question, &r.route}
+}
+
+// requestRow is a request as it is stored. Its secrets are sealed, and nil once it has closed.
+type requestRow struct {
+	questionRow
+	status, secrets []byte
+}
+
+func (r *requestRow) columns() []any { return append(r.questionRow.columns(), &r.status, &r.secrets) }
+
+// requestRecords are the four records of a request.
+type requestRecords struct{ status, question, route, secrets []byte }
+
+// questionRecord is every field of a relay.Request that has no column or record of its
+// own. It is read back as one.
+type questionRecord struct {
+	relay.Question
+	Fingerprint relay.Fingerprint
+	Call        relay.CallKey
+	PolicyHash  string
+	ReceivedAt  time.Time
 }
 
 // requestEncoder makes the records of requests. It encodes a route once for all the
@@ -46,7 +69,8 @@ type requestEncoder struct {
 	// These are reused, since a commit is on the path from webhook to chat. What encode
 	// returns is valid until reset.
 	records, plain bytes.Buffer
-	rest           relay.Request
+	question       questionRecord
+	secrets        secretsRecord
 }
 
 func (e *requestEncoder) reset() {
@@ -54,31 +78,28 @@ func (e *requestEncoder) reset() {
 	reuse(&e.plain)
 }
 
-func (e *requestEncoder) encode(r *relay.Request) (row requestRow, err error) {
+func (e *requestEncoder) encode(r *relay.Request) (row requestRecords, err error) {
 	if e.routeRecord == nil || e.route != r.Route {
 		e.route = r.Route
 		if e.routeRecord, err = record.Encode(&r.Route); err != nil {
 			return row, err
 		}
 	}
-	row.seq, row.route = r.Seq, e.routeRecord
+	row.route = e.routeRecord
 
-	// The question's record holds every field that has no place of its own.
-	e.rest = *r
-	e.rest.Seq, e.rest.Route, e.rest.Secrets, e.rest.Status = 0, nil, relay.Secrets{}, relay.Status{}
-	row.question, err = record.EncodeTo(&e.records, &e.rest)
-	if e.rest = (relay.Request{}); err != nil {
+	e.question = questionRecord{r.Question, r.Fingerprint, r.Call, r.PolicyHash, r.ReceivedAt}
+	e.question.ID, e.question.Source, e.question.Agent, e.question.Run = "", "", "", ""
+	row.question, err = record.EncodeTo(&e.records, &e.question)
+	if e.question = (questionRecord{}); err != nil {
 		return row, err
 	}
 	if row.status, err = record.EncodeTo(&e.records, &r.Status); err != nil || r.State != relay.Open || e.box == nil {
 		return row, err
 	}
 	e.plain.Reset()
-	if e.rest.Secrets = r.Secrets; r.Secrets.Link == r.Secrets.ReviewURL {
-		e.rest.Secrets.Link = "" // stored once, and held once after a load
-	}
-	plain, err := record.EncodeTo(&e.plain, &e.rest.Secrets)
-	e.rest.Secrets = relay.Secrets{}
+	e.secrets = newSecretsRecord(r.Secrets)
+	plain, err := record.EncodeTo(&e.plain, &e.secrets)
+	e.secrets = secretsRecord{}
 	defer clear(plain)
 	start := e.records.Len()
 	e.records.Write(e.box.AppendSealed(e.records.AvailableBuffer(), plain, sealContext(r)))
@@ -88,7 +109,7 @@ func (e *requestEncoder) encode(r *relay.Request) (row requestRow, err error) {
 
 // sealContext ties sealed secrets to their request, so that they open for no other row.
 func sealContext(r *relay.Request) []byte {
-	return append(binary.BigEndian.AppendUint64(nil, uint64(r.Seq)), r.ID...)
+	return append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(r.ID)), uint64(r.Seq)), r.ID...)
 }
 
 // maxCachedRoutes bounds a requestDecoder on a history whose routes all differ.
@@ -100,12 +121,19 @@ type requestDecoder map[string]*relay.Route
 
 // decode returns the request without its Secrets.
 func (routes requestDecoder) decode(row *requestRow) (r relay.Request, err error) {
-	r.Route, err = routes.route(row.route)
-	if err != nil || record.Decode(row.question, &r) != nil || record.Decode(row.status, &r.Status) != nil {
-		return r, damagedRequest(row.seq)
+	if err = routes.decodeQuestion(&row.questionRow, &r); err == nil && record.Decode(row.status, &r.Status) != nil {
+		err = damagedRequest(row.seq)
 	}
-	r.Seq = row.seq
-	return r, nil
+	return r, err
+}
+
+// decodeQuestion fills in all of a request but its Status and Secrets.
+func (routes requestDecoder) decodeQuestion(row *questionRow, r *relay.Request) (err error) {
+	r.Seq, r.ID, r.Source, r.Agent, r.Run, r.Subject = row.seq, row.id, relay.Source(row.source), row.agent, row.run, row.subject
+	if r.Route, err = routes.route(row.route); err != nil || record.Decode(row.question, r) != nil {
+		return damagedRequest(row.seq)
+	}
+	return nil
 }
 
 func (routes requestDecoder) route(stored []byte) (*relay.Route, error) {

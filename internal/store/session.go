@@ -48,6 +48,7 @@ type Session struct {
 	writer      writer // nil once closed
 	encoder     requestEncoder
 	script      script
+	newRequests []newRequest // empty; the room is reused
 	lastEventID int64
 	// postedDuringPrune holds the members of the postings that were committed since
 	// the current Prune began. It is nil between Prunes.
