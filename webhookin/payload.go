@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -63,8 +64,9 @@ func (e *enumName) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // Decode reads the body of a webhook. Its errors name the field at fault, and
 // never quote the body.
 func Decode(body []byte) (relay.Submission, error) {
-	p, err := unmarshal(body)
-	if err != nil {
+	p := sparePayloads.Get().(*payload)
+	defer p.recycle()
+	if err := p.unmarshal(body); err != nil {
 		return relay.Submission{}, err
 	}
 	if err := p.check(); err != nil {
@@ -79,24 +81,16 @@ func Decode(body []byte) (relay.Submission, error) {
 	question.ID, question.Outcomes, question.ExpiresAt = p.ApprovalID, p.outcomes(), expiresAt.UTC()
 	return relay.Submission{
 		Question: question,
-		Secrets:  relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: within(p.ReviewURL, p.DecisionURL), Token: within(p.ReviewURL, p.Token)},
+		Secrets:  relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token},
 	}, nil
-}
-
-// within returns part as a slice of whole, if it is one, so that an open request holds it once.
-func within(whole, part string) string {
-	if i := strings.Index(whole, part); i >= 0 {
-		return whole[i : i+len(part)]
-	}
-	return part
 }
 
 // DecodeCall reads only what a policy sees of a payload, in order to try a policy on one
 // that a person wrote. It needs nothing but toolName, and offers every outcome unless the
 // payload lists some.
 func DecodeCall(body []byte) (relay.Question, error) {
-	p, err := unmarshal(body)
-	if err != nil {
+	var p payload
+	if err := p.unmarshal(body); err != nil {
 		return relay.Question{}, err
 	}
 	if p.ToolName == "" {
@@ -109,14 +103,22 @@ func DecodeCall(body []byte) (relay.Question, error) {
 	return question, nil
 }
 
-func unmarshal(body []byte) (p payload, err error) {
+func (p *payload) unmarshal(body []byte) error {
 	if !utf8.Valid(body) {
-		return p, errors.New("the body is not UTF-8 text")
+		return errors.New("the body is not UTF-8 text")
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p, decoding); err != nil {
-		return p, describeJSON(err)
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), p, decoding); err != nil {
+		return describeJSON(err)
 	}
-	return p, nil
+	return nil
+}
+
+var sparePayloads = sync.Pool{New: func() any { return new(payload) }}
+
+// recycle empties a payload, and lets another webhook use the room of its lists.
+func (p *payload) recycle() {
+	*p = payload{Findings: relay.Emptied(p.Findings), Outcomes: relay.Emptied(p.Outcomes)}
+	sparePayloads.Put(p)
 }
 
 // call returns the part of the question that says what the agent wants to do.
