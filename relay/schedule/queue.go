@@ -6,22 +6,40 @@ package schedule
 
 import (
 	"container/heap"
+	"math"
 	"time"
 )
 
 // Slot is a value's place in a Queue. Its owner embeds it, so queueing allocates
 // nothing and the owner can leave from anywhere in the queue.
+//
+// Every open request has several, so a slot keeps its time only as a distance.
 type Slot[T any] struct {
 	Value T
-	at    time.Time
-	rank  time.Duration // from the queue's origin until at
+	rank  time.Duration // from the origin until its time
 	queue *Queue[T]
-	turn  uint32 // keeps equal times in order of arrival
+	turn  uint32 // keeps equal times in order of arrival; the lowest bit is dateBit
 	index int32
 }
 
-// At is the time with which the slot was last put in a queue.
-func (s *Slot[T]) At() time.Time { return s.at }
+// dateBit marks a slot whose time is a date, and so moves with the system clock.
+const dateBit = 1
+
+// At is the time with which the slot was last put in a queue. One that is centuries
+// ahead reads as Never.
+func (s *Slot[T]) At() time.Time {
+	from := origin.Load()
+	if s.Queued() {
+		from = s.queue.origin
+	}
+	switch {
+	case s.rank == math.MaxInt64:
+		return Never
+	case s.turn&dateBit != 0:
+		return from.Round(0).Add(s.rank)
+	}
+	return from.Add(s.rank)
+}
 
 // Queued reports whether the slot is in a queue.
 func (s *Slot[T]) Queued() bool { return s.queue != nil }
@@ -49,8 +67,10 @@ type Queue[T any] struct {
 func (q *Queue[T]) Put(s *Slot[T], at time.Time) {
 	s.Leave()
 	q.followClock()
-	q.turns++
-	s.at, s.rank, s.turn, s.queue = at, at.Sub(*q.origin), q.turns, q
+	q.turns += 2 * dateBit
+	if s.rank, s.turn, s.queue = at.Sub(*q.origin), q.turns, q; isDate(at) {
+		s.turn |= dateBit
+	}
 	heap.Push(&q.slots, s)
 }
 
@@ -60,10 +80,10 @@ func (q *Queue[T]) followClock() {
 	if q.origin == latest {
 		return
 	}
-	q.origin = latest
 	for _, s := range q.slots {
-		s.rank = s.at.Sub(*latest)
+		s.rank = s.At().Sub(*latest)
 	}
+	q.origin = latest
 	heap.Init(&q.slots)
 }
 
@@ -86,7 +106,7 @@ func (q *Queue[T]) Earliest() time.Time {
 		return Never
 	}
 	q.followClock()
-	return q.slots[0].at
+	return q.slots[0].At()
 }
 
 // OrElse returns this queue if its first value is due, and otherwise the other.

@@ -28,8 +28,9 @@ var Never = time.Date(20000, 1, 1, 0, 0, 0, 0, time.UTC)
 // systemClock is a variable because no test may step the real clock.
 var systemClock = time.Now
 
-// origin is a reading of the clock from after its latest step. Both kinds of time are
-// rightly ordered by their distance from it, which saves reading the clock for each pair.
+// origin is the moment at which the process started, dated by the clock as it has stood
+// since its latest step. Both kinds of time are rightly ordered by their distance from it,
+// which saves reading the clock for each pair.
 var origin atomic.Pointer[time.Time]
 
 func init() { origin.Store(new(time.Now())) }
@@ -37,8 +38,8 @@ func init() { origin.Store(new(time.Now())) }
 // Now returns the present, with a monotonic reading. It is also what notices a step.
 func Now() time.Time {
 	now := systemClock()
-	if steppedBetween(*origin.Load(), now) {
-		origin.Store(new(now))
+	if from := *origin.Load(); steppedBetween(from, now) {
+		origin.Store(new(now.Add(from.Sub(now))))
 	}
 	return now
 }
