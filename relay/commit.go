@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"sync/atomic"
+	"time"
 )
 
 // Commit is one transaction, from the time that it gathers changes until it has ended.
@@ -15,7 +16,7 @@ type Commit struct {
 	failure error
 
 	// These are guarded by the journal's lock.
-	lingers bool            // the journal's overdue timer is set for it
+	due     time.Time       // when the journal's overdue timer fires for it; zero if that is not set
 	waiters []chan struct{} // to close when it has ended
 }
 
@@ -52,7 +53,7 @@ func (c *Commit) Write() error {
 	j.mu.Lock()
 	close(c.ended)
 	waiters := c.waiters
-	c.waiters, j.loaded = nil, len(waiters) > 1
+	c.waiters, j.company = nil, len(waiters)+len(j.next.waiters)
 	j.mu.Unlock()
 	for _, waiter := range waiters {
 		close(waiter)
@@ -60,14 +61,27 @@ func (c *Commit) Write() error {
 	return c.err()
 }
 
-// closeAtEnd has the commit written, and closes a channel when it has ended. The lock is held.
+// closeAtEnd has the commit written once it has the company that is expected, and closes a
+// channel when it has ended. The lock is held.
 func (c *Commit) closeAtEnd(waiter chan struct{}) {
 	if c.Ended() {
 		close(waiter)
 		return
 	}
-	c.waiters = append(c.waiters, waiter)
-	c.want()
+	if c.waiters = append(c.waiters, waiter); len(c.waiters) < c.journal.company {
+		c.wantWithin(companyWait)
+	} else {
+		c.want()
+	}
+}
+
+// wantWithin has the commit written after a while at the latest. The lock is held.
+func (c *Commit) wantWithin(while time.Duration) {
+	j := c.journal
+	if due := j.now.Add(while); c == j.next && (c.due.IsZero() || due.Before(c.due)) {
+		c.due = due
+		j.overdue.Reset(while)
+	}
 }
 
 func (c *Commit) want() {

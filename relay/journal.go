@@ -12,6 +12,9 @@ import (
 // that somebody does. A small commit costs almost as much as a large one.
 const linger = 10 * time.Millisecond
 
+// companyWait is how long, under load, a commit waits for the receipts that it expects.
+const companyWait = 2 * time.Millisecond
+
 // Journal holds the engine's one lock, and writes to the store what changes under it.
 //
 // All state is read and changed inside a function passed to Change, Record or Conclude.
@@ -32,7 +35,9 @@ type Journal struct {
 	gathered changes
 	next     *Commit // will hold what is gathered
 	previous *Commit // under way or done; nil before the first
-	loaded   bool    // the latest commit held several receipts
+	// company is how many receipts were waiting for the store when the latest commit ended.
+	// Several are the sign of load, under which as many are expected for the next.
+	company int
 
 	writing chan struct{} // a lock that a select can wait for; it guards the fields below
 	batch   Batch
@@ -80,10 +85,9 @@ func (j *Journal) Conclude(change func(now time.Time)) {
 // unlock also sees to it that what is gathered gets committed.
 func (j *Journal) unlock() {
 	switch next := j.next; {
-	case !j.gathered.binding, next.lingers:
-	case j.loaded:
-		next.lingers = true
-		j.overdue.Reset(linger)
+	case !j.gathered.binding:
+	case j.company > 1:
+		next.wantWithin(linger)
 	default:
 		next.want()
 	}
@@ -125,7 +129,7 @@ func (j *Journal) writeBehind() {
 		}
 		j.mu.Lock()
 		next := j.next
-		due := next.wanted.Load() || overdue && next.lingers
+		due := next.wanted.Load() || overdue && !next.due.IsZero()
 		j.mu.Unlock()
 		if due {
 			_ = next.Write()
