@@ -30,8 +30,8 @@ func (v Visit) reaches(link *TokenDigest, route *Route) bool {
 }
 
 // reach returns the open request that a visit leads to, or nil.
-func (r *Relay) reach(v Visit) *entry {
-	if e := r.requests.open[v.ID]; e != nil && v.reaches(e.Secrets.PageDigest, e.Route) {
+func (r *Relay) reach(v Visit) *Held {
+	if e := r.requests.open[v.ID]; e != nil && v.reaches(e.extras.pageDigest, e.Route) {
 		return e
 	}
 	return nil
@@ -43,7 +43,7 @@ func (route *Route) mayDecide(p Person) bool { return len(route.Approvers) == 0 
 // authorise is the one check of who may see and decide an open request that they have
 // reached. It records those whom it turns away: each try at an outcome, and each
 // person's first look.
-func (r *Relay) authorise(e *entry, p Person, outcome Outcome, now time.Time) error {
+func (r *Relay) authorise(e *Held, p Person, outcome Outcome, now time.Time) error {
 	if !e.ExpiresAt.After(now) { // it stays open only for a decision that is on its way
 		return ErrClosed
 	}
@@ -55,12 +55,12 @@ func (r *Relay) authorise(e *entry, p Person, outcome Outcome, now time.Time) er
 	if firstLook {
 		*outsiders = append(*outsiders, p.Name())
 	}
-	if firstLook || e.Offers(outcome) {
+	if firstLook || e.offers(outcome) {
 		event := Event{Kind: EventForbidden, Actor: p.Name(), Detail: e.Route.whyNotNamed(p)}
-		if e.Offers(outcome) {
+		if e.offers(outcome) {
 			event.Outcome = outcome
 		}
-		r.rt.Journal.Audit(&e.Request, event)
+		r.rt.Journal.Audit(e, event)
 	}
 	return ErrNotApprover
 }

@@ -3,7 +3,7 @@ package relay
 // changes is what the next commit will write. It holds pointers, so a record that
 // changes many times before a commit is written once, as it stands at the end.
 type changes struct {
-	added, changed dirty[Request]
+	added, changed dirty[Held]
 	postings       dirty[Posting]
 	answers        dirty[StandingAnswer]
 
@@ -30,15 +30,17 @@ func (d *dirty[T]) add(record *T) {
 	}
 }
 
-// drain appends copies of the records, and empties the set.
-func (d *dirty[T]) drain(copies []T) []T {
+// drain appends a snapshot of each record in a set, and empties the set.
+func drain[T, Snapshot any](d *dirty[T], snapshots []Snapshot, snapshot func(*T) Snapshot) []Snapshot {
 	for _, record := range d.records {
-		copies = append(copies, *record)
+		snapshots = append(snapshots, snapshot(record))
 		delete(d.has, record)
 	}
 	d.records = Emptied(d.records)
-	return copies
+	return snapshots
 }
+
+func copyOf[T any](record *T) T { return *record }
 
 // Emptied returns a slice for reuse, unless a rare large use has made it large.
 func Emptied[T any](s []T) []T {
@@ -55,8 +57,8 @@ func (c *changes) empty() bool {
 
 // cut moves the changes into an empty batch, and starts afresh.
 func (c *changes) cut(b *Batch) {
-	b.Added, b.Changed = c.added.drain(b.Added), c.changed.drain(b.Changed)
-	b.Postings, b.StandingAnswers = c.postings.drain(b.Postings), c.answers.drain(nil)
+	b.Added, b.Changed = drain(&c.added, b.Added, (*Held).Request), drain(&c.changed, b.Changed, (*Held).Request)
+	b.Postings, b.StandingAnswers = drain(&c.postings, b.Postings, copyOf), drain(&c.answers, nil, copyOf)
 	b.Finished, b.EndedAnswers, b.Provisional = c.finishedPostings, c.endedAnswers, !c.binding
 	b.Events, c.events = c.events, b.Events
 	c.finishedPostings, c.endedAnswers, c.binding = nil, nil, false
@@ -74,17 +76,17 @@ func (j *Journal) gather() *changes {
 	return &j.gathered
 }
 
-func (j *Journal) add(r *Request) { j.gather().added.add(r) }
+func (j *Journal) add(r *Held) { j.gather().added.add(r) }
 
 // Save records a change to a request's Status.
-func (j *Journal) Save(r *Request) {
+func (j *Journal) Save(r *Held) {
 	if c := j.gather(); !c.added.has[r] {
 		c.changed.add(r)
 	}
 }
 
 // Audit adds an event about a request, in the same transaction as the changes around it.
-func (j *Journal) Audit(r *Request, event Event) { j.auditSeq(r.Seq, event) }
+func (j *Journal) Audit(r *Held, event Event) { j.auditSeq(r.Seq, event) }
 
 func (j *Journal) auditSeq(request int64, event Event) {
 	event.Request, event.At = request, j.now

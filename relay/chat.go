@@ -36,6 +36,11 @@ func (r *Request) InboxLink() string {
 	return page[:strings.LastIndexByte(page, '/')+1]
 }
 
+// HasInbox reports whether the request has an InboxLink.
+func (h *Held) HasInbox() bool {
+	return len(h.Route.Approvers) > 0 && new(h.Request()).InboxLink() != ""
+}
+
 // MessageKind is what a message is for.
 type MessageKind string
 
@@ -101,8 +106,16 @@ func (d *Decision) Alike(other *Decision) bool {
 // EndedAlike reports whether two requests are the same call, and were closed by decisions
 // that are alike. A notice gives them one line.
 func (r *Request) EndedAlike(other *Request) bool {
-	return r.SameCall(other) && r.State == Decided && other.State == Decided &&
-		r.Decision != nil && other.Decision != nil && r.Decision.Alike(other.Decision)
+	return r.SameCall(other) && r.decidedAlike(&other.Status)
+}
+
+// EndedAlike is that of the Requests.
+func (h *Held) EndedAlike(other *Held) bool {
+	return h.Call.sameAs(other.Call) && h.status.decidedAlike(other.status)
+}
+
+func (s *Status) decidedAlike(other *Status) bool {
+	return s.State == Decided && other.State == Decided && s.Decision != nil && other.Decision != nil && s.Decision.Alike(other.Decision)
 }
 
 // Ref identifies a posted message.

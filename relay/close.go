@@ -15,40 +15,58 @@ import (
 const repeatWindow = 5 * time.Minute
 
 // checkDeadlines acts on the deadlines that have passed, and sets the alarm for the next.
-func (r *Relay) checkDeadlines(e *entry, now time.Time) {
-	if e.State == Open && !e.expiryDue().After(now) {
+func (r *Relay) checkDeadlines(e *Held, now time.Time) {
+	r.enforceDeadlines(e, now)
+	r.awaitDeadline(e)
+}
+
+func (r *Relay) enforceDeadlines(e *Held, now time.Time) {
+	if e.Open() && !e.expiryDue().After(now) {
 		r.expire(e, now)
 	}
-	if e.State == Open && !e.receiptDue().After(now) {
-		if e.Decision != nil || r.cfg.Outbox.WillShow(&e.Request, now) {
+	if e.Open() && !e.receiptDue().After(now) {
+		if e.Decision() != nil || r.cfg.Outbox.WillShow(e, now) {
 			r.acknowledge(e, now)
 		} else {
-			r.close(e, Undelivered, r.cfg.Outbox.Trouble(&e.Request), now)
+			r.close(e, Undelivered, r.cfg.Outbox.Trouble(e), now)
 		}
 	}
-	if e.State == Open {
-		r.rt.Clock.Set(&e.alarm, e.nextDeadline())
+}
+
+// awaitDeadline has an open request checked at its next deadline. All share one alarm,
+// which at worst rings for one that has left the queue.
+func (r *Relay) awaitDeadline(e *Held) {
+	if !e.Open() {
+		return
+	}
+	if r.deadlines.Put(&e.due, schedule.Earlier(e.expiryDue(), e.receiptDue())); r.deadlines.First() == e {
+		r.rt.Clock.Set(&r.deadlineAlarm, r.deadlines.Earliest())
 	}
 }
 
-func (e *entry) nextDeadline() time.Time { return schedule.Earlier(e.expiryDue(), e.receiptDue()) }
-
-// expiryDue lets a decision that is on its way to the guard arrive first.
-func (e *entry) expiryDue() time.Time { return schedule.If(!e.underWay(), e.ExpiresAt) }
-
-// receiptDue is when the guard must be told whether anybody will see its request.
-func (e *entry) receiptDue() time.Time {
-	return schedule.If(e.Admission == Pending, e.ReceivedAt.Add(DeliveryBudget))
+func (r *Relay) checkNextDeadline(now time.Time) {
+	if !r.deadlines.Earliest().After(now) {
+		r.checkDeadlines(r.deadlines.Take(), now)
+	}
+	r.rt.Clock.Set(&r.deadlineAlarm, r.deadlines.Earliest())
 }
 
-func (r *Relay) expire(e *entry, now time.Time) {
-	switch d := e.Decision; {
+// expiryDue lets a decision that is on its way to the guard arrive first.
+func (e *Held) expiryDue() time.Time { return schedule.If(!e.underWay(), e.ExpiresAt) }
+
+// receiptDue is when the guard must be told whether anybody will see its request.
+func (e *Held) receiptDue() time.Time {
+	return schedule.If(e.Pending(), e.ReceivedAt.Add(DeliveryBudget))
+}
+
+func (r *Relay) expire(e *Held, now time.Time) {
+	switch d := e.Decision(); {
 	case d != nil && d.Result == Unknown:
 		r.close(e, Decided, "", now)
 	case d != nil:
 		r.close(e, Expired, wording.Capitalise(e.Profile().Name)+" never took the decision: "+d.Cause, now)
-	case !r.cfg.Outbox.HasShown(&e.Request):
-		r.close(e, Undelivered, r.cfg.Outbox.Trouble(&e.Request), now)
+	case !r.cfg.Outbox.HasShown(e):
+		r.close(e, Undelivered, r.cfg.Outbox.Trouble(e), now)
 	case e.Profile().WaitsForRelay:
 		r.close(e, Expired, "there was no decision before the relay's timeout", now)
 	default:
@@ -58,25 +76,30 @@ func (r *Relay) expire(e *entry, now time.Time) {
 
 // close is the one way out of Open. It erases the secrets, writes the audit event in
 // the same transaction, and tells the guard and the outbox.
-func (r *Relay) close(e *entry, state State, cause string, now time.Time) {
-	receipt := r.requests.receipts[e.ID]
+func (r *Relay) close(e *Held, state State, cause string, now time.Time) {
 	r.requests.remove(e)
-	e.alarm.Leave()
-	if e.Unanswered = e.endsUnanswered(state); e.Unanswered {
-		cause = e.unansweredCause(state)
+	e.due.Leave()
+	receipt, visitors := e.receipt, e.extras.visitors
+	closed := e.Request()
+	if closed.Unanswered = closed.endsUnanswered(state); closed.Unanswered {
+		cause = closed.unansweredCause(state)
 	}
-	e.State, e.Cause, e.ClosedAt, e.KeepUntil = state, cause, now, schedule.Later(e.KeepUntil, e.keepUntil(now))
-	e.PageDigest, e.Secrets = e.Secrets.PageDigest, Secrets{}
+	closed.State, closed.Cause, closed.ClosedAt = state, cause, now
+	closed.KeepUntil, closed.PageDigest = schedule.Later(closed.KeepUntil, closed.keepUntil(now)), closed.Secrets.PageDigest
+	closed.Secrets, e.receipt = Secrets{}, nil
+	e.pack(&closed)
 
-	r.recordClose(&e.Request, now)
-	e.guard().Closed(&e.Request)
+	r.recordClose(e, now)
+	e.guard.Closed(e)
 	r.revise(e, now)
-	r.requests.rememberClosed(&e.Request)
+	r.requests.rememberClosed(e)
 
-	e.visited().attempt.end(nil)
-	if late := e.Objection; late != nil {
-		r.rt.Journal.Audit(&e.Request, lateEvent(late.Author(), late.Outcome, late.Reason))
-		e.visited().objectionAttempt.end(ErrClosed)
+	if late := closed.Objection; late != nil {
+		r.rt.Journal.Audit(e, lateEvent(late.Author(), late.Outcome, late.Reason))
+	}
+	if visitors != nil {
+		visitors.attempt.end(nil)
+		visitors.objectionAttempt.end(ErrClosed)
 	}
 	if state == Undelivered {
 		receipt.release(nil) // a refusal promises nothing, so it need not wait for the disk
@@ -85,24 +108,25 @@ func (r *Relay) close(e *entry, state State, cause string, now time.Time) {
 	}
 }
 
-func (e *entry) keepUntil(now time.Time) time.Time {
+func (r *Request) keepUntil(now time.Time) time.Time {
 	until := now.Add(repeatWindow)
-	if !e.Profile().WaitsForRelay {
-		until = schedule.Later(until, e.ExpiresAt.Add(repeatWindow))
+	if !r.Profile().WaitsForRelay {
+		until = schedule.Later(until, r.ExpiresAt.Add(repeatWindow))
 	}
-	if e.Charged != "" {
-		until = schedule.Later(until, e.ReceivedAt.Add(capWindow))
+	if r.Charged != "" {
+		until = schedule.Later(until, r.ReceivedAt.Add(capWindow))
 	}
 	return until
 }
 
 // recordClose tells the audit log, the log and the metrics.
-func (r *Relay) recordClose(closed *Request, now time.Time) {
+func (r *Relay) recordClose(e *Held, now time.Time) {
+	closed, source := e.Status(), e.Profile().Source
 	event, level := Event{Kind: EventClosed, Detail: closed.Cause}, slog.LevelInfo
-	attrs := []slog.Attr{slog.String("id", closed.ID), slog.String("source", string(closed.Source)), slog.String("state", string(closed.State))}
+	attrs := []slog.Attr{slog.String("id", e.ID()), slog.String("source", string(source)), slog.String("state", string(closed.State))}
 	switch {
 	case closed.State == Decided:
-		event = closed.decisionEvent(EventDecided)
+		event = e.decisionEvent(EventDecided)
 		event.Detail = cmp.Or(event.Detail, closed.Cause)
 	case closed.State == Undelivered:
 		event, level = Event{Kind: EventFailed, Detail: "reached nobody: " + closed.Cause}, slog.LevelError
@@ -117,14 +141,14 @@ func (r *Relay) recordClose(closed *Request, now time.Time) {
 	} else {
 		attrs = append(attrs, slog.String("cause", closed.Cause))
 	}
-	r.rt.Journal.Audit(closed, event)
+	r.rt.Journal.Audit(e, event)
 	r.rt.Log.LogAttrs(context.Background(), level, "request closed", attrs...)
-	r.rt.Observer.Closed(closed.Source, &closed.Status, now.Sub(closed.ReceivedAt))
+	r.rt.Observer.Closed(source, &closed, now.Sub(e.ReceivedAt))
 }
 
 // revise saves a change that cards show, and has them edited.
-func (r *Relay) revise(e *entry, now time.Time) {
-	e.Revision++
-	r.rt.Journal.Save(&e.Request)
-	r.cfg.Outbox.Update(&e.Request, now)
+func (r *Relay) revise(e *Held, now time.Time) {
+	e.Amend(func(s *Status) { s.Revision++ })
+	r.rt.Journal.Save(e)
+	r.cfg.Outbox.Update(e, now)
 }

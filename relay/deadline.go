@@ -10,18 +10,18 @@ import (
 // Deadline is when an answer is expected to come too late: the sooner of ExpiresAt and
 // GivesUpAt. People are shown it, and it orders requests and times reminders. Only
 // ExpiresAt closes a request.
-func (q *Question) Deadline() time.Time {
-	if q.DeadlineIsEstimate() {
-		return q.GivesUpAt
+func (q *Question) Deadline() time.Time { return deadline(q.ExpiresAt, q.GivesUpAt) }
+
+func deadline(expiresAt, givesUpAt time.Time) time.Time {
+	if givesUpAt.IsZero() {
+		return expiresAt
 	}
-	return q.ExpiresAt
+	return schedule.Earlier(expiresAt, givesUpAt)
 }
 
 // DeadlineIsEstimate reports whether Deadline comes from the relay's settings. If so, the
 // request may still be open, and an answer may still count, after it.
-func (q *Question) DeadlineIsEstimate() bool {
-	return !q.GivesUpAt.IsZero() && schedule.Before(q.GivesUpAt, q.ExpiresAt)
-}
+func (q *Question) DeadlineIsEstimate() bool { return !q.Deadline().Equal(q.ExpiresAt) }
 
 // endsUnanswered reports whether an open request that is about to close in a state is
 // known to have gone without an answer. That takes a guard that gave up by its own clock,

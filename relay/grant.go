@@ -19,13 +19,15 @@ func whyNoGrant(r *Request, plan Plan) string {
 	return ""
 }
 
-// grantOffers lists the grants that can be made on a request, or says why there are none.
-func grantOffers(r *Request, plan Plan) (offers []Offer, whyNone string) {
-	if whyNone = whyNoGrant(r, plan); whyNone != "" {
+// grantOffers lists the grants that can be made on a request, or says why there are none. It
+// needs no lock.
+func (r *Relay) grantOffers(request *Request) (offers []Offer, whyNone string) {
+	plan := r.cfg.Policy.Plan(request.unmasked())
+	if whyNone = whyNoGrant(request, plan); whyNone != "" {
 		return nil, whyNone
 	}
-	longest := min(r.Route.MaxGrant, plan.Route.MaxGrant)
-	if r.Run != "" {
+	longest := min(request.Route.MaxGrant, plan.Route.MaxGrant)
+	if request.Run != "" {
 		offers = append(offers, Offer{SpanRun, longest})
 	}
 	for _, span := range []Span{SpanQuarter, SpanHour} {
@@ -45,16 +47,17 @@ func findOffer(offers []Offer, span Span) (Offer, bool) {
 // makeGrant puts in force the grant that a request's approvers chose, now that its guard
 // has taken their approval. It reaches only as far as every one of them chose, and is
 // nil if any approved just once, or if somebody has refused meanwhile.
-func (r *Relay) makeGrant(e *entry, now time.Time) *StandingAnswer {
-	d := e.Decision
+func (r *Relay) makeGrant(e *Held, now time.Time) *StandingAnswer {
+	d := e.Decision()
 	onlyOnce := func(v Vote) bool { return v.Grant == "" }
-	if d.Result != Taken || !d.Outcome.Allows() || d.Automatic() || e.Objection != nil || slices.ContainsFunc(d.Votes, onlyOnce) {
+	if d.Result != Taken || !d.Outcome.Allows() || d.Automatic() || e.Status().Objection != nil || slices.ContainsFunc(d.Votes, onlyOnce) {
 		return nil
 	}
-	offers, _ := grantOffers(&e.Request, r.cfg.Policy.Plan(e.unmasked()))
+	origin := e.Request()
+	offers, _ := r.grantOffers(&origin)
 	grant := &StandingAnswer{
 		StandingTerms: StandingTerms{Kind: Grant, Votes: d.Votes, Until: now.Add(e.Route.MaxGrant)},
-		Question:      e.Question, Key: e.Call, RunKey: runKey(r.cfg.HashKey, e.unmasked()),
+		Question:      e.questionAlone(), Key: e.Call, RunKey: runKey(r.cfg.HashKey, origin.unmasked()),
 	}
 	for _, vote := range d.Votes {
 		offer, offered := findOffer(offers, vote.Grant)
@@ -66,32 +69,33 @@ func (r *Relay) makeGrant(e *entry, now time.Time) *StandingAnswer {
 			grant.Until = until
 		}
 	}
-	r.standing.add(grant, &e.Request, now)
+	r.standing.add(grant, e, now)
 	return grant
 }
 
 // applyGrant answers the open repeats of the call on which a grant was just made.
-func (r *Relay) applyGrant(grant *StandingAnswer, origin *entry, now time.Time) {
-	for _, e := range r.requests.where(func(e *entry) bool { return e != origin && e.SameCall(&origin.Request) }) {
+func (r *Relay) applyGrant(grant *StandingAnswer, origin *Held, now time.Time) {
+	for _, e := range r.requests.where(func(e *Held) bool { return e != origin && e.Call.sameAs(origin.Call) }) {
 		if grant.Uses >= MaxGrantUses {
 			return
 		}
-		if e.State != Open || e.Decision != nil || r.standing.blockOn(e.unmasked(), e.Route, now) != nil {
+		repeat := e.Request()
+		if !e.Open() || e.Decision() != nil || r.standing.blockOn(repeat.unmasked(), e.Route, now) != nil {
 			continue
 		}
-		if covering := r.standing.grantFor(&e.Request, r.cfg.Policy.Plan(e.unmasked()), now); covering != nil && r.answerBy(covering, e, now) {
-			origin.AlsoAnswered++
+		if covering := r.standing.grantFor(&repeat, r.cfg.Policy.Plan(repeat.unmasked()), now); covering != nil && r.answerBy(covering, e, now) {
+			origin.Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
 }
 
 // answerBy has a grant or block decide an open request, and reports whether it could.
-func (r *Relay) answerBy(a *StandingAnswer, e *entry, now time.Time) bool {
-	d, offered := a.decision(&e.Question)
+func (r *Relay) answerBy(a *StandingAnswer, e *Held, now time.Time) bool {
+	d, offered := a.decision(e)
 	if !offered || a.Kind == Block && !e.canBeRefused() {
 		return false
 	}
-	r.standing.use(a, &e.Request, d)
+	r.standing.use(a, e, d)
 	r.decide(e, d, now)
 	return true
 }

@@ -7,38 +7,37 @@ import "time"
 // the agent no longer waits.
 //
 // A Guard serves one Relay, which calls these methods under the journal's lock, so
-// they must not block. The Request stays at one address while it is open, and can be
-// the key for what the guard knows of it.
+// they must not block. A Held can be the key for what the guard knows of it.
 type Guard interface {
 	Presenter
 
 	// Start comes before any other call.
 	Start(rt Runtime, requests GuardRequests)
-	// Admit may refuse a new question that would wait for a person.
-	Admit(q *Question) error
+	// Admit may refuse a new request that would wait for a person.
+	Admit(r *Held) error
 	// Opened announces a request that is new, or was loaded at the start. It must not
 	// close the request, which is not yet fully admitted.
-	Opened(r *Request, now time.Time)
+	Opened(r *Held, now time.Time)
 	// Acknowledged says that the relay has taken responsibility for the request.
-	Acknowledged(r *Request, now time.Time)
-	// Deliver takes r.Decision to the agent, and answers through Report. A guard that
+	Acknowledged(r *Held, now time.Time)
+	// Deliver takes the request's Decision to the agent, and answers through Report. A guard that
 	// has to call out reports later, and sets Decision.UnderWay until then. Deliver is
 	// called again, though never while UnderWay, to hurry a retry or for a new decision.
-	Deliver(r *Request, now time.Time)
+	Deliver(r *Held, now time.Time)
 	// StillWaiting reports whether the agent is known to be waiting still.
-	StillWaiting(r *Request) bool
+	StillWaiting(r *Held) bool
 	// Closed says that the request has closed, for whatever cause.
-	Closed(r *Request)
+	Closed(r *Held)
 }
 
 // GuardRequests is all that a guard may do with requests. The journal's lock is held.
 type GuardRequests interface {
 	// Report says what came of an attempt to deliver an open request's decision.
-	Report(r *Request, report DeliveryReport, now time.Time)
+	Report(r *Held, report DeliveryReport, now time.Time)
 	// End closes an open request for which the agent no longer waits.
-	End(r *Request, state State, cause string, now time.Time)
+	End(r *Held, state State, cause string, now time.Time)
 	// Cover closes an open request because the decision on another covers it too.
-	Cover(r *Request, d Decision, by *Request, now time.Time)
+	Cover(r *Held, d Decision, by *Held, now time.Time)
 	// Status looks up an open or recently closed request.
 	Status(id string) (Status, bool)
 }

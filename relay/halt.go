@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"gaterelay/relay/schedule"
@@ -20,22 +21,23 @@ func BlockOffers() []Offer { return slices.Clone(blockOffers) }
 
 // makeBlock refuses everything from a request's agent for a while, beginning with its
 // other open requests.
-func (r *Relay) makeBlock(origin *entry, b Ballot, now time.Time) {
+func (r *Relay) makeBlock(origin *Held, b Ballot, now time.Time) {
 	block := &StandingAnswer{
 		StandingTerms: StandingTerms{Kind: Block, Votes: []Vote{b.Person.Vote(b.Outcome)}, Until: now.Add(spanLengths[b.Block])},
-		Question:      Question{ID: origin.ID, Source: origin.Source, Guard: origin.Guard, Agent: origin.Agent},
-		Key:           agentKey(r.cfg.HashKey, origin.unmasked()),
-		Blocker:       b.Person,
+		Question: Question{
+			ID: strings.Clone(origin.ID()), Source: origin.Profile().Source, Guard: origin.guard, Agent: strings.Clone(origin.Agent()),
+		},
+		Key:     agentKey(r.cfg.HashKey, new(origin.Request()).unmasked()),
+		Blocker: b.Person,
 	}
-	r.standing.add(block, &origin.Request, now)
-	for _, e := range r.requests.where(func(e *entry) bool { return e != origin && sameAgent(e.unmasked(), origin.unmasked()) }) {
+	r.standing.add(block, origin, now)
+	blocked, _ := runOf(origin)
+	for _, e := range r.requests.where(func(e *Held) bool { id, _ := runOf(e); return e != origin && id.sameAgent(blocked) }) {
 		if block.holdsOn(e.Route) && r.answerBy(block, e, now) {
-			origin.AlsoAnswered++
+			origin.Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
 }
-
-func sameAgent(a, b *Question) bool { return a.Source == b.Source && a.Agent == b.Agent }
 
 // run identifies an agent's run, as the guard sent it.
 type run struct {
@@ -43,20 +45,25 @@ type run struct {
 	agent, run string
 }
 
+func (id run) sameAgent(other run) bool { return id.source == other.source && id.agent == other.agent }
+
 // runOf returns false for a request that names no run, and so shares none.
-func runOf(e *entry) (run, bool) {
-	q := e.unmasked()
-	return run{q.Source, q.Agent, q.Run}, q.Run != ""
+func runOf(e *Held) (run, bool) {
+	id := run{e.Profile().Source, e.Agent(), e.Run()}
+	if q := e.extras.unmasked; q != nil {
+		id.agent, id.run = q.Agent, q.Run
+	}
+	return id, id.run != ""
 }
 
 // stopRuns also stops the other open requests of the runs that a person has just stopped,
 // where that person is a named approver. Each origin counts those of its run.
-func (r *Relay) stopRuns(origins map[run]*entry, b Ballot, now time.Time) {
-	for _, e := range r.requests.where(func(e *entry) bool { id, _ := runOf(e); return origins[id] != nil }) {
+func (r *Relay) stopRuns(origins map[run]*Held, b Ballot, now time.Time) {
+	for _, e := range r.requests.where(func(e *Held) bool { id, _ := runOf(e); return origins[id] != nil }) {
 		id, _ := runOf(e)
-		if e.canBeRefused() && e.Offers(StopRun) && e.Route.Names(b.Person) {
+		if e.canBeRefused() && e.offers(StopRun) && e.Route.Names(b.Person) {
 			r.decide(e, decisionOf([]Vote{b.Person.Vote(StopRun)}, b.Reason), now)
-			origins[id].AlsoAnswered++
+			origins[id].Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
 }
@@ -68,9 +75,9 @@ type stoppedRuns struct {
 	alarm schedule.Alarm
 }
 
-func (r *Relay) noteStoppedRun(e *entry, now time.Time) {
-	if id, named := runOf(e); named && e.Decision.Outcome == StopRun && e.Decision.Result == Taken {
-		r.stopped.by[id] = e.Decision.Author()
+func (r *Relay) noteStoppedRun(e *Held, now time.Time) {
+	if id, named := runOf(e); named && e.Decision().Outcome == StopRun && e.Decision().Result == Taken {
+		r.stopped.by[id] = e.Decision().Author()
 		if !r.stopped.alarm.Queued() {
 			r.rt.Clock.Set(&r.stopped.alarm, now.Add(100*time.Millisecond))
 		}
@@ -79,13 +86,14 @@ func (r *Relay) noteStoppedRun(e *entry, now time.Time) {
 
 // tellOfStoppedRuns has the requests that are left of a stopped run say so.
 func (r *Relay) tellOfStoppedRuns(now time.Time) {
-	for _, e := range r.requests.where(func(e *entry) bool { return e.Decision == nil && !e.RunStopped }) {
+	for _, e := range r.requests.where(func(e *Held) bool { return e.Decision() == nil && !e.Status().RunStopped }) {
 		id, _ := runOf(e)
 		if by, stopped := r.stopped.by[id]; stopped {
-			e.RunStopped, e.Note = true, "This run was stopped, through another of its requests."
+			note := "This run was stopped, through another of its requests."
 			if by != "" {
-				e.Note = "This run was stopped by " + by + ", through another of its requests."
+				note = "This run was stopped by " + by + ", through another of its requests."
 			}
+			e.Amend(func(s *Status) { s.RunStopped, s.Note = true, note })
 			r.revise(e, now)
 		}
 	}
@@ -97,15 +105,15 @@ func (r *Relay) tellOfStoppedRuns(now time.Time) {
 // that they match, and their number is returned. Nothing is ever approved this way.
 func (r *Relay) ApplyPolicy(ctx context.Context) (refused int, err error) {
 	var (
-		open      []*entry
-		questions []*Question
+		open     []*Held
+		requests []Request
 	)
 	if err := r.rt.Journal.Change(func(now time.Time) {
 		r.reloads.Add(1)
 		r.standing.prune(now)
-		open = r.requests.where((*entry).canBeRefused)
+		open = r.requests.where((*Held).canBeRefused)
 		for _, e := range open {
-			questions = append(questions, e.unmasked())
+			requests = append(requests, e.Request())
 		}
 	}); err != nil {
 		return 0, err
@@ -113,8 +121,8 @@ func (r *Relay) ApplyPolicy(ctx context.Context) (refused int, err error) {
 
 	// Questions never change, so the slow part needs no lock.
 	verdicts := make([][]Verdict, len(open))
-	for i, e := range open {
-		verdicts[i] = e.newRefusals(r.cfg.Policy.Plan(questions[i]))
+	for i := range requests {
+		verdicts[i] = r.newRefusals(&requests[i])
 	}
 	err = r.rt.Journal.Record(ctx, func(now time.Time) {
 		for i, e := range open {
@@ -126,10 +134,11 @@ func (r *Relay) ApplyPolicy(ctx context.Context) (refused int, err error) {
 	return refused, err
 }
 
-// newRefusals returns a plan's deny and stop rules, unless they are from the policy under
-// which the request arrived, and so have already had their turn.
-func (e *entry) newRefusals(plan Plan) []Verdict {
-	if plan.PolicyHash == e.PolicyHash {
+// newRefusals returns the deny and stop rules that match a request, unless they are from the
+// policy under which it arrived, and so have already had their turn. It needs no lock.
+func (r *Relay) newRefusals(request *Request) []Verdict {
+	plan := r.cfg.Policy.Plan(request.unmasked())
+	if plan.PolicyHash == request.PolicyHash {
 		return nil
 	}
 	return refusing(plan.Verdicts)
@@ -137,14 +146,14 @@ func (e *entry) newRefusals(plan Plan) []Verdict {
 
 // refuseByRule has the first of the rules with room under its cap refuse an open request,
 // and reports whether one did.
-func (r *Relay) refuseByRule(e *entry, refusals []Verdict, now time.Time) bool {
+func (r *Relay) refuseByRule(e *Held, refusals []Verdict, now time.Time) bool {
 	if !e.canBeRefused() {
 		return false
 	}
 	verdict, found := r.caps.Choose(refusals, e.ReceivedAt)
 	if found {
 		// Only one charge is stored, and that of an approval which may have been taken matters more.
-		e.Charged = cmp.Or(e.Charged, verdict.Rule)
+		e.Amend(func(s *Status) { s.Charged = cmp.Or(s.Charged, verdict.Rule) })
 		r.decide(e, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
 	}
 	return found

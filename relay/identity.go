@@ -17,7 +17,9 @@ type Fingerprint = [16]byte
 type CallKey [16]byte
 
 // SameCall reports whether two requests are known to be the same call.
-func (r *Request) SameCall(other *Request) bool { return r.Call == other.Call && r.Call != CallKey{} }
+func (r *Request) SameCall(other *Request) bool { return r.Call.sameAs(other.Call) }
+
+func (k CallKey) sameAs(other CallKey) bool { return k == other && k != CallKey{} }
 
 // fingerprint covers what the guard said, and not how it was spelled on the wire. It is
 // stored, so a change here would turn repeats into conflicts across an upgrade.
@@ -37,7 +39,7 @@ func (s *Submission) fingerprint(key []byte) Fingerprint {
 // keyedFingerprint keeps someone with only the database from testing guesses at what
 // masking hid. Database format 1 stored the plain hash, which is keyed when it is loaded.
 func keyedFingerprint(key []byte, plain Fingerprint) Fingerprint {
-	return digest(append(appendTexts(slices.Clip(key), "fingerprint"), plain[:]...))
+	return digest(append(appendTexts(append(make([]byte, 0, 128), key...), "fingerprint"), plain[:]...))
 }
 
 // keyID tells which key made a hash, and gives away nothing of it.

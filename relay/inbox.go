@@ -54,9 +54,9 @@ type StandingView struct {
 func (r *Relay) Inbox(p Person, filter InboxFilter) (inbox Inbox, err error) {
 	inbox.Agents = map[string]int{}
 	err = r.rt.Journal.Change(func(now time.Time) {
-		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(e *entry) bool {
-			inbox.Agents[e.Agent]++
-			return filter.Agent != "" && e.Agent != filter.Agent || filter.Run != "" && e.Run != filter.Run
+		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(e *Held) bool {
+			inbox.Agents[e.Agent()]++
+			return filter.Agent != "" && e.Agent() != filter.Agent || filter.Run != "" && e.Run() != filter.Run
 		})
 		inbox.Open = len(open)
 		inbox.Rows, inbox.MoreRows = rowsOf(open, p, filter.MaxRows)
@@ -103,13 +103,13 @@ type rowKey struct {
 	approved string // who has
 }
 
-func rowsOf(open []*entry, p Person, maxRows int) (rows []Row, more int) {
+func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 	slices.SortFunc(open, moreUrgent)
-	var groups [][]*entry
+	var groups [][]*Held
 	index := map[rowKey]int{}
 	for _, e := range open {
-		key := rowKey{call: e.Call, quorum: e.Route.Quorum, note: e.Note, approved: VoterNames(e.Votes)}
-		if e.Call == (CallKey{}) || e.Decision != nil {
+		key := rowKey{call: e.Call, quorum: e.Route.Quorum, note: e.Status().Note, approved: VoterNames(e.Status().Votes)}
+		if e.Call == (CallKey{}) || e.Decision() != nil {
 			key.alone = e.Seq
 		}
 		i, known := index[key]
@@ -126,10 +126,10 @@ func rowsOf(open []*entry, p Person, maxRows int) (rows []Row, more int) {
 			case maxRows > 0 && len(rows) == maxRows:
 				more++
 			default:
-				row := Row{Request: group[0].Request, Waits: waits, Members: make([]Member, len(group))}
+				row := Row{Request: group[0].Request(), Waits: waits, Members: make([]Member, len(group))}
 				row.Secrets = Secrets{}
 				for i, e := range group {
-					row.Members[i] = Member{e.ID, e.Run}
+					row.Members[i] = Member{e.ID(), e.Run()}
 				}
 				rows = append(rows, row)
 			}
@@ -139,8 +139,8 @@ func rowsOf(open []*entry, p Person, maxRows int) (rows []Row, more int) {
 }
 
 // waitsFor reports whether an open request still needs this person's answer.
-func (e *entry) waitsFor(p Person) bool { return e.Decision == nil && !e.hasVoteOf(p) }
+func (e *Held) waitsFor(p Person) bool { return e.Decision() == nil && !e.hasVoteOf(p) }
 
-func moreUrgent(a, b *entry) int {
+func moreUrgent(a, b *Held) int {
 	return cmp.Or(schedule.Compare(a.Deadline(), b.Deadline()), cmp.Compare(a.Seq, b.Seq))
 }

@@ -7,16 +7,16 @@ import "time"
 // under the journal's lock.
 type Outbox interface {
 	// Start carries on with the stored messages, whose members are among the requests.
-	Start(rt Runtime, events OutboxEvents, postings []Posting, requests map[int64]*Request, now time.Time)
+	Start(rt Runtime, events OutboxEvents, postings []Posting, requests map[int64]*Held, now time.Time)
 	// Update makes chat agree with a request that is new or has changed. The call that
 	// finds it closed is the last.
-	Update(r *Request, now time.Time)
+	Update(r *Held, now time.Time)
 	// HasShown reports whether an open request has had a card.
-	HasShown(r *Request) bool
+	HasShown(r *Held) bool
 	// WillShow reports whether an open request only waits its turn in a working channel.
-	WillShow(r *Request, now time.Time) bool
+	WillShow(r *Held, now time.Time) bool
 	// Trouble says why no channel has shown an open request.
-	Trouble(r *Request) string
+	Trouble(r *Held) string
 	// HeldText estimates the bytes of closed requests that are kept in memory, because a
 	// message that shows them may still need an edit.
 	HeldText() int
@@ -33,11 +33,11 @@ type Outbox interface {
 // it asks. The journal's lock is held.
 type OutboxEvents interface {
 	// Queued means that only a working channel's rate limit or pace holds its card back.
-	Queued(r *Request, now time.Time)
+	Queued(r *Held, now time.Time)
 	// Shown means that its first card is in chat.
-	Shown(r *Request, now time.Time)
+	Shown(r *Held, now time.Time)
 	// Refused means that all of its channels refuse the card for good.
-	Refused(r *Request, now time.Time)
+	Refused(r *Held, now time.Time)
 	// StillWaiting reports whether its agent is known to be waiting, for a reminder to say.
-	StillWaiting(r *Request) bool
+	StillWaiting(r *Held) bool
 }

@@ -49,8 +49,13 @@ func (p *pendingReceipt) release(recorded *Commit) {
 }
 
 // awaitReceipt waits without the lock until a receipt can be given. It has stalled if the
-// deadline came first.
-func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, deadline time.Time) (stalled bool, _ error) {
+// deadline came first. Most waits are short, so only one that lasts until slow gets a timer.
+func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, slow <-chan struct{}, deadline time.Time) (stalled bool, _ error) {
+	select {
+	case <-pending.ready:
+		return false, pending.recorded.err()
+	case <-slow:
+	}
 	timeout := time.NewTimer(deadline.Sub(schedule.Now()))
 	defer timeout.Stop()
 	for halt := r.Done(); !isClosed(pending.ready); halt = nil {
@@ -72,25 +77,31 @@ func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, deadl
 
 // acknowledge takes responsibility for a request: from here on it is delivered
 // whatever happens, until it expires.
-func (r *Relay) acknowledge(e *entry, now time.Time) {
-	if e.Admission != Pending {
+func (r *Relay) acknowledge(e *Held, now time.Time) {
+	if !e.Pending() {
 		return
 	}
-	e.Admission = Acknowledged
+	status := e.Status()
+	status.Admission = Acknowledged
+	e.status = share(status) // unlike Amend, this allocates nothing
 	// At a restart the stored card implies the acknowledgement, which saves a write.
-	if !r.cfg.Outbox.HasShown(&e.Request) {
-		r.rt.Journal.Save(&e.Request)
+	if !r.cfg.Outbox.HasShown(e) {
+		r.rt.Journal.Save(e)
 	}
-	r.requests.receipts[e.ID].release(r.rt.Journal.Latest())
-	e.guard().Acknowledged(&e.Request, now)
-	r.rt.Clock.Set(&e.alarm, e.nextDeadline())
+	e.receipt.release(r.rt.Journal.Latest())
+	e.guard.Acknowledged(e, now)
+	r.awaitDeadline(e)
 }
 
 // issueReceipt returns what the guard hears of a request that is acknowledged or closed.
-func (r *Relay) issueReceipt(id string) (Receipt, error) {
-	_, status, _ := r.requests.find(id)
-	e := r.requests.open[id]
-	delete(r.requests.receipts, id)
+// Without e, it is one that had closed before the guard asked again.
+func (r *Relay) issueReceipt(id string, e *Held) (Receipt, error) {
+	var status Status
+	if e != nil {
+		status, e.receipt = e.Status(), nil
+	} else {
+		status, _ = r.requests.status(id)
+	}
 	switch {
 	case status.Admission == Refused:
 		return "", fmt.Errorf("%w: %s", ErrRefused, status.Cause)
@@ -98,7 +109,7 @@ func (r *Relay) issueReceipt(id string) (Receipt, error) {
 		return "", fmt.Errorf("%w: %s", ErrUndelivered, status.Cause)
 	case status.Decision != nil && (status.Decision.Automatic() || status.State != Open): // from the inbox, even with no card
 		return ReceiptDecided, nil
-	case e != nil && !r.cfg.Outbox.HasShown(&e.Request):
+	case e != nil && e.Open() && !r.cfg.Outbox.HasShown(e):
 		return ReceiptQueued, nil
 	}
 	return ReceiptPosted, nil
@@ -106,13 +117,13 @@ func (r *Relay) issueReceipt(id string) (Receipt, error) {
 
 // abandon ends a request whose guard is about to hear that the disk stalled. It stays
 // if another call has had a receipt, or if a decision on it may have left.
-func (r *Relay) abandon(id string, now time.Time) {
-	e, pending := r.requests.open[id], r.requests.receipts[id]
+func (r *Relay) abandon(e *Held, now time.Time) {
+	pending := e.receipt
 	if pending == nil {
 		return
 	}
-	if e.Decision != nil {
-		if !e.Decision.Automatic() || pending.decision.Ended() {
+	if e.Decision() != nil {
+		if !e.Decision().Automatic() || pending.decision.Ended() {
 			return
 		}
 		r.dropDecision(e, false)

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
-
-	"gaterelay/relay/schedule"
 )
 
 // What the relay holds open at most, so that its memory is bounded.
@@ -19,15 +18,6 @@ const (
 // maxRecent is how many closed requests an inbox shows, and so how many each route keeps.
 const maxRecent = 50
 
-// entry is an open request in memory. Only the Request is stored. Tens of thousands may be
-// open, so what few of them need is kept apart.
-type entry struct {
-	Request
-	alarm schedule.Alarm // for its next deadline
-
-	visitors *visitors // nil for the many that nobody has come to; see visited
-}
-
 // visitors is what is known of the people who have come to a request.
 type visitors struct {
 	attempt          *attempt // while they wait to hear what came of their decision
@@ -35,15 +25,13 @@ type visitors struct {
 	outsiders        []string // who is already recorded for opening it without being an approver
 }
 
-func (e *entry) visited() *visitors {
-	if e.visitors == nil {
-		e.visitors = &visitors{}
+func (e *Held) visited() *visitors {
+	if more := *e.extras; more.visitors == nil {
+		more.visitors = &visitors{}
+		e.extras = new(more)
 	}
-	return e.visitors
+	return e.extras.visitors
 }
-
-// guard is the request's own: the Relay sets no other Presenter.
-func (e *entry) guard() Guard { return e.Guard.(Guard) }
 
 // closedRequest is what stays in memory of a closed request: enough to give a repeat
 // the same answer.
@@ -59,32 +47,42 @@ type closedRequest struct {
 // registry finds requests by ID: the open ones, and those that closed so recently that
 // their guard may yet repeat them.
 type registry struct {
-	open     map[string]*entry
-	receipts map[string]*pendingReceipt // of the open ones whose guards have heard nothing yet
+	open     map[string]*Held
 	closed   map[string]*closedRequest
-	bySource map[Source]int        // how many are open
-	routes   map[*Route]int        // how many open ones have each
-	recent   map[string][]*Request // closed ones for the inbox, by route name, oldest first
-	openText int                   // bytes of text in open requests
+	bySource map[Source]int     // how many are open
+	routes   map[*Route]int     // how many open ones have each
+	recent   map[string][]*Held // closed ones for the inbox, by route name, oldest first
+	openText int                // bytes of text in open requests
 	lastSeq  int64
 }
 
 func newRegistry(lastSeq int64) registry {
 	return registry{
-		open: map[string]*entry{}, receipts: map[string]*pendingReceipt{}, closed: map[string]*closedRequest{},
-		bySource: map[Source]int{}, routes: map[*Route]int{}, recent: map[string][]*Request{}, lastSeq: lastSeq,
+		open: map[string]*Held{}, closed: map[string]*closedRequest{},
+		bySource: map[Source]int{}, routes: map[*Route]int{}, recent: map[string][]*Held{}, lastSeq: lastSeq,
 	}
 }
 
-// find returns what is known of the request with an ID.
-func (g *registry) find(id string) (_ Fingerprint, _ Status, found bool) {
+// status returns what is known of how the request with an ID stands.
+func (g *registry) status(id string) (_ Status, found bool) {
 	if e := g.open[id]; e != nil {
-		return e.Fingerprint, e.Status, true
+		return e.Status(), true
 	}
 	if c := g.closed[id]; c != nil {
-		return c.fingerprint, Status{State: c.state, Admission: c.admission, Cause: c.cause, Decision: c.decision}, true
+		return Status{State: c.state, Admission: c.admission, Cause: c.cause, Decision: c.decision}, true
 	}
-	return Fingerprint{}, Status{}, false
+	return Status{}, false
+}
+
+// fingerprint returns that of the request with an ID.
+func (g *registry) fingerprint(id string) (_ Fingerprint, found bool) {
+	if e := g.open[id]; e != nil {
+		return e.Request().Fingerprint, true
+	}
+	if c := g.closed[id]; c != nil {
+		return c.fingerprint, true
+	}
+	return Fingerprint{}, false
 }
 
 // checkRoom counts heldText too: that of the closed requests that are still in memory.
@@ -100,43 +98,35 @@ func (g *registry) nextSeq() int64 {
 	return g.lastSeq
 }
 
-func (g *registry) add(e *entry) {
-	g.open[e.ID] = e
-	g.bySource[e.Source]++
+func (g *registry) add(e *Held) {
+	g.open[e.ID()] = e
+	g.bySource[e.Profile().Source]++
 	g.routes[e.Route]++
-	g.openText += e.textSize()
+	g.openText += e.TextSize()
 }
 
-func (g *registry) remove(e *entry) {
-	delete(g.open, e.ID)
-	delete(g.receipts, e.ID)
-	g.bySource[e.Source]--
+func (g *registry) remove(e *Held) {
+	delete(g.open, e.ID())
+	g.bySource[e.Profile().Source]--
 	if g.routes[e.Route]--; g.routes[e.Route] == 0 {
 		delete(g.routes, e.Route)
 	}
-	g.openText -= e.textSize()
-}
-
-func (e *entry) textSize() int {
-	if unmasked := e.Secrets.Unmasked; unmasked != nil {
-		return e.TextSize() + unmasked.TextSize()
-	}
-	return e.TextSize()
+	g.openText -= e.TextSize()
 }
 
 // where lists the open requests that pass a test, in order of arrival.
-func (g *registry) where(test func(*entry) bool) (found []*entry) {
+func (g *registry) where(test func(*Held) bool) (found []*Held) {
 	for _, e := range g.open {
 		if test(e) {
 			found = append(found, e)
 		}
 	}
-	slices.SortFunc(found, func(a, b *entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(found, func(a, b *Held) int { return cmp.Compare(a.Seq, b.Seq) })
 	return found
 }
 
 // namedBy lists the open requests whose routes name a person, in no particular order.
-func (g *registry) namedBy(p Person, now time.Time) (found []*entry) {
+func (g *registry) namedBy(p Person, now time.Time) (found []*Held) {
 	names := map[*Route]bool{}
 	for route := range g.routes {
 		names[route] = route.Names(p)
@@ -154,7 +144,7 @@ func (g *registry) recentFor(p Person) (found []Request) {
 	for _, closed := range g.recent {
 		for _, r := range closed {
 			if r.Route.Names(p) {
-				found = append(found, *r)
+				found = append(found, r.Request())
 			}
 		}
 	}
@@ -162,10 +152,11 @@ func (g *registry) recentFor(p Person) (found []Request) {
 	return found[:min(len(found), maxRecent)]
 }
 
-func (g *registry) rememberClosed(r *Request) {
-	g.closed[r.ID] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
+func (g *registry) rememberClosed(e *Held) {
+	r := e.Request()
+	g.closed[strings.Clone(r.ID)] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
 	if len(r.Route.Approvers) > 0 && (r.Decision == nil || !r.Decision.Automatic()) {
-		recent := append(g.recent[r.Route.Name], r)
+		recent := append(g.recent[r.Route.Name], e)
 		g.recent[r.Route.Name] = slices.Delete(recent, 0, max(len(recent)-maxRecent, 0))
 	}
 }

@@ -71,12 +71,15 @@ type Relay struct {
 	store  Store
 	guards map[Source]Guard
 
-	requests    registry
-	caps        Caps
-	standing    standingAnswers
-	stopped     stoppedRuns
-	lateAudited map[lateChoice]bool
-	sweeper     schedule.Alarm
+	requests      registry
+	deadlines     schedule.Queue[*Held] // the open requests, by their next
+	deadlineAlarm schedule.Alarm
+	caps          Caps
+	standing      standingAnswers
+	stopped       stoppedRuns
+	lateAudited   map[lateChoice]bool
+	sweeper       schedule.Alarm
+	slowReceipts  schedule.Beat
 
 	// reloads counts the calls of ApplyPolicy, so that Submit can tell that its plan is out of date.
 	reloads atomic.Int64
@@ -91,6 +94,7 @@ func Start(ctx context.Context, cfg Config, store Store) (*Relay, error) {
 	r := &Relay{
 		cfg: cfg, store: store, guards: map[Source]Guard{},
 		requests: newRegistry(snapshot.LastSeq), caps: Caps{}, lateAudited: map[lateChoice]bool{},
+		slowReceipts: schedule.Beat{Every: 20 * time.Millisecond},
 	}
 	for _, guard := range cfg.Guards {
 		r.guards[guard.Profile().Source] = guard
@@ -106,7 +110,7 @@ func Start(ctx context.Context, cfg Config, store Store) (*Relay, error) {
 	r.rt = Runtime{Journal: journal, Clock: schedule.NewClock(journal.Change), Workers: workers, Observer: cfg.Observer, Log: cfg.Log}
 	r.standing = standingAnswers{rt: r.rt, policy: cfg.Policy, hashKey: cfg.HashKey}
 	r.stopped.by, r.stopped.alarm.Value = map[run]string{}, r.tellOfStoppedRuns
-	r.sweeper.Value = r.sweep
+	r.sweeper.Value, r.deadlineAlarm.Value = r.sweep, r.checkNextDeadline
 	return r, journal.Change(func(now time.Time) {
 		r.restore(snapshot, now)
 		r.sweep(now)

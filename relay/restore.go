@@ -9,35 +9,35 @@ func (r *Relay) restore(stored Snapshot, now time.Time) {
 		guard.Start(r.rt, guardRequests{r})
 	}
 	r.standing.restore(stored.StandingAnswers, now)
-	var open []*entry
-	bySeq := make(map[int64]*Request, len(stored.Requests))
-	for _, request := range stored.Requests {
-		e := &entry{Request: request}
-		bySeq[e.Seq] = &e.Request
-		if e.Call == (CallKey{}) { // stored under format 1
-			e.Fingerprint = keyedFingerprint(r.cfg.HashKey, e.Fingerprint)
+	var open []*Held
+	bySeq := make(map[int64]*Held, len(stored.Requests))
+	for i := range stored.Requests {
+		request := &stored.Requests[i]
+		if request.Call == (CallKey{}) { // stored under format 1
+			request.Fingerprint = keyedFingerprint(r.cfg.HashKey, request.Fingerprint)
 		}
-		if e.Charged != "" {
-			r.caps.charge(e.Charged, e.ReceivedAt)
+		if request.Charged != "" {
+			r.caps.charge(request.Charged, request.ReceivedAt)
 		}
-		if e.State == Open {
+		e := hold(request, r.guards[request.Source])
+		if bySeq[e.Seq] = e; e.Open() {
 			open = append(open, e)
 		} else {
-			r.requests.rememberClosed(&e.Request)
+			r.requests.rememberClosed(e)
 		}
 	}
 	r.cfg.Outbox.Start(r.rt, outboxEvents{r}, stored.Postings, bySeq, now)
 
 	for _, e := range open {
-		if r.cfg.Outbox.HasShown(&e.Request) {
-			e.Admission = Acknowledged
+		if r.cfg.Outbox.HasShown(e) {
+			e.Amend(func(s *Status) { s.Admission = Acknowledged })
 		}
-		if r.open(e, now); e.Admission == Acknowledged {
-			e.guard().Acknowledged(&e.Request, now)
+		if r.open(e, now); e.Status().Admission == Acknowledged {
+			e.guard.Acknowledged(e, now)
 		}
 	}
 	for _, e := range open {
-		if e.State == Open && e.Decision != nil {
+		if e.Open() && e.Decision() != nil {
 			r.resumeDecision(e, now)
 		}
 		r.proceed(e, now)

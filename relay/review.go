@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"gaterelay/internal/safetext"
@@ -111,7 +112,7 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 	var (
 		journal  = r.rt.Journal
 		effects  = make([]Effect, len(visits))
-		entries  = make([]*entry, len(visits))
+		entries  = make([]*Held, len(visits))
 		attempts = make([]*attempt, len(visits))
 	)
 	if err := journal.Record(ctx, func(now time.Time) {
@@ -119,13 +120,13 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 		for i, v := range visits {
 			entries[i] = r.reach(v)
 		}
-		stopped := map[run]*entry{}
+		stopped := map[run]*Held{}
 		for i, e := range entries {
 			if e == nil {
 				continue
 			}
 			id, named := runOf(e)
-			if attempts[i], effects[i].Err = r.vote(e, b.forRequest(&e.Question), now); effects[i].Err == nil && b.Outcome == StopRun && named {
+			if attempts[i], effects[i].Err = r.vote(e, b.forOutcomes(e.outcomes), now); effects[i].Err == nil && b.Outcome == StopRun && named {
 				stopped[id] = e
 			}
 		}
@@ -178,7 +179,7 @@ func (r *Relay) castLate(ctx context.Context, b Ballot, v Visit) Effect {
 	if err != nil {
 		return Effect{Err: err}
 	}
-	if halted := r.rt.Journal.Change(func(time.Time) { err = r.voteLate(&closed, b.forRequest(&closed.Question)) }); halted != nil {
+	if halted := r.rt.Journal.Change(func(time.Time) { err = r.voteLate(&closed, b.forOutcomes(closed.Outcomes)) }); halted != nil {
 		return Effect{Err: halted}
 	}
 	if err == nil && closed.Route.Names(b.Person) {
@@ -187,23 +188,23 @@ func (r *Relay) castLate(ctx context.Context, b Ballot, v Visit) Effect {
 	return Effect{Request: endingFor(b.Person, closed), Err: err}
 }
 
-// forRequest reads a ballot for several requests, whose guards may differ, for one of them.
-func (b Ballot) forRequest(q *Question) Ballot {
-	if b.ID == "" && b.Outcome == Approve && q.Offers(Once) {
+// forOutcomes reads a ballot for several requests, whose guards may differ, for one that offers these.
+func (b Ballot) forOutcomes(offered []Outcome) Ballot {
+	if b.ID == "" && b.Outcome == Approve && slices.Contains(offered, Once) {
 		b.Outcome = Once
 	}
 	return b
 }
 
 // effectOn leaves out of an effect what its error says that the person may not see.
-func effectOn(e *entry, p Person, err error) Effect {
+func effectOn(e *Held, p Person, err error) Effect {
 	switch {
 	case errors.Is(err, ErrNotApprover):
 		return Effect{Request: Request{Route: e.Route}, Err: err}
 	case errors.Is(err, ErrClosed):
-		return Effect{Request: endingFor(p, e.Request), Err: err}
+		return Effect{Request: endingFor(p, e.Request()), Err: err}
 	}
-	request := e.Request
+	request := e.Request()
 	request.Secrets = Secrets{}
 	return Effect{Request: request, Err: err}
 }
@@ -214,31 +215,28 @@ func (r *Relay) view(request Request, p Person) View {
 	if !v.Approver {
 		return v
 	}
-	var (
-		open     Request
-		unmasked *Question
-	)
+	var open *Request
 	r.rt.Journal.Conclude(func(now time.Time) {
-		var next *entry
+		var next *Held
 		for _, e := range r.requests.namedBy(p, now) {
 			switch {
 			case e.Seq == request.Seq:
-				open, unmasked = e.Request, e.unmasked()
-				if r.standing.mayBlock(p, &open) {
+				open = new(e.Request())
+				if r.standing.mayBlock(p, e) {
 					v.Blocks = blockOffers
 				}
 			case e.waitsFor(p):
 				if v.Waiting++; next == nil || moreUrgent(e, next) < 0 {
-					next, v.Next = e, e.ID
+					next, v.Next = e, e.ID()
 				}
-				if e.SameCall(&request) {
-					v.Same = append(v.Same, e.ID)
+				if e.Call.sameAs(request.Call) {
+					v.Same = append(v.Same, e.ID())
 				}
 			}
 		}
 	})
-	if unmasked != nil {
-		v.Grants, v.NoGrant = grantOffers(&open, r.cfg.Policy.Plan(unmasked))
+	if open != nil {
+		v.Grants, v.NoGrant = r.grantOffers(open)
 	}
 	return v
 }

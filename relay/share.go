@@ -31,11 +31,14 @@ type Packing struct {
 	saved   float64             // by saying that context once
 }
 
+// usualLines is about how many calls a full digest lists.
+const usualLines = 20
+
 // Add takes room for a request, and reports whether there was enough. The first always fits.
 func (p *Packing) Add(call CallKey, s Share) bool {
 	first := p.lines == nil
 	if first {
-		p.lines, p.context = map[CallKey]float64{}, s.Context
+		p.lines, p.context = make(map[CallKey]float64, usualLines), s.Context
 	}
 	taken, hasLine := p.lines[call]
 	line := max(taken, s.Entry-s.Repeat) // a longer link may come to stand for the others

@@ -57,7 +57,7 @@ func (s *standingAnswers) rekey(a *StandingAnswer) {
 }
 
 // add puts an answer in force. It is in the same commit as anything that it answers.
-func (s *standingAnswers) add(a *StandingAnswer, origin *Request, now time.Time) {
+func (s *standingAnswers) add(a *StandingAnswer, origin *Held, now time.Time) {
 	a.ID, a.Origin, a.Route, a.MadeAt = rand.Int64(), origin.Seq, origin.Route, now
 	a.KeyID = keyID(s.hashKey)
 	s.list = append(s.list, a)
@@ -73,7 +73,9 @@ func (s *standingAnswers) add(a *StandingAnswer, origin *Request, now time.Time)
 	s.rt.Journal.Audit(origin, Event{
 		Kind: standingEvents[a.Kind].made, Actor: a.Author(), Detail: reach + ", until " + a.Until.UTC().Format(time.RFC3339),
 	})
-	origin.Made, origin.KeepUntil = new(a.StandingTerms), schedule.Later(origin.KeepUntil, a.Until)
+	origin.Amend(func(status *Status) {
+		status.Made, status.KeepUntil = new(a.StandingTerms), schedule.Later(status.KeepUntil, a.Until)
+	})
 	s.prune(now)
 }
 
@@ -106,7 +108,7 @@ func (s *standingAnswers) grantFor(r *Request, plan Plan, now time.Time) *Standi
 }
 
 // use counts a request that the answer decides.
-func (s *standingAnswers) use(a *StandingAnswer, r *Request, d Decision) {
+func (s *standingAnswers) use(a *StandingAnswer, r *Held, d Decision) {
 	a.Uses++
 	s.rt.Journal.saveAnswer(a)
 	s.rt.Journal.Audit(r, Event{
@@ -166,8 +168,8 @@ func (s *standingAnswers) routesOf(a *StandingAnswer) map[string]*Route {
 
 // mayBlock reports whether a block that the person made on a request would hold anywhere.
 // It would not after a reload that leaves them an approver of open requests only.
-func (s *standingAnswers) mayBlock(p Person, r *Request) bool {
-	return len(s.routesOf(&StandingAnswer{Question: r.Question, Route: r.Route, Blocker: p})) > 0
+func (s *standingAnswers) mayBlock(p Person, r *Held) bool {
+	return len(s.routesOf(&StandingAnswer{Question: Question{Source: r.Profile().Source}, Route: r.Route, Blocker: p})) > 0
 }
 
 // routesShared splits an answer's routes into those that name the person, and the number of others.

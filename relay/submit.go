@@ -20,77 +20,92 @@ type Submission struct {
 func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err error) {
 	defer func() { r.rt.Observer.Answered(s.Source, receipt, err) }()
 	reloads := r.reloads.Load()
-	fresh, plan, err := r.prepare(s)
-	if err != nil {
+	var fresh arrival
+	if err := r.prepare(&fresh, &s); err != nil {
 		return "", err
 	}
 
 	journal := r.rt.Journal
-	var pending *pendingReceipt
+	var (
+		e       *Held // nil for the repeat of a closed request
+		pending *pendingReceipt
+		slow    <-chan struct{}
+	)
 	halted := journal.Change(func(now time.Time) {
 		if r.reloads.Load() != reloads { // ApplyPolicy has passed over the open requests without this one
-			plan = r.plan(fresh)
+			r.plan(&fresh)
 		}
-		if err = r.admit(fresh, plan, now); err != nil {
+		if err = r.admit(&fresh, now); err != nil {
 			return
 		}
-		if pending = r.requests.receipts[s.ID]; pending == nil {
+		if e = fresh.held; e.Seq == 0 { // a repeat
+			e = r.requests.open[s.ID]
+		}
+		if e != nil {
+			pending = e.receipt
+		}
+		if pending == nil {
 			pending = newPendingReceipt()
 			pending.release(journal.Latest())
 		}
+		slow = r.slowReceipts.Next()
 	})
 	if err = cmp.Or(halted, err); err != nil {
 		return "", err
 	}
 
-	stalled, err := r.awaitReceipt(ctx, pending, s.ReceivedAt.Add(DeliveryBudget+storeGrace))
+	stalled, err := r.awaitReceipt(ctx, pending, slow, s.ReceivedAt.Add(DeliveryBudget+storeGrace))
 	journal.Conclude(func(now time.Time) {
 		if err == nil {
-			receipt, err = r.issueReceipt(s.ID)
-		} else if stalled && !r.rt.Workers.Halted() {
-			r.abandon(s.ID, now)
+			receipt, err = r.issueReceipt(s.ID, e)
+		} else if stalled && e != nil && !r.rt.Workers.Halted() {
+			r.abandon(e, now)
 		}
 	})
 	return receipt, err
 }
 
+// arrival is a question on its way in.
+type arrival struct {
+	Request
+	asked *Question // as the guard sent it
+	plan  Plan
+	held  *Held // what is kept of it, if it is admitted
+}
+
 // prepare does the work on a submission that needs no lock.
-func (r *Relay) prepare(s Submission) (*entry, Plan, error) {
+func (r *Relay) prepare(fresh *arrival, s *Submission) error {
 	if err := r.attachGuard(&s.Question); err != nil {
-		return nil, Plan{}, err
+		return err
 	}
-	question, masked := s.masked()
-	e := &entry{Request: Request{
-		Question:    question,
-		Fingerprint: s.fingerprint(r.cfg.HashKey),
-		ReceivedAt:  s.ReceivedAt,
-		Secrets:     s.Secrets,
-		Status:      Status{State: Open},
-	}}
-	if masked {
-		e.Secrets.Unmasked = new(s.Question)
+	fresh.asked = new(s.Question)
+	fresh.Request = Request{Fingerprint: s.fingerprint(r.cfg.HashKey), ReceivedAt: s.ReceivedAt, Secrets: s.Secrets, Status: Status{State: Open}}
+	shown := fresh.asked
+	if question, masked := s.masked(); masked {
+		shown, fresh.Secrets.Unmasked = new(question), fresh.asked
 	}
-	plan := r.plan(e)
-	e.Subject = e.Describe().Subject
-	if e.Secrets.Link = s.Secrets.ReviewURL; e.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
+	fresh.Question, fresh.Subject = *shown, shown.Describe().Subject
+	if fresh.Secrets.Link = s.Secrets.ReviewURL; fresh.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
 		link, digest := r.cfg.IssueLink(s.ID)
-		e.Secrets.Link, e.Secrets.PageDigest = link, &digest
+		fresh.Secrets.Link, fresh.Secrets.PageDigest = link, &digest
 	}
-	return e, plan, nil
+	r.plan(fresh)
+	return nil
 }
 
 // plan routes a request that is not yet admitted, by the policy now in force.
-func (r *Relay) plan(e *entry) Plan {
-	plan := r.cfg.Policy.Plan(e.unmasked())
-	e.Route, e.PolicyHash, e.Note = plan.Route, plan.PolicyHash, plan.Note
-	e.Call = callKey(r.cfg.HashKey, e.unmasked(), plan.Route)
-	return plan
+func (r *Relay) plan(fresh *arrival) {
+	plan := r.cfg.Policy.Plan(fresh.asked)
+	fresh.plan, fresh.Route, fresh.PolicyHash, fresh.Note = plan, plan.Route, plan.PolicyHash, plan.Note
+	fresh.Call = callKey(r.cfg.HashKey, fresh.asked, plan.Route)
+	fresh.held = hold(&fresh.Request, r.guards[fresh.Source])
 }
 
 // admit opens a request, unless it repeats one that is known.
-func (r *Relay) admit(e *entry, plan Plan, now time.Time) error {
-	if fingerprint, _, known := r.requests.find(e.ID); known {
-		if fingerprint != e.Fingerprint {
+func (r *Relay) admit(fresh *arrival, now time.Time) error {
+	e, plan := fresh.held, fresh.plan
+	if fingerprint, known := r.requests.fingerprint(e.ID()); known {
+		if fingerprint != fresh.Fingerprint {
 			return ErrConflict
 		}
 		return nil
@@ -102,32 +117,34 @@ func (r *Relay) admit(e *entry, plan Plan, now time.Time) error {
 	if err := r.requests.checkRoom(r.cfg.Outbox.HeldText()); err != nil {
 		return err
 	}
-	verdict, standing := r.answerWithoutAsking(e, plan, now)
+	verdict, standing := r.answerWithoutAsking(fresh, now)
 	if verdict.Rule == "" && standing == nil {
-		if err := e.guard().Admit(&e.Question); err != nil {
+		if err := e.guard.Admit(e); err != nil {
 			return err
 		}
 		if len(plan.Verdicts) > 0 {
 			spent := plan.Verdicts[0]
-			e.Note = fmt.Sprintf("Rule %s has reached its limit of %d an hour.", spent.Rule, spent.MaxPerHour)
+			e.Amend(func(s *Status) {
+				s.Note = fmt.Sprintf("Rule %s has reached its limit of %d an hour.", spent.Rule, spent.MaxPerHour)
+			})
 		}
 	}
 
 	e.Seq = r.requests.nextSeq()
 	journal := r.rt.Journal
 	journal.Provisionally(func() {
-		journal.add(&e.Request)
-		journal.Audit(&e.Request, Event{Kind: EventReceived, Detail: e.Note})
+		journal.add(e)
+		journal.Audit(e, Event{Kind: EventReceived, Detail: e.Status().Note})
 		for _, shadow := range plan.Shadows {
-			journal.Audit(&e.Request, Event{Kind: EventShadowed, Actor: ruleActor(shadow.Rule), Outcome: shadow.Outcome})
+			journal.Audit(e, Event{Kind: EventShadowed, Actor: ruleActor(shadow.Rule), Outcome: shadow.Outcome})
 		}
 	})
 	r.open(e, now)
-	r.requests.receipts[e.ID].decision = journal.Next()
+	e.receipt.decision = journal.Next()
 	if standing != nil {
 		r.answerBy(standing, e, now)
 	} else if verdict.Rule != "" {
-		e.Charged = verdict.Rule
+		e.Amend(func(s *Status) { s.Charged = verdict.Rule })
 		r.decide(e, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
 	}
 	r.proceed(e, now)
@@ -137,32 +154,34 @@ func (r *Relay) admit(e *entry, plan Plan, now time.Time) error {
 // answerWithoutAsking finds what answers a new request, if anything does, and charges a
 // rule's cap. A rule that refuses comes first, then a block, a rule that approves, and
 // last a grant.
-func (r *Relay) answerWithoutAsking(e *entry, plan Plan, now time.Time) (Verdict, *StandingAnswer) {
-	verdicts, standing := plan.Verdicts, r.standing.blockOn(e.unmasked(), e.Route, now)
+func (r *Relay) answerWithoutAsking(fresh *arrival, now time.Time) (Verdict, *StandingAnswer) {
+	verdicts, standing := fresh.plan.Verdicts, r.standing.blockOn(fresh.asked, fresh.Route, now)
 	if standing != nil {
 		verdicts = refusing(verdicts)
 	} else {
-		standing = r.standing.grantFor(&e.Request, plan, now)
+		standing = r.standing.grantFor(&fresh.Request, fresh.plan, now)
 	}
-	if verdict, found := r.caps.Choose(verdicts, e.ReceivedAt); found {
+	if verdict, found := r.caps.Choose(verdicts, fresh.ReceivedAt); found {
 		return verdict, nil
 	}
 	return Verdict{}, standing
 }
 
 // open puts a new or loaded request among the open ones.
-func (r *Relay) open(e *entry, now time.Time) {
+func (r *Relay) open(e *Held, now time.Time) {
 	r.requests.add(e)
-	e.alarm.Value = func(now time.Time) { r.checkDeadlines(e, now) }
-	if e.Admission == Pending {
-		r.requests.receipts[e.ID] = newPendingReceipt()
+	if e.Pending() {
+		e.receipt = newPendingReceipt()
 	}
-	e.guard().Opened(&e.Request, now)
+	e.guard.Opened(e, now)
 }
 
 // proceed has a request that is still open shown in chat, and closed in time.
-func (r *Relay) proceed(e *entry, now time.Time) {
-	if r.checkDeadlines(e, now); e.State == Open {
-		r.cfg.Outbox.Update(&e.Request, now)
+func (r *Relay) proceed(e *Held, now time.Time) {
+	if r.enforceDeadlines(e, now); e.Open() {
+		r.cfg.Outbox.Update(e, now)
+	}
+	if !e.due.Queued() {
+		r.awaitDeadline(e)
 	}
 }

@@ -37,14 +37,14 @@ func (*pipelineGuard) Describe(q *relay.Question) relay.Description {
 }
 
 func (g *pipelineGuard) Start(_ relay.Runtime, requests relay.GuardRequests) { g.requests = requests }
-func (*pipelineGuard) Admit(*relay.Question) error                           { return nil }
-func (*pipelineGuard) Opened(*relay.Request, time.Time)                      {}
-func (*pipelineGuard) Acknowledged(*relay.Request, time.Time)                {}
-func (*pipelineGuard) StillWaiting(*relay.Request) bool                      { return true }
-func (*pipelineGuard) Closed(*relay.Request)                                 {}
+func (*pipelineGuard) Admit(*relay.Held) error                               { return nil }
+func (*pipelineGuard) Opened(*relay.Held, time.Time)                         {}
+func (*pipelineGuard) Acknowledged(*relay.Held, time.Time)                   {}
+func (*pipelineGuard) StillWaiting(*relay.Held) bool                         { return true }
+func (*pipelineGuard) Closed(*relay.Held)                                    {}
 
-func (g *pipelineGuard) Deliver(r *relay.Request, now time.Time) {
-	g.answers <- *r.Decision
+func (g *pipelineGuard) Deliver(r *relay.Held, now time.Time) {
+	g.answers <- *r.Decision()
 	g.requests.Report(r, relay.DeliveryReport{Result: relay.Taken, Next: relay.Finished}, now)
 }
 

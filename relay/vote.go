@@ -9,11 +9,11 @@ import (
 
 // vote authorises a ballot and counts it. If a decision is then on its way to the guard,
 // it returns the attempt for which the person should wait.
-func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
+func (r *Relay) vote(e *Held, b Ballot, now time.Time) (*attempt, error) {
 	// An earlier request of the same press may have covered it, or it has expired and is
 	// open only for a decision that is on its way.
-	if e.State != Open || !e.ExpiresAt.After(now) {
-		return nil, r.voteLate(&e.Request, b)
+	if !e.Open() || !e.ExpiresAt.After(now) {
+		return nil, r.voteLate(new(e.Request()), b)
 	}
 	if err := r.authorise(e, b.Person, b.Outcome, now); err != nil {
 		return nil, err
@@ -30,22 +30,22 @@ func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
 	switch {
 	case err != nil || !e.underWay():
 		return nil, err
-	case e.Objection != nil:
+	case e.Status().Objection != nil:
 		return joinAttempt(&e.visited().objectionAttempt), nil
 	}
 	return joinAttempt(&e.visited().attempt), nil
 }
 
 // checkOffered accepts only what the request's page offers this person.
-func (r *Relay) checkOffered(e *entry, b Ballot) error {
+func (r *Relay) checkOffered(e *Held, b Ballot) error {
 	lasting := b.Grant != "" || b.Block != ""
 	switch {
-	case !e.Offers(b.Outcome), lasting && !e.Route.Names(b.Person):
+	case !e.offers(b.Outcome), lasting && !e.Route.Names(b.Person):
 		return ErrNotOffered
 	case b.Grant != "" && !b.Outcome.Allows(), b.Block != "" && b.Outcome.Allows():
 		return ErrNotOffered
 	case b.Grant != "":
-		offers, whyNone := grantOffers(&e.Request, r.cfg.Policy.Plan(e.unmasked()))
+		offers, whyNone := r.grantOffers(new(e.Request()))
 		if _, offered := findOffer(offers, b.Grant); !offered {
 			return fmt.Errorf("%w. %s", ErrNotOffered, whyNone)
 		}
@@ -53,32 +53,32 @@ func (r *Relay) checkOffered(e *entry, b Ballot) error {
 		if _, offered := findOffer(blockOffers, b.Block); !offered {
 			return ErrNotOffered
 		}
-		if !r.standing.mayBlock(b.Person, &e.Request) {
+		if !r.standing.mayBlock(b.Person, e) {
 			return fmt.Errorf("%w. The policy no longer names you as an approver, so you can refuse but not block", ErrNotOffered)
 		}
 	}
 	return nil
 }
 
-func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
+func (r *Relay) approve(e *Held, b Ballot, now time.Time) error {
 	switch {
-	case e.Decision != nil:
+	case e.Decision() != nil:
 		return r.repeat(e, b, now)
 	case e.hasVoteOf(b.Person):
 		return ErrAlreadyVoted
 	}
 	vote := b.Person.Vote(b.Outcome)
 	vote.Grant, vote.Note = b.Grant, b.Reason
-	votes := append(slices.Clip(e.Votes), vote)
+	votes := append(slices.Clip(e.Status().Votes), vote)
 	if e.Route.Quorum > 1 {
 		progress := fmt.Sprintf("%d of %d", len(votes), e.Route.Quorum)
 		if vote.Note != "" {
 			progress += ": " + vote.Note
 		}
-		r.rt.Journal.Audit(&e.Request, Event{Kind: EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
+		r.rt.Journal.Audit(e, Event{Kind: EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
 	}
 	if len(votes) < e.Route.Quorum {
-		e.Votes = votes
+		e.Amend(func(s *Status) { s.Votes = votes })
 		r.revise(e, now)
 		return nil
 	}
@@ -95,7 +95,7 @@ func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
 }
 
 // refuse needs no quorum, and wins over an approval that the guard has not yet taken.
-func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
+func (r *Relay) refuse(e *Held, b Ballot, now time.Time) error {
 	fresh := e.canBeRefused()
 	if !fresh {
 		if err := r.repeat(e, b, now); err != nil {
@@ -103,7 +103,7 @@ func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
 		}
 	}
 	// The block comes first, so that the refusal's card and page can tell of it.
-	if b.Block != "" && e.Made == nil {
+	if b.Block != "" && e.Status().Made == nil {
 		r.makeBlock(e, b, now)
 		r.revise(e, now)
 	}
@@ -115,17 +115,17 @@ func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
 
 // repeat takes a ballot for a request that already has its answer. Only the same outcome
 // is accepted, and it changes nothing, but that its author hurries a retry.
-func (r *Relay) repeat(e *entry, b Ballot, now time.Time) error {
-	current := e.Decision
-	if e.Objection != nil {
-		current = e.Objection
+func (r *Relay) repeat(e *Held, b Ballot, now time.Time) error {
+	current := e.Decision()
+	if e.Status().Objection != nil {
+		current = e.Status().Objection
 	}
-	if !current.agreesWith(b) || e.Made != nil && !e.hasBlockOf(b) {
-		r.recordLate(&e.Request, b)
+	if !current.agreesWith(b) || e.Status().Made != nil && !e.status.hasBlockOf(b) {
+		r.recordLate(new(e.Request()), b)
 		return ErrDeciding
 	}
 	if !e.underWay() && current.MadeBy(b.Person) {
-		e.guard().Deliver(&e.Request, now)
+		e.guard.Deliver(e, now)
 	}
 	return nil
 }
@@ -144,8 +144,8 @@ func (r *Relay) voteLate(closed *Request, b Ballot) error {
 
 // hasBlockOf reports whether the block that a ballot asks for, if any, was made on this
 // request. Another person's is not the same: it holds on their routes, for their time.
-func (r *Request) hasBlockOf(b Ballot) bool {
-	made := r.Made
+func (s *Status) hasBlockOf(b Ballot) bool {
+	made := s.Made
 	return b.Block == "" || made != nil && made.Kind == Block && made.Votes[0].CastBy(b.Person) &&
 		made.Until.Sub(made.MadeAt).Round(time.Minute) == spanLengths[b.Block]
 }
@@ -169,7 +169,7 @@ func (r *Relay) recordLate(request *Request, b Ballot) {
 	choice := lateChoice{request.Seq, b.Person.Name(), b.Outcome}
 	if request.Offers(b.Outcome) && !r.lateAudited[choice] {
 		r.lateAudited[choice] = true
-		r.rt.Journal.Audit(request, lateEvent(choice.by, b.Outcome, b.Reason))
+		r.rt.Journal.auditSeq(request.Seq, lateEvent(choice.by, b.Outcome, b.Reason))
 	}
 }
 
@@ -181,8 +181,8 @@ func lateEvent(by string, outcome Outcome, reason string) Event {
 	return event
 }
 
-func (r *Request) hasVoteOf(p Person) bool {
-	return slices.ContainsFunc(r.Votes, func(v Vote) bool { return v.CastBy(p) })
+func (e *Held) hasVoteOf(p Person) bool {
+	return slices.ContainsFunc(e.Status().Votes, func(v Vote) bool { return v.CastBy(p) })
 }
 
 // decisionOf allows the narrowest scope that any of the votes chose.

@@ -24,14 +24,14 @@ type Guard struct {
 	requests relay.GuardRequests
 
 	calls    chan struct{} // holds one value for each decision on its way
-	senders  map[*relay.Request]*sender
-	links    map[*relay.Request]*link
+	senders  map[*relay.Held]*sender
+	links    map[*relay.Held]*link
 	watchers map[string]*watcher // by address
 }
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*relay.Request]*sender{}, links: map[*relay.Request]*link{}, watchers: map[string]*watcher{}}
+	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*relay.Held]*sender{}, links: map[*relay.Held]*link{}, watchers: map[string]*watcher{}}
 }
 
 // Start implements relay.Guard.
@@ -40,20 +40,20 @@ func (g *Guard) Start(rt relay.Runtime, requests relay.GuardRequests) {
 }
 
 // Admit takes every question, since Gate has a cap of its own.
-func (g *Guard) Admit(*relay.Question) error { return nil }
+func (g *Guard) Admit(*relay.Held) error { return nil }
 
 // Opened has nothing to do: until the request is acknowledged, Gate waits for its webhook.
-func (g *Guard) Opened(*relay.Request, time.Time) {}
+func (g *Guard) Opened(*relay.Held, time.Time) {}
 
 // Acknowledged begins to watch the request's link.
-func (g *Guard) Acknowledged(r *relay.Request, now time.Time) {
+func (g *Guard) Acknowledged(r *relay.Held, now time.Time) {
 	if g.cfg.Watch {
 		g.watch(r, now)
 	}
 }
 
 // Closed implements relay.Guard.
-func (g *Guard) Closed(r *relay.Request) {
+func (g *Guard) Closed(r *relay.Held) {
 	g.stopSending(r)
 	g.unwatch(r)
 }

@@ -38,8 +38,8 @@ type sender struct {
 }
 
 // Deliver starts an attempt, which leaves only when the intent is in the store.
-func (g *Guard) Deliver(r *relay.Request, _ time.Time) {
-	decision := *r.Decision
+func (g *Guard) Deliver(r *relay.Held, _ time.Time) {
+	decision := *r.Decision()
 	s := g.senders[r]
 	if s == nil || s.outcome != decision.Outcome {
 		g.stopSending(r)
@@ -50,10 +50,10 @@ func (g *Guard) Deliver(r *relay.Request, _ time.Time) {
 	s.retry.Leave()
 
 	decision.UnderWay = true
-	r.Decision = &decision
+	r.SetDecision(decision)
 	journal := g.rt.Journal
 	journal.Save(r)
-	secrets, recorded, webhookWaits := r.Secrets, journal.Next(), r.Admission == relay.Pending
+	secrets, recorded, webhookWaits := r.Request().Secrets, journal.Next(), r.Pending()
 	timeout := personTimeout
 	if decision.Automatic() {
 		timeout = automaticTimeout
@@ -79,11 +79,11 @@ func (g *Guard) Deliver(r *relay.Request, _ time.Time) {
 
 // stillWanted is the last check before an attempt leaves. While it waited for the disk or
 // for its turn, the relay may have given the request up, or somebody may have refused it.
-func (g *Guard) stillWanted(r *relay.Request, now time.Time) bool {
-	if r.State != relay.Open {
+func (g *Guard) stillWanted(r *relay.Held, now time.Time) bool {
+	if !r.Open() {
 		return false
 	}
-	if r.Objection != nil {
+	if r.Status().Objection != nil {
 		g.stopSending(r)
 		g.requests.Report(r, relay.DeliveryReport{Next: relay.Withheld}, now)
 		return false
@@ -91,12 +91,12 @@ func (g *Guard) stillWanted(r *relay.Request, now time.Time) bool {
 	return true
 }
 
-func (g *Guard) sent(r *relay.Request, s *sender, attempt Attempt, now time.Time) {
+func (g *Guard) sent(r *relay.Held, s *sender, attempt Attempt, now time.Time) {
 	if attempt.Advice != "" && attempt.Advice != s.advised {
 		s.advised = attempt.Advice
-		g.rt.Log.Warn("why a decision may not have reached Gate", "id", r.ID, "cause", attempt.Cause, "advice", attempt.Advice)
+		g.rt.Log.Warn("why a decision may not have reached Gate", "id", r.ID(), "cause", attempt.Cause, "advice", attempt.Advice)
 	}
-	report := s.conclude(attempt, r.Decision.Result)
+	report := s.conclude(attempt, r.Decision().Result)
 	switch {
 	case report.Next != relay.Retrying:
 		g.stopSending(r)
@@ -128,7 +128,7 @@ func (s *sender) conclude(attempt Attempt, before relay.Result) relay.DeliveryRe
 	return report
 }
 
-func (g *Guard) stopSending(r *relay.Request) {
+func (g *Guard) stopSending(r *relay.Held) {
 	if s := g.senders[r]; s != nil {
 		s.retry.Leave()
 		delete(g.senders, r)

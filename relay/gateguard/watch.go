@@ -38,7 +38,7 @@ type watcher struct {
 
 // link is the review link of one open request, and what looking at it has shown.
 type link struct {
-	request *relay.Request
+	request *relay.Held
 	watcher *watcher
 	slot    schedule.Slot[*link]
 
@@ -48,8 +48,8 @@ type link struct {
 }
 
 // watch has a link looked at right away, since its 404s mean most once it has been seen live.
-func (g *Guard) watch(r *relay.Request, now time.Time) {
-	address, allowed := g.cfg.Client.Address(r.Secrets.ReviewURL)
+func (g *Guard) watch(r *relay.Held, now time.Time) {
+	address, allowed := g.cfg.Client.Address(r.ReviewURL())
 	if !allowed {
 		return
 	}
@@ -64,7 +64,7 @@ func (g *Guard) watch(r *relay.Request, now time.Time) {
 	g.links[r] = l
 	w.links++
 
-	switch r.LinkTrust {
+	switch r.Status().LinkTrust {
 	case relay.LinkShared:
 		w.trust.distrust(now)
 	case relay.LinkStranger:
@@ -75,7 +75,7 @@ func (g *Guard) watch(r *relay.Request, now time.Time) {
 	}
 }
 
-func (g *Guard) unwatch(r *relay.Request) {
+func (g *Guard) unwatch(r *relay.Held) {
 	if l := g.links[r]; l != nil {
 		l.slot.Leave()
 		l.watcher.links--
@@ -84,7 +84,7 @@ func (g *Guard) unwatch(r *relay.Request) {
 }
 
 // StillWaiting reports whether the latest look showed the request open at Gate.
-func (g *Guard) StillWaiting(r *relay.Request) bool {
+func (g *Guard) StillWaiting(r *relay.Held) bool {
 	l := g.links[r]
 	return l != nil && l.last == LinkLive && !l.watcher.pace.obstructed()
 }
@@ -120,7 +120,7 @@ func (g *Guard) lookNext(w *watcher, now time.Time) {
 }
 
 func (g *Guard) look(l *link, began time.Time) {
-	w, url := l.watcher, l.request.Secrets.ReviewURL
+	w, url := l.watcher, l.request.ReviewURL()
 	w.looking++
 	w.pace.count(w.links, began)
 	g.rt.Workers.Go(func() {
@@ -130,7 +130,7 @@ func (g *Guard) look(l *link, began time.Time) {
 		_ = g.rt.Journal.Change(func(now time.Time) { // a look that a stop cut short shows nothing
 			w.looking--
 			g.report(w, w.pace.learn(sighting, w.links, began, now), sighting)
-			if l.request.State == relay.Open {
+			if l.request.Open() {
 				g.note(l, sighting, began, now)
 				g.closeOrRequeue(l, sighting, began, now)
 			}
@@ -155,7 +155,7 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 	l.last = sighting.Link
 	switch {
 	case sighting.Link == LinkLive:
-		if !r.LinkTrust.SeenLive() {
+		if !r.Status().LinkTrust.SeenLive() {
 			trust.liveLinks++
 		}
 		if l.goneSince != nil {
@@ -171,10 +171,10 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 		if l.misses++; l.goneSince == nil {
 			l.goneSince = new(now)
 		}
-		if r.LinkTrust == relay.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
+		if r.Status().LinkTrust == relay.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
 			g.setTrust(r, relay.LinkStranger)
 		}
-		if r.LinkTrust == relay.LinkStranger {
+		if r.Status().LinkTrust == relay.LinkStranger {
 			trust.strangerAt = now
 		}
 	case !sighting.Busy: // a busy host has not even tried, so that is no break in the row
@@ -183,9 +183,9 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 }
 
 // setTrust stores what is known of a link, so that a restart does not lose it.
-func (g *Guard) setTrust(r *relay.Request, t relay.LinkTrust) {
-	if r.LinkTrust != t {
-		r.LinkTrust = t
+func (g *Guard) setTrust(r *relay.Held, t relay.LinkTrust) {
+	if r.Status().LinkTrust != t {
+		r.Amend(func(s *relay.Status) { s.LinkTrust = t })
 		g.rt.Journal.Save(r)
 	}
 }
@@ -195,7 +195,7 @@ func (g *Guard) noteComeback(l *link, now time.Time) {
 	already := w.trust.distrusted(now)
 	if w.trust.cameBack(*l.goneSince, now); !already && w.trust.distrusted(now) {
 		g.rt.Log.Error("review links keep coming back from 404: several Gates share this address, so a 404 closes no card until that has stopped for ten minutes",
-			"gate", w.address, "id", l.request.ID, "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
+			"gate", w.address, "id", l.request.ID(), "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
 	}
 }
 
@@ -203,10 +203,11 @@ func (g *Guard) noteComeback(l *link, now time.Time) {
 func (g *Guard) closeOrRequeue(l *link, sighting Sighting, began, now time.Time) {
 	r, w := l.request, l.watcher
 	// While a decision of ours may have been taken, its sender draws the conclusion.
-	ours := r.Decision != nil && (r.Decision.UnderWay || r.Decision.Result != relay.NotTaken)
-	believed := r.LinkTrust.SeenLive() && !w.trust.distrusted(now) || r.LinkTrust == relay.LinkUnseen && w.trust.vouches(now)
+	d, linkTrust := r.Decision(), r.Status().LinkTrust
+	ours := d != nil && (d.UnderWay || d.Result != relay.NotTaken)
+	believed := linkTrust.SeenLive() && !w.trust.distrusted(now) || linkTrust == relay.LinkUnseen && w.trust.vouches(now)
 	switch {
-	case sighting.Busy && r.LinkTrust == relay.LinkUnseen:
+	case sighting.Busy && linkTrust == relay.LinkUnseen:
 		w.urgent.Put(&l.slot, now)
 	case l.misses == 0 || !believed || ours:
 		w.routine.Put(&l.slot, began)

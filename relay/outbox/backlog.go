@@ -3,6 +3,7 @@ package outbox
 import (
 	"math"
 	"math/bits"
+	"strings"
 	"time"
 
 	"gaterelay/relay"
@@ -34,6 +35,8 @@ type backlog struct {
 	size      float64 // the messages that the measured tickets will fill
 	withInbox int     // the tickets that a digest may merely count
 
+	measured relay.Request // room for the one that is being measured
+
 	// These two are set by the tickets that came since the backlog was last empty.
 	oldest  time.Time // the first arrival
 	release time.Time // the first end of a gathering time
@@ -56,11 +59,10 @@ type agent struct {
 
 // call is the open deliveries in a backlog that are the same call.
 type call struct {
-	key          relay.CallKey
 	agent        *agent
 	open, carded int32
-	remindedAt   time.Time
-	*waitingCall // nil while none of them waits, which is most of a request's life
+	remindedAt   *time.Time // nil until it has been reminded of
+	*waitingCall            // nil while none of them waits, which is most of a request's life
 }
 
 // waitingCall is a call's place in the backlog.
@@ -90,7 +92,7 @@ func (b *backlog) enrol(d *delivery) {
 	r := d.item.request
 	c := b.calls[r.Call]
 	if c == nil {
-		c = &call{key: r.Call, agent: b.agent(agentKey{r.Source, r.Agent})}
+		c = &call{agent: b.agent(agentKey{r.Profile().Source, r.Agent()})}
 		if r.Call != (relay.CallKey{}) { // an unknown call is the same as no other
 			b.calls[r.Call] = c
 		}
@@ -107,6 +109,7 @@ func (b *backlog) enrol(d *delivery) {
 func (b *backlog) agent(key agentKey) *agent {
 	a := b.agents[key]
 	if a == nil {
+		key.name = strings.Clone(key.name) // the agent may outlast the request
 		a = &agent{key: key}
 		a.turn.Value = a
 		b.agents[key] = a
@@ -116,7 +119,7 @@ func (b *backlog) agent(key agentKey) *agent {
 
 // add has an enrolled delivery wait, until release at the latest.
 func (b *backlog) add(d *delivery, release, now time.Time) {
-	t := &ticket{delivery: d, hasInbox: d.item.request.InboxLink() != ""}
+	t := &ticket{delivery: d, hasInbox: d.item.request.HasInbox()}
 	t.inBacklog.Value, t.inCall.Value, d.ticket = t, t, t
 	if c := d.call; c.waitingCall == nil {
 		c.waitingCall = &waitingCall{}
@@ -144,7 +147,8 @@ func (b *backlog) measure(t *ticket) {
 	if t.share.Entry > 0 {
 		return
 	}
-	t.share = b.chat.Share(t.item.request)
+	b.measured = t.item.request.Request()
+	t.share, b.measured = b.chat.Share(&b.measured), relay.Request{}
 	if t.share.Repeat > 0 {
 		t.size = 1 / (1 + math.Floor((1-t.share.Entry)/t.share.Repeat))
 	}
@@ -196,7 +200,7 @@ func (b *backlog) forget(d *delivery) {
 	}
 	d.call = nil
 	if c.open--; c.open == 0 {
-		delete(b.calls, c.key)
+		delete(b.calls, d.item.request.Call)
 	}
 	if a.open--; a.open == 0 {
 		delete(b.agents, a.key)

@@ -61,7 +61,7 @@ func BenchmarkDelivery(b *testing.B) {
 			var made atomic.Int64
 			submit := func() {
 				n := int(made.Add(1))
-				if receipt, err := engine.Submit(b.Context(), submission(n, n%c.agents, n%c.calls)); receipt != relay.ReceiptPosted {
+				if receipt, err := engine.Submit(b.Context(), submission(n, n%c.agents, n%c.calls)); err != nil {
 					b.Errorf("got %q, %v", receipt, err)
 				}
 			}

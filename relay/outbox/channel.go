@@ -18,6 +18,9 @@ const (
 	rapidGap = 20 * time.Millisecond
 	// rapidRun is how many do at most.
 	rapidRun = 8
+	// rapidBacklog is how many messages may wait behind those before guards are made to
+	// wait too, which keeps a flood from outrunning the posts.
+	rapidBacklog = 64
 )
 
 // channel is all that one destination has yet to be sent. It has a sender of its own
@@ -81,6 +84,11 @@ func (c *channel) postGap() time.Duration {
 	return max(cmp.Or(gapOf(c.platform.limits.PostsPerChannel), gapOf(c.posts.reportedLimit), c.beats(1)), c.posts.callTime)
 }
 
+// rapid reports whether the channel's cards follow each other within milliseconds.
+func (c *channel) rapid() bool {
+	return c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap
+}
+
 // editGap is the average time between edits at the platform's limit, or zero if no limit
 // is known. Until a platform has reported one for edits, that for posts stands in.
 func (c *channel) editGap() time.Duration {
@@ -128,14 +136,13 @@ func (o *Outbox) nextCard(c *channel, now time.Time) *job {
 		o.gather(c, c.nextBacklog(now), now)
 	}
 	work := o.post(c.begun[0], now)
-	if c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap {
+	if c.rapid() {
 		for c.cards.size >= 1 && len(c.begun) < rapidRun {
 			o.fixMembers(o.gather(c, c.cards, now), now)
 		}
 		if len(c.begun) > 1 { // their guards need not sit out the run
-			for _, m := range c.begun {
-				o.tellQueued(m.openDeliveries(), now)
-			}
+			lined := slices.DeleteFunc(slices.Clone(c.unacknowledged), func(d *delivery) bool { return d.message == nil })
+			o.tellQueued(lined, now)
 		}
 	}
 	return work

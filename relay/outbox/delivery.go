@@ -15,12 +15,16 @@ const fallbackAfter = relay.DeliveryBudget / 2
 // item is what the outbox knows of one request. After the request closes, only the
 // messages that still need an edit keep it.
 type item struct {
-	request    *relay.Request
+	request    *relay.Held
 	deliveries []*delivery
-	messages   []*message      // those that show it and are not retired
-	held       int             // its part of Outbox.heldText
-	shown      bool            // it has had a card
-	alarm      *schedule.Alarm // for its fallback or escalation; nil if its route has neither
+	messages   []*message // those that show it and are not retired
+	held       bool       // it counts toward Outbox.heldText
+	shown      bool       // it has had a card
+
+	// Nearly every request has one delivery and one message, which then need no memory of their own.
+	first        delivery
+	deliveryRoom [1]*delivery
+	messageRoom  [1]*message
 }
 
 // delivery is a request's card in one channel: waiting, being posted, or posted.
@@ -46,26 +50,38 @@ const (
 
 func (d *delivery) escalates() bool { return d.purpose == toEscalate }
 
-func (o *Outbox) item(r *relay.Request) *item {
+func (o *Outbox) item(r *relay.Held) *item {
 	it := o.items[r]
 	if it == nil {
 		it = &item{request: r}
+		it.deliveries, it.messages = it.deliveryRoom[:0], it.messageRoom[:0]
 		o.items[r] = it
 	}
 	return it
 }
 
-func (it *item) open() bool { return it.request.State == relay.Open }
+func (it *item) addDelivery(d delivery) *delivery {
+	added := &it.first
+	if len(it.deliveries) > 0 {
+		added = new(delivery)
+	}
+	*added, added.item = d, it
+	it.deliveries = append(it.deliveries, added)
+	return added
+}
+
+func (it *item) open() bool { return it.request.Open() }
 
 // needsPerson is false while a decision is on its way, which needs no further card.
-func (it *item) needsPerson() bool { return it.open() && it.request.Decision == nil }
+func (it *item) needsPerson() bool { return it.open() && it.request.Decision() == nil }
 
-func (it *item) awaitsReceipt() bool { return it.open() && it.request.Admission == relay.Pending }
+func (it *item) awaitsReceipt() bool { return it.open() && it.request.Pending() }
 
 // withdraw takes a closed request out of every queue.
-func (it *item) withdraw() {
-	if it.alarm != nil {
-		it.alarm.Leave()
+func (o *Outbox) withdraw(it *item) {
+	if alarm := o.laterRoutes[it]; alarm != nil {
+		alarm.Leave()
+		delete(o.laterRoutes, it)
 	}
 	for _, d := range it.deliveries {
 		d.withdraw()
@@ -108,37 +124,39 @@ func (o *Outbox) route(it *item, now time.Time) {
 	if !it.escalationDue().After(now) {
 		o.escalate(it)
 	}
-	if r.FellBack {
+	if r.Status().FellBack {
 		o.deliver(it, r.Route.Fallback, toAsk, now)
 	}
-	if r.Escalated {
+	if r.Status().Escalated {
 		o.deliver(it, r.Route.EscalateTo, toEscalate, now)
 	}
 	if lost := it.lostCard(); lost != nil {
-		o.enqueue(&delivery{item: it, channel: lost.channel, purpose: lost.purpose, target: lost.target}, now)
+		o.enqueue(it.addDelivery(delivery{channel: lost.channel, purpose: lost.purpose, target: lost.target}), now)
 	}
 	if len(r.Route.Fallback)+len(r.Route.EscalateTo) > 0 {
-		if it.alarm == nil {
-			it.alarm = &schedule.Alarm{Value: func(now time.Time) { o.route(it, now) }}
+		if o.laterRoutes[it] == nil {
+			o.laterRoutes[it] = &schedule.Alarm{Value: func(now time.Time) { o.route(it, now) }}
 		}
-		o.rt.Clock.Set(it.alarm, schedule.Earlier(it.fallbackDue(), it.escalationDue()))
+		o.rt.Clock.Set(o.laterRoutes[it], schedule.Earlier(it.fallbackDue(), it.escalationDue()))
 	}
 }
 
 func (o *Outbox) deliver(it *item, targets []relay.Target, why purpose, now time.Time) {
 	for i := range targets {
 		if c := o.channel(targets[i].Destination); it.deliveryTo(c, why) == nil {
-			o.enqueue(&delivery{item: it, channel: c, purpose: why, target: &targets[i]}, now)
+			o.enqueue(it.addDelivery(delivery{channel: c, purpose: why, target: &targets[i]}), now)
 		}
 	}
 }
 
 func (o *Outbox) enqueue(d *delivery, now time.Time) {
 	it, c := d.item, d.channel
-	it.deliveries = append(it.deliveries, d)
 	b := d.backlog()
 	b.enrol(d)
 	b.add(d, c.releaseTime(d, now), now)
+	if c.rapid() && len(c.begun) > 0 && b.size < rapidBacklog {
+		o.tellQueued([]*delivery{d}, now) // at once, so that it is stored as acknowledged, and only once
+	}
 	if it.awaitsReceipt() {
 		c.unacknowledged = append(c.unacknowledged, d)
 	}
@@ -176,7 +194,7 @@ func (it *item) lostCard() (lost *delivery) {
 }
 
 func (it *item) canFallBack() bool {
-	return len(it.request.Route.Fallback) > 0 && !it.request.FellBack && it.needsPerson()
+	return len(it.request.Route.Fallback) > 0 && !it.request.Status().FellBack && it.needsPerson()
 }
 
 func (it *item) fallbackDue() time.Time {
@@ -185,17 +203,17 @@ func (it *item) fallbackDue() time.Time {
 
 func (it *item) escalationDue() time.Time {
 	r := it.request
-	return schedule.If(len(r.Route.EscalateTo) > 0 && !r.Escalated, r.ReceivedAt.Add(r.Route.EscalateAfter))
+	return schedule.If(len(r.Route.EscalateTo) > 0 && !r.Status().Escalated, r.ReceivedAt.Add(r.Route.EscalateAfter))
 }
 
 func (o *Outbox) fallBack(it *item) {
-	it.request.FellBack = true
+	it.request.Amend(func(s *relay.Status) { s.FellBack = true })
 	o.rt.Journal.Save(it.request)
 	o.audit(it, relay.EventEscalated, "to the route's fallback: "+it.trouble())
 }
 
 func (o *Outbox) escalate(it *item) {
-	it.request.Escalated = true
+	it.request.Amend(func(s *relay.Status) { s.Escalated = true })
 	o.rt.Journal.Save(it.request)
 	o.audit(it, relay.EventEscalated, "still open after "+it.request.Route.EscalateAfter.String())
 }

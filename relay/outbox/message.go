@@ -60,12 +60,13 @@ func (m *message) posted() bool { return m.Ref != relay.Ref{} }
 
 func (m *message) revision() (sum int) {
 	for _, it := range m.members {
-		sum += int(it.request.Revision)
+		sum += int(it.request.Status().Revision)
 	}
 	return sum
 }
 
-func (m *message) openDeliveries() (open []*delivery) {
+func (m *message) openDeliveries() []*delivery {
+	open := make([]*delivery, 0, len(m.members))
 	for _, it := range m.members {
 		for _, d := range it.deliveries {
 			if d.message == m && it.open() {
@@ -83,13 +84,13 @@ func (m *message) all(holds func(*item) bool) bool {
 
 // closedBy reports whether every member had closed by then.
 func (m *message) closedBy(t time.Time) bool {
-	return m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
+	return m.all(func(it *item) bool { return !it.open() && !it.request.Status().ClosedAt.After(t) })
 }
 
 // draw returns the message as it should look now, for one call of a sender.
 func (m *message) draw(s *sender) relay.Message {
 	for _, it := range m.members {
-		s.drawn = append(s.drawn, *it.request)
+		s.drawn = append(s.drawn, it.request.Request())
 	}
 	return relay.Message{
 		Kind: m.Kind, Key: m.Key, Requests: s.drawn, Mentions: m.Mentions, More: m.More,
@@ -100,7 +101,7 @@ func (m *message) draw(s *sender) relay.Message {
 func (m *message) ids() []string {
 	ids := make([]string, len(m.members))
 	for i, it := range m.members {
-		ids[i] = it.request.ID
+		ids[i] = it.request.ID()
 	}
 	return ids
 }

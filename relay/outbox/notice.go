@@ -54,10 +54,10 @@ func (n *notices) next() *message {
 // announceBlock queues the news of a block for the route's channels, once.
 func (o *Outbox) announceBlock(it *item, now time.Time) {
 	r := it.request
-	if r.Made == nil || r.Made.Kind != relay.Block || r.Announced {
+	if s := r.Status(); s.Made == nil || s.Made.Kind != relay.Block || s.Announced {
 		return
 	}
-	r.Announced = true
+	r.Amend(func(s *relay.Status) { s.Announced = true })
 	o.rt.Journal.Save(r)
 	for _, target := range r.Route.To {
 		m := o.newNotice(o.channel(target.Destination), relay.BlockNotice, now)
@@ -70,18 +70,18 @@ func (o *Outbox) announceBlock(it *item, now time.Time) {
 // channels, once, when the first attempt to deliver the decision has ended.
 func (o *Outbox) announceDecision(it *item, now time.Time) {
 	r := it.request
-	if d := r.Decision; d == nil || !d.Automatic() || d.Noticed || d.Result == relay.Sending {
+	if d := r.Decision(); d == nil || !d.Automatic() || d.Noticed || d.Result == relay.Sending {
 		return
 	}
-	noticed := *r.Decision
+	noticed := *r.Decision()
 	noticed.Noticed = true
-	r.Decision = &noticed
+	r.SetDecision(noticed)
 	o.rt.Journal.Save(r)
 
 	for _, target := range r.Route.To {
 		m := o.gatheringNotice(o.channel(target.Destination), now)
 		if !m.fit(it) {
-			m.tally(r.Decision)
+			m.tally(r.Decision())
 		}
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
@@ -115,7 +115,7 @@ func (m *message) fit(it *item) bool {
 		return false
 	default:
 		// Room is used up even by a request that does not fit, which spares measuring the rest.
-		if m.filled += m.channel.platform.chat.Share(it.request).Entry; len(m.members) > 0 && m.filled > relay.NoticeRoom {
+		if m.filled += m.channel.platform.chat.Share(new(it.request.Request())).Entry; len(m.members) > 0 && m.filled > relay.NoticeRoom {
 			return false
 		}
 	}

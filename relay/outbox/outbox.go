@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"gaterelay/relay"
+	"gaterelay/relay/schedule"
 )
 
 // Outbox implements relay.Outbox. It owns the channels and the messages in them.
@@ -24,12 +25,13 @@ type Outbox struct {
 	rt       relay.Runtime
 	events   relay.OutboxEvents
 
-	items       map[*relay.Request]*item // the open requests
+	items       map[*relay.Held]*item     // the open requests
+	laterRoutes map[*item]*schedule.Alarm // for those whose route has a fallback or an escalation
 	messages    map[int64]*message
 	channels    map[relay.Destination]*channel
 	platforms   map[string]*platform
 	lastMessage int64
-	heldText    int // the sum of item.held
+	heldText    int // see HeldText
 }
 
 // New returns an outbox that posts to these chats, by platform. Previous, if not nil, is
@@ -37,23 +39,24 @@ type Outbox struct {
 // not record is recorded at the start, and not posted again.
 func New(chats map[string]relay.Chat, previous *Outbox) *Outbox {
 	return &Outbox{
-		chats:     chats,
-		previous:  previous,
-		items:     map[*relay.Request]*item{},
-		messages:  map[int64]*message{},
-		channels:  map[relay.Destination]*channel{},
-		platforms: map[string]*platform{},
+		chats:       chats,
+		previous:    previous,
+		items:       map[*relay.Held]*item{},
+		laterRoutes: map[*item]*schedule.Alarm{},
+		messages:    map[int64]*message{},
+		channels:    map[relay.Destination]*channel{},
+		platforms:   map[string]*platform{},
 	}
 }
 
 // Update implements relay.Outbox.
-func (o *Outbox) Update(r *relay.Request, now time.Time) {
+func (o *Outbox) Update(r *relay.Held, now time.Time) {
 	it := o.item(r)
-	if r.State == relay.Open {
+	if r.Open() {
 		o.route(it, now)
 	} else {
 		delete(o.items, r)
-		it.withdraw()
+		o.withdraw(it)
 	}
 	o.announceBlock(it, now)
 	o.announceDecision(it, now)
@@ -66,30 +69,32 @@ func (o *Outbox) Update(r *relay.Request, now time.Time) {
 
 // hold keeps heldText in step with whether a closed request is still in a message.
 func (o *Outbox) hold(it *item) {
-	const besidesText = 1500 // bytes for a request and the outbox's records of it
-	o.heldText -= it.held
-	if it.held = 0; !it.open() && len(it.messages) > 0 {
-		it.held = it.request.TextSize() + besidesText
+	const besidesText = 1500                    // bytes for a request and the outbox's records of it
+	size := it.request.TextSize() + besidesText // a closed request's never changes
+	if it.held {
+		o.heldText -= size
 	}
-	o.heldText += it.held
+	if it.held = !it.open() && len(it.messages) > 0; it.held {
+		o.heldText += size
+	}
 }
 
 // HeldText implements relay.Outbox.
 func (o *Outbox) HeldText() int { return o.heldText }
 
 // HasShown implements relay.Outbox.
-func (o *Outbox) HasShown(r *relay.Request) bool {
+func (o *Outbox) HasShown(r *relay.Held) bool {
 	it := o.items[r]
 	return it != nil && it.shown
 }
 
 // WillShow implements relay.Outbox.
-func (o *Outbox) WillShow(r *relay.Request, now time.Time) bool {
+func (o *Outbox) WillShow(r *relay.Held, now time.Time) bool {
 	return slices.ContainsFunc(o.item(r).deliveries, func(d *delivery) bool { return d.willShow(now) })
 }
 
 // Trouble implements relay.Outbox.
-func (o *Outbox) Trouble(r *relay.Request) string { return o.item(r).trouble() }
+func (o *Outbox) Trouble(r *relay.Held) string { return o.item(r).trouble() }
 
 // Flush implements relay.Outbox.
 func (o *Outbox) Flush() {

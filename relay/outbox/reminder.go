@@ -36,7 +36,7 @@ type reminders struct {
 
 func (r *reminders) due() time.Time { return r.cards.Earliest() }
 
-func remindAfter(r *relay.Request) time.Duration {
+func remindAfter(r *relay.Held) time.Duration {
 	if r.Route.RemindAfter > 0 {
 		return r.Route.RemindAfter
 	}
@@ -65,6 +65,11 @@ func (d *delivery) reminderDue() time.Time {
 		due = schedule.Earlier(due, m.PostedAt.Add(d.channel.beats(pingInterval)))
 	}
 	return due
+}
+
+// remindsAnew reports whether the delivery's call has not been reminded of lately.
+func (d *delivery) remindsAnew(now time.Time) bool {
+	return d.call.remindedAt == nil || now.Sub(*d.call.remindedAt) >= remindAfter(d.item.request)
 }
 
 // owesPing reports whether an escalation came too soon after another to ping, and no
@@ -113,7 +118,7 @@ func (o *Outbox) remind(c *channel, now time.Time) *job {
 	key := sha256.New()
 	for _, d := range due {
 		m, r := d.message, d.item.request
-		reminder.Requests = append(reminder.Requests, *r)
+		reminder.Requests = append(reminder.Requests, r.Request())
 		reminder.Minimal = reminder.Minimal || m.Minimal
 		reminder.Unsure = reminder.Unsure || !o.events.StillWaiting(r)
 		if m != due[0].message {
@@ -152,7 +157,7 @@ func (c *channel) takeDueReminders(now time.Time) (due []*delivery, mentions []s
 		m, withCard := state.cards.First(), mentions
 		ofCard := slices.DeleteFunc(m.openDeliveries(), func(d *delivery) bool { return d.reminderDue().After(now) })
 		for _, d := range ofCard {
-			if now.Sub(d.call.remindedAt) >= remindAfter(d.item.request) {
+			if d.remindsAnew(now) {
 				withCard = union(withCard, d.target.Mentions)
 			}
 		}
@@ -170,8 +175,8 @@ func (o *Outbox) reminded(c *channel, due []*delivery, kind relay.EventKind, det
 	c.reminders.sentAt, c.reminders.failures = at, 0
 	for _, d := range due {
 		o.audit(d.item, kind, detail)
-		if d.call != nil && at.Sub(d.call.remindedAt) >= remindAfter(d.item.request) {
-			d.call.remindedAt = at
+		if d.call != nil && d.remindsAnew(at) {
+			d.call.remindedAt = &at
 		}
 		if d.escalates() {
 			c.escalationPings.record(pinged, at)

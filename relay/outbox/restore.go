@@ -8,7 +8,7 @@ import (
 )
 
 // Start implements relay.Outbox.
-func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []relay.Posting, requests map[int64]*relay.Request, now time.Time) {
+func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []relay.Posting, requests map[int64]*relay.Held, now time.Time) {
 	o.rt, o.events = rt, events
 	restored := make([]*message, len(postings))
 	for i, stored := range postings {
@@ -21,14 +21,14 @@ func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []r
 		}
 		for _, d := range m.openDeliveries() {
 			d.item.shown = d.item.shown || m.posted()
-			if d.item.request.Admission == relay.Pending {
+			if d.item.request.Pending() {
 				m.channel.unacknowledged = append(m.channel.unacknowledged, d)
 			}
 		}
 		o.reconcile(m, now)
 	}
 	for r, it := range o.items {
-		if r.State != relay.Open {
+		if !r.Open() {
 			delete(o.items, r)
 			o.hold(it)
 		}
@@ -36,7 +36,7 @@ func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []r
 	o.previous = nil
 }
 
-func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Request, now time.Time) *message {
+func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Held, now time.Time) *message {
 	if stored.Stage == relay.Attempted { // the process may have ended during the attempt
 		stored.Stage = relay.Unconfirmed
 	}
@@ -46,7 +46,7 @@ func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Request
 	for _, seq := range m.Members {
 		it := o.item(requests[seq])
 		if m.Kind == relay.Notice && m.Stage == relay.Gathering && !m.hasLineFor(it) {
-			m.filled += c.platform.chat.Share(it.request).Entry
+			m.filled += c.platform.chat.Share(new(it.request.Request())).Entry
 		}
 		m.members, it.messages = append(m.members, it), append(it.messages, m)
 		if m.Kind == relay.Ask {
@@ -66,27 +66,26 @@ func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Request
 // restoreDelivery works out from the request's route why it is in a stored card.
 func restoreDelivery(it *item, m *message) {
 	r, c := it.request, m.channel
-	d := &delivery{item: it, channel: c, target: &relay.Target{Destination: c.Destination}, message: m}
+	d := it.addDelivery(delivery{channel: c, target: &relay.Target{Destination: c.Destination}, message: m})
 	targets := r.Route.To
-	if r.FellBack {
+	if r.Status().FellBack {
 		targets = slices.Concat(targets, r.Route.Fallback)
 	}
 	isHere := func(t relay.Target) bool { return t.Destination == c.Destination }
 	// Database format 1 did not mark the cards of escalations.
-	if m.Escalated || r.Escalated && !slices.ContainsFunc(targets, isHere) {
+	if m.Escalated || r.Status().Escalated && !slices.ContainsFunc(targets, isHere) {
 		d.purpose, targets = toEscalate, r.Route.EscalateTo
 	}
 	if i := slices.IndexFunc(targets, isHere); i >= 0 {
 		d.target = &targets[i]
 	}
-	it.deliveries = append(it.deliveries, d)
 	if !it.open() || m.Stage == relay.Deleted {
 		return
 	}
 	d.backlog().enrol(d)
 	c.pingLogFor(d).record(m.Mentions, m.PostedAt)
-	if m.RemindedAt.After(d.call.remindedAt) {
-		d.call.remindedAt = m.RemindedAt
+	if last := d.call.remindedAt; !m.RemindedAt.IsZero() && (last == nil || m.RemindedAt.After(*last)) {
+		d.call.remindedAt = new(m.RemindedAt)
 	}
 }
 

@@ -12,18 +12,19 @@ import (
 //
 // An "always" also answers the run's other open questions that it covers, as wardcell
 // would had they come later. Those are allowed once, since the first answer is saved.
-func (g *Guard) Deliver(r *relay.Request, now time.Time) {
-	var covered []*relay.Request
-	if outcome := r.Decision.Outcome; outcome == relay.AlwaysHost || outcome == relay.AlwaysRequest {
-		covered = slices.DeleteFunc(g.openIn(r.Run), func(other *relay.Request) bool { return other == r || !covers(r, other) })
+func (g *Guard) Deliver(r *relay.Held, now time.Time) {
+	var covered []*relay.Held
+	if outcome := r.Decision().Outcome; outcome == relay.AlwaysHost || outcome == relay.AlwaysRequest {
+		decided := r.Request()
+		covered = slices.DeleteFunc(g.openIn(r.Run()), func(other *relay.Held) bool { return other == r || !covers(&decided, new(other.Request())) })
 	}
-	r.AlsoAnswered += int32(len(covered))
+	r.Amend(func(s *relay.Status) { s.AlsoAnswered += int32(len(covered)) })
 	g.requests.Report(r, relay.DeliveryReport{Result: relay.Taken, Next: relay.Finished}, now)
 	for _, other := range covered {
-		if other.State == relay.Open { // a grant made with the same press may have come first
-			g.requests.Cover(other, relay.Decision{Outcome: relay.Once, Votes: r.Decision.Votes}, r, now)
+		if other.Open() { // a grant made with the same press may have come first
+			g.requests.Cover(other, relay.Decision{Outcome: relay.Once, Votes: r.Decision().Votes}, r, now)
 		} else {
-			r.AlsoAnswered--
+			r.Amend(func(s *relay.Status) { s.AlsoAnswered-- })
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"gaterelay/relay"
@@ -41,13 +42,12 @@ type Guard struct {
 	requests relay.GuardRequests
 
 	startedAt time.Time
-	questions map[string]*question               // the open ones, by ID
-	runs      map[string]map[*relay.Request]bool // the same, by run
+	questions map[string]*question            // the open ones, by ID
+	runs      map[string]map[*relay.Held]bool // the same, by run
 }
 
-// question is an open request, and the plugin that waits for it.
+// question is the plugin that waits for an open request.
 type question struct {
-	*relay.Request
 	polls   int            // calls to Await under way
 	absence schedule.Alarm // rings when there has been none for too long
 	closed  chan struct{}
@@ -55,7 +55,7 @@ type question struct {
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, questions: map[string]*question{}, runs: map[string]map[*relay.Request]bool{}}
+	return &Guard{cfg: cfg, questions: map[string]*question{}, runs: map[string]map[*relay.Held]bool{}}
 }
 
 // Start implements relay.Guard.
@@ -64,24 +64,24 @@ func (g *Guard) Start(rt relay.Runtime, requests relay.GuardRequests) {
 }
 
 // Admit keeps one run from filling the relay, and all runs from filling its memory.
-func (g *Guard) Admit(q *relay.Question) error {
+func (g *Guard) Admit(r *relay.Held) error {
 	if len(g.questions) >= g.cfg.MaxQuestions {
 		return fmt.Errorf("%w: the relay holds at most %d questions (RELAY_MAX_PENDING)", relay.ErrFull, g.cfg.MaxQuestions)
 	}
-	if perRun := max(g.cfg.MaxQuestions/4, 1); len(g.runs[q.Run]) >= perRun {
+	if perRun := max(g.cfg.MaxQuestions/4, 1); len(g.runs[r.Run()]) >= perRun {
 		return fmt.Errorf("%w: one run may hold %d questions, a quarter of RELAY_MAX_PENDING", relay.ErrFull, perRun)
 	}
 	return nil
 }
 
 // Opened starts to wait for the plugin's first poll.
-func (g *Guard) Opened(r *relay.Request, now time.Time) {
-	q := &question{Request: r, closed: make(chan struct{})}
-	g.questions[r.ID] = q
-	if g.runs[r.Run] == nil {
-		g.runs[r.Run] = map[*relay.Request]bool{}
+func (g *Guard) Opened(r *relay.Held, now time.Time) {
+	q := &question{closed: make(chan struct{})}
+	g.questions[r.ID()] = q
+	if g.runs[r.Run()] == nil {
+		g.runs[strings.Clone(r.Run())] = map[*relay.Held]bool{}
 	}
-	g.runs[r.Run][r] = true
+	g.runs[r.Run()][r] = true
 	q.absence.Value = func(now time.Time) {
 		select {
 		case <-g.cfg.Stopping:
@@ -97,20 +97,20 @@ func (g *Guard) Opened(r *relay.Request, now time.Time) {
 }
 
 // Acknowledged has nothing to do: the plugin's polls show that it waits.
-func (g *Guard) Acknowledged(*relay.Request, time.Time) {}
+func (g *Guard) Acknowledged(*relay.Held, time.Time) {}
 
 // StillWaiting is true of every open question, since one without a plugin is withdrawn.
-func (g *Guard) StillWaiting(*relay.Request) bool { return true }
+func (g *Guard) StillWaiting(*relay.Held) bool { return true }
 
 // Closed ends the polls that wait for the question.
-func (g *Guard) Closed(r *relay.Request) {
-	q := g.questions[r.ID]
+func (g *Guard) Closed(r *relay.Held) {
+	q := g.questions[r.ID()]
 	q.absence.Leave()
 	close(q.closed)
-	delete(g.questions, r.ID)
-	delete(g.runs[r.Run], r)
-	if len(g.runs[r.Run]) == 0 {
-		delete(g.runs, r.Run)
+	delete(g.questions, r.ID())
+	delete(g.runs[r.Run()], r)
+	if len(g.runs[r.Run()]) == 0 {
+		delete(g.runs, r.Run())
 	}
 }
 
@@ -170,6 +170,6 @@ func (g *Guard) EndRun(ctx context.Context, run string) error {
 }
 
 // openIn lists a run's open questions, in order of arrival.
-func (g *Guard) openIn(run string) []*relay.Request {
-	return slices.SortedFunc(maps.Keys(g.runs[run]), func(a, b *relay.Request) int { return cmp.Compare(a.Seq, b.Seq) })
+func (g *Guard) openIn(run string) []*relay.Held {
+	return slices.SortedFunc(maps.Keys(g.runs[run]), func(a, b *relay.Held) int { return cmp.Compare(a.Seq, b.Seq) })
 }
