@@ -1,11 +1,16 @@
 package relay_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"runtime"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 	"weak"
 
 	"gaterelay/internal/testing/chatfake"
@@ -108,6 +113,73 @@ func TestNothingKeepsTheSecretsOfAClosedRequestInMemory(t *testing.T) {
 		w.isIn("a", relay.Expired)
 		if runtime.GC(); held.Value() != nil {
 			w.Error("they can still be reached")
+		}
+	})
+}
+
+// linkWatcher notes where in memory the engine keeps the link of each new request.
+type linkWatcher struct {
+	relay.Store
+	links *sync.Map // a weak.Pointer[byte] by ID
+}
+
+func (s linkWatcher) Commit(ctx context.Context, b *relay.Batch) error {
+	for _, r := range b.Added {
+		s.links.Store(strings.Clone(r.ID), weak.Make(unsafe.StringData(r.Secrets.Link)))
+	}
+	return s.Store.Commit(ctx, b)
+}
+
+// A request's texts share one string with its links, so keeping any of them would keep those.
+func TestNothingThatOutlastsARequestKeepsItsLinks(t *testing.T) {
+	for name, ballot := range map[string]relay.Ballot{
+		"a grant": granting(relay.SpanHour), "a block": blocking(relay.SpanHour), "a denial": {Outcome: relay.Deny}, "a stop": {Outcome: relay.StopRun},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, withTeams, func(w *world) {
+				var links sync.Map
+				w.wrapStore = func(s relay.Store) relay.Store { return linkWatcher{s, &links} }
+				w.crash(0)
+				first := w.pending(calling("deploy"))
+				w.pending(calling("email")) // of the same agent, and not Ana's to answer
+				w.press(first.ID, ana, ballot, nil)
+				sleep(time.Minute)
+				link, _ := links.Load(first.ID)
+				if runtime.GC(); link.(weak.Pointer[byte]).Value() != nil {
+					w.Error("they can still be reached")
+				}
+			})
+		})
+	}
+}
+
+func TestUnderLoadReceiptsShareACommitAndALoneOneIsNotHeldForLong(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		var commits atomic.Int64
+		w.wrapStore = func(s relay.Store) relay.Store { return countingStore{s, &commits} }
+		w.crash(0)
+		must(w.submit(payloadFor("first", time.Hour))) // the rest are queued behind its card
+		round := func(name string, callers int, apart time.Duration) (took time.Duration, made int64) {
+			began, before := time.Now(), commits.Load()
+			var calls sync.WaitGroup
+			for i := range callers {
+				calls.Go(func() {
+					time.Sleep(time.Duration(i) * apart)
+					must(w.submit(payloadFor(fmt.Sprint(name, i), time.Hour)))
+				})
+			}
+			calls.Wait()
+			return time.Since(began), commits.Load() - before
+		}
+		w.store.stall.Store(int64(time.Millisecond)) // the others come during the first one's commit
+		round("load", 9, 100*time.Microsecond)
+		if took, made := round("shared", 8, 100*time.Microsecond); made != 1 || took != 700*time.Microsecond {
+			w.Errorf("eight receipts took %d commits and %s", made, took)
+		}
+		for i, want := range []time.Duration{2 * time.Millisecond, 0} {
+			if took, _ := round(fmt.Sprint("lone", i), 1, 0); took != want {
+				w.Errorf("lone receipt %d took %s, want %s", i, took, want)
+			}
 		}
 	})
 }

@@ -88,6 +88,28 @@ func TestTheDigestsOfARapidRunShareCommits(t *testing.T) {
 	})
 }
 
+func TestARapidChannelQueuesAtOnceOnlyWhileItsBacklogIsShort(t *testing.T) {
+	inRapidWorld(t, func(*world) chatfake.Fault { return chatfake.Fault{Delay: time.Second} }, func(w *world) {
+		w.flood(160)
+		sleep(100 * time.Millisecond)
+		var queued atomic.Int64
+		const more = 2000
+		for i := range more {
+			p := payloadFor(strconv.Itoa(i), time.Hour)
+			p.Preview = strconv.Itoa(i)
+			go func() {
+				if receipt, _ := w.submit(p); receipt == relay.ReceiptQueued {
+					queued.Add(1)
+				}
+			}()
+		}
+		if sleep(100 * time.Millisecond); queued.Load() < more/4 || queued.Load() == more {
+			w.Errorf("%d of %d were queued behind a post that is under way", queued.Load(), more)
+		}
+		sleep(10 * time.Second)
+	})
+}
+
 func TestADigestThatWasLinedUpWaitsUntilADecisionInItIsRecorded(t *testing.T) {
 	inRapidWorld(t, func(w *world) chatfake.Fault {
 		w.store.stall.Store(int64(time.Second))

@@ -53,6 +53,23 @@ func TestTheFormCarriesEveryByteOfTheBlocks(t *testing.T) {
 	}
 }
 
+func TestAPostIsConfirmedWhereverItsEchoStands(t *testing.T) {
+	const echo = `"message":{"ts":"9.9","channel":"C0ECHO","ok":true}`
+	for body, confirmed := range map[string]bool{
+		`{"ok":true,"channel":"C0OPS","ts":"1.2",` + echo + `}`:               true,
+		`{"ok":true,"channel":"C0OPS",` + echo + `,"ts":"1.2"}`:               true,
+		`{"ts":"1.2","x":{"y":1,` + echo + `},"channel":"C0OPS","ok":true}`:   true,
+		`{"ok":true,"channel":"C0OPS",` + echo + `}`:                          false,
+		`{"channel":"C0OPS","ts":"1.2",` + echo + `,"ok":false,"error":"no"}`: false,
+	} {
+		client, _ := start(chatfake.Options{}, chatfake.Fault{Body: body})
+		ref, _, err := client.Post(t.Context(), "C0OPS", reminder)
+		if (err == nil) != confirmed || confirmed && ref != (relay.Ref{Channel: "C0OPS", ID: "1.2"}) {
+			t.Errorf("%s: got %+v, %v", body, ref, err)
+		}
+	}
+}
+
 func TestErrorClasses(t *testing.T) {
 	manual, err := os.ReadFile("../docs/slack.md")
 	if err != nil {

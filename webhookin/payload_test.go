@@ -98,3 +98,17 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAWebhookTakesNothingFromTheOneBeforeIt(t *testing.T) {
+	const sparse = `{"approvalId":"a","toolName":"t","expiresAt":"2030-08-01T14:22:31Z","reviewUrl":"r","findings":[{"ruleId":"only"}]}`
+	want := relay.Submission{
+		Question: relay.Question{ID: "a", Source: relay.SourceGate, Tool: "t", ExpiresAt: time.Date(2030, 8, 1, 14, 22, 31, 0, time.UTC), Findings: []relay.Finding{{RuleID: "only"}}},
+		Secrets:  relay.Secrets{ReviewURL: "r"},
+	}
+	for end := range len(clean) + 1 { // it may have broken off anywhere
+		_, _ = webhookin.Decode([]byte(clean[:end]))
+		if got, err := webhookin.Decode([]byte(sparse)); err != nil || !cmp.Equal(got, want) {
+			t.Fatalf("after %d bytes of another: %+v, %v", end, got, err)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
+	"gaterelay/relay/schedule"
 )
 
 const (
@@ -178,7 +179,7 @@ func earliestDeadline(requests []*relay.Request) Line {
 	if len(requests) == 1 {
 		return deadline(requests[0])
 	}
-	first := slices.MinFunc(requests, func(a, b *relay.Request) int { return a.Deadline().Compare(b.Deadline()) })
+	first := slices.MinFunc(requests, func(a, b *relay.Request) int { return schedule.Compare(a.Deadline(), b.Deadline()) })
 	return say("Earliest deadline: about ").time(first.Deadline())
 }
 

@@ -1,68 +1,20 @@
 package store_test
 
 import (
-	"fmt"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"gaterelay/internal/store"
+	"gaterelay/internal/testing/awkward"
 	"gaterelay/relay"
 )
 
-// fill gives every stored field its own awkward value, so that the round trip covers
-// each field that is ever added to relay's types.
-func fill(t *testing.T, v reflect.Value, n *int) {
-	*n++
-	switch v.Kind() {
-	case reflect.String:
-		v.SetString(fmt.Sprintf("é\x00\xff'\\x%d", *n))
-	case reflect.Int, reflect.Int32, reflect.Int64:
-		v.SetInt(int64(*n) << 20)
-	case reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
-		v.SetUint(uint64(*n % 256))
-	case reflect.Bool:
-		v.SetBool(true)
-	case reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		fill(t, v.Elem(), n)
-	case reflect.Slice:
-		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
-		fallthrough
-	case reflect.Array:
-		for i := range v.Len() {
-			fill(t, v.Index(i), n)
-		}
-	case reflect.Struct:
-		if at, ok := v.Addr().Interface().(*time.Time); ok {
-			*at = time.Date(9999, 12, 31, 23, 59, 59, *n, time.UTC)
-			return
-		}
-		for i := range v.NumField() {
-			switch field := v.Type().Field(i); {
-			case field.Tag.Get("json") == "-":
-			case !field.IsExported():
-				t.Fatalf(`%s.%s would not be stored: export it, or tag it json:"-"`, v.Type(), field.Name)
-			default:
-				fill(t, v.Field(i), n)
-			}
-		}
-	default:
-		t.Fatalf("cannot fill a %s", v.Type())
-	}
-}
-
-func filled[T any](t *testing.T) (v T) {
-	fill(t, reflect.ValueOf(&v).Elem(), new(int))
-	return v
-}
-
 func TestEveryFieldSurvivesARestart(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
-		full, posting, e := filled[relay.Request](t), filled[relay.Posting](t), filled[relay.Event](t)
-		answers := []relay.StandingAnswer{filled[relay.StandingAnswer](t)}
+		full, posting, e := awkward.Filled[relay.Request](t), awkward.Filled[relay.Posting](t), awkward.Filled[relay.Event](t)
+		answers := []relay.StandingAnswer{awkward.Filled[relay.StandingAnswer](t)}
 		full.Source, full.State = relay.SourceWardcell, relay.Open
 		full.Preview = strings.Repeat("\x00\xfe", 1<<19)
 		bare := relay.Request{Seq: 1, Status: relay.Status{State: relay.Open}}

@@ -1,8 +1,10 @@
 package store_test
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
+	"time"
 
 	"gaterelay/internal/store"
 	"gaterelay/relay"
@@ -33,6 +35,55 @@ func TestACommitOfAnySizeStoresEachRowWhole(t *testing.T) {
 		}
 		equal(t, stored, events)
 	})
+}
+
+// A statement passes once the values in which its rows agree.
+func TestNeighboursThatDifferInOneValueKeepTheirOwn(t *testing.T) {
+	onBoth(t, func(t *testing.T, dsn string) {
+		var batch relay.Batch
+		for _, change := range []func(*relay.Request, *relay.Event){
+			func(r *relay.Request, e *relay.Event) { r.Source, e.Kind = relay.SourceWardcell, relay.EventPosted },
+			func(r *relay.Request, e *relay.Event) { r.Route, e.Actor = &relay.Route{Name: "other"}, "rule:a" },
+			func(r *relay.Request, e *relay.Event) { r.Note, e.Outcome = "a note", relay.Deny },
+			func(r *relay.Request, e *relay.Event) {
+				*r, e.Detail = closed(*r, epoch, epoch.Add(time.Hour)), "a detail"
+			},
+		} {
+			for i := range 8 {
+				r := request(int64(len(batch.Added) + 1))
+				e := event(r.Seq, relay.EventReceived, epoch)
+				if i == 2 {
+					change(&r, &e)
+				}
+				batch.Added, batch.Events = append(batch.Added, r), append(batch.Events, e)
+			}
+		}
+		a := lead(t, dsn, sealKey)
+		a.commit(batch)
+		equal(t, a.load(epoch).Requests, batch.Added)
+		for i, entry := range all(t, a.db.Events(t.Context(), store.Filter{})) {
+			equal(t, entry.Event, batch.Events[i])
+			equal(t, entry.State, batch.Added[i].State)
+		}
+	})
+}
+
+// What repeats a part of the review URL is stored only once.
+func TestSecretsComeBackWhateverTheyHaveInCommon(t *testing.T) {
+	a := lead(t, sqliteDSN(t), sealKey)
+	parts := []string{"", "https://gate/a", "https://gate/a?t=k", "k", "t=", "other"}
+	var requests []relay.Request
+	for _, review := range parts {
+		for _, decision := range parts {
+			for _, token := range parts {
+				r := request(int64(len(requests) + 1))
+				r.Secrets = relay.Secrets{Link: cmp.Or(review, "https://relay/review/a"), ReviewURL: review, DecisionURL: decision, Token: token}
+				requests = append(requests, r)
+			}
+		}
+	}
+	a.commit(relay.Batch{Added: requests})
+	equal(t, a.load(epoch).Requests, requests)
 }
 
 func TestACommitThatFailsAmongItsNewRowsStoresNoneOfThem(t *testing.T) {

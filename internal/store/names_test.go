@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/store/record"
+	"gaterelay/internal/testing/awkward"
 	"gaterelay/relay"
 )
 
@@ -19,7 +20,7 @@ const namesFile = "testdata/stored-names.txt"
 
 // storedNames lists every name in the record of a T, with the JSON type of its value.
 func storedNames[T any](t *testing.T, root string) (names []string) {
-	value := filled[T](t)
+	value := awkward.Filled[T](t)
 	stored, err := record.Encode(&value)
 	check(t, err)
 	var tree any

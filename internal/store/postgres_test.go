@@ -176,3 +176,14 @@ func TestErrorsHideThePassword(t *testing.T) {
 		}
 	}
 }
+
+// The trigger makes the commit outlast the time that the server has for a small one.
+func TestALargeCommitIsGivenTimeForEachOfItsRows(t *testing.T) {
+	dsn := postgresDSN(t)
+	a := lead(t, dsn, sealKey)
+	execute(t, dsn, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(4.5); RETURN NEW; END';
+		CREATE TRIGGER dawdle BEFORE INSERT ON relay_requests FOR EACH ROW WHEN (NEW.seq = 1) EXECUTE FUNCTION dawdle()`)
+	const requests = 8000
+	a.commit(*arrivals(1, requests, 1))
+	equal(t, count(t, dsn, "relay_requests"), requests)
+}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -127,5 +128,19 @@ func TestAStalledReaderDoesNotGrowTheLog(t *testing.T) {
 		check(t, err)
 		equal(t, table(t, path, `PRAGMA wal_checkpoint(TRUNCATE)`), [][]any{{int64(0), int64(0), int64(0)}})
 		break
+	}
+}
+
+// A trigger runs on the writer's own connection, and so can note that connection's setting.
+func TestOnlyAProvisionalCommitDoesNotWaitForTheDisk(t *testing.T) {
+	dsn := sqliteDSN(t)
+	a := lead(t, dsn, sealKey)
+	execute(t, dsn, `CREATE TABLE synced (seq); CREATE TRIGGER note AFTER INSERT ON relay_requests
+		BEGIN INSERT INTO synced SELECT new.seq FROM pragma_synchronous WHERE synchronous = 2; END`)
+	for i, kind := range "SSPSPSSPPSSS" {
+		a.commit(relay.Batch{Added: []relay.Request{request(int64(i + 1))}, Provisional: kind == 'P'})
+		if synced := count(t, dsn, fmt.Sprint("synced WHERE seq = ", i+1)) == 1; synced != (kind == 'S') {
+			t.Errorf("commit %d, of kind %c: synced is %t", i+1, kind, synced)
+		}
 	}
 }

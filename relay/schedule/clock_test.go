@@ -93,3 +93,16 @@ func TestTimesOfBothKindsAreComparedAsTheClockNowStands(t *testing.T) {
 		}
 	})
 }
+
+func TestAQueueKeepsEachTimeExactlyOrAsNever(t *testing.T) {
+	now := schedule.Now()
+	farOff := time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+	for at, want := range map[time.Time]time.Time{
+		now.Add(1): now.Add(1), now.UTC().Add(-time.Hour - 1): now.UTC().Add(-time.Hour - 1), farOff: schedule.Never, schedule.Never: schedule.Never,
+	} {
+		var queue schedule.Queue[string]
+		if queue.Put(&schedule.Slot[string]{}, at); !queue.Earliest().Equal(want) {
+			t.Errorf("%s came back as %s", at, queue.Earliest())
+		}
+	}
+}
