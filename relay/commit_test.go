@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -117,17 +117,44 @@ func TestNothingKeepsTheSecretsOfAClosedRequestInMemory(t *testing.T) {
 	})
 }
 
-// linkWatcher notes where in memory the engine keeps the link of each new request.
-type linkWatcher struct {
+// textWatcher notes where in memory the engine keeps each request's text, by ID and state.
+type textWatcher struct {
 	relay.Store
-	links *sync.Map // a weak.Pointer[byte] by ID
+	w     *world
+	texts *sync.Map // of weak.Pointer[byte]
 }
 
-func (s linkWatcher) Commit(ctx context.Context, b *relay.Batch) error {
-	for _, r := range b.Added {
-		s.links.Store(strings.Clone(r.ID), weak.Make(unsafe.StringData(r.Secrets.Link)))
+func (s textWatcher) Commit(ctx context.Context, b *relay.Batch) error {
+	for _, r := range slices.Concat(b.Added, b.Changed) {
+		s.texts.Store(r.ID+" "+string(r.State), weak.Make(unsafe.StringData(r.Preview)))
+		if r.State != relay.Open && r.Secrets != (relay.Secrets{}) {
+			s.w.Errorf("%s is %s, and still has its secrets", r.ID, r.State)
+		}
 	}
 	return s.Store.Commit(ctx, b)
+}
+
+// watchTexts returns a check that nothing keeps the text that a request had in some state.
+func (w *world) watchTexts() (gone func(id string, state relay.State)) {
+	var texts sync.Map
+	w.wrapStore = func(s relay.Store) relay.Store { return textWatcher{s, w, &texts} }
+	w.crash(0)
+	return func(id string, state relay.State) {
+		w.Helper()
+		text, _ := texts.Load(id + " " + string(state))
+		if runtime.GC(); text.(weak.Pointer[byte]).Value() != nil {
+			w.Error("its text can still be reached")
+		}
+	}
+}
+
+func TestOnlyTheIDOfAClosedRequestStaysInMemory(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		gone := w.watchTexts()
+		must(w.submit(payloadFor("a", time.Minute)))
+		sleep(2 * time.Minute)
+		gone("a", relay.Expired)
+	})
 }
 
 // A request's texts share one string with its links, so keeping any of them would keep those.
@@ -137,17 +164,12 @@ func TestNothingThatOutlastsARequestKeepsItsLinks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, withTeams, func(w *world) {
-				var links sync.Map
-				w.wrapStore = func(s relay.Store) relay.Store { return linkWatcher{s, &links} }
-				w.crash(0)
+				gone := w.watchTexts()
 				first := w.pending(calling("deploy"))
 				w.pending(calling("email")) // of the same agent, and not Ana's to answer
 				w.press(first.ID, ana, ballot, nil)
 				sleep(time.Minute)
-				link, _ := links.Load(first.ID)
-				if runtime.GC(); link.(weak.Pointer[byte]).Value() != nil {
-					w.Error("they can still be reached")
-				}
+				gone(first.ID, relay.Open)
 			})
 		})
 	}
