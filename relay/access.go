@@ -31,8 +31,8 @@ func (v Visit) reaches(link *TokenDigest, route *Route) bool {
 
 // reach returns the open request that a visit leads to, or nil.
 func (r *Relay) reach(v Visit) *Held {
-	if e := r.requests.open[v.ID]; e != nil && v.reaches(e.extras.pageDigest, e.Route) {
-		return e
+	if h := r.requests.open[v.ID]; h != nil && v.reaches(h.extras.pageDigest, h.Route) {
+		return h
 	}
 	return nil
 }
@@ -43,24 +43,24 @@ func (route *Route) mayDecide(p Person) bool { return len(route.Approvers) == 0 
 // authorise is the one check of who may see and decide an open request that they have
 // reached. It records those whom it turns away: each try at an outcome, and each
 // person's first look.
-func (r *Relay) authorise(e *Held, p Person, outcome Outcome, now time.Time) error {
-	if !e.ExpiresAt.After(now) { // it stays open only for a decision that is on its way
+func (r *Relay) authorise(h *Held, p Person, outcome Outcome, now time.Time) error {
+	if !h.ExpiresAt.After(now) { // it stays open only for a decision that is on its way
 		return ErrClosed
 	}
-	if e.Route.mayDecide(p) {
+	if h.Route.mayDecide(p) {
 		return nil
 	}
-	outsiders := &e.visited().outsiders
+	outsiders := &h.visited().outsiders
 	firstLook := len(*outsiders) < maxOutsiders && !slices.Contains(*outsiders, p.Name())
 	if firstLook {
 		*outsiders = append(*outsiders, p.Name())
 	}
-	if firstLook || e.offers(outcome) {
-		event := Event{Kind: EventForbidden, Actor: p.Name(), Detail: e.Route.whyNotNamed(p)}
-		if e.offers(outcome) {
+	if firstLook || h.offers(outcome) {
+		event := Event{Kind: EventForbidden, Actor: p.Name(), Detail: h.Route.whyNotNamed(p)}
+		if h.offers(outcome) {
 			event.Outcome = outcome
 		}
-		r.rt.Journal.Audit(e, event)
+		r.rt.Journal.Audit(h, event)
 	}
 	return ErrNotApprover
 }

@@ -38,77 +38,77 @@ func (a *attempt) end(failure error) {
 	}
 }
 
-func (e *Held) underWay() bool { return e.Decision() != nil && e.Decision().UnderWay }
+func (h *Held) underWay() bool { return h.Decision() != nil && h.Decision().UnderWay }
 
 // canBeRefused reports whether a refusal would be the request's first.
-func (e *Held) canBeRefused() bool {
-	return e.Open() && e.Status().Objection == nil && (e.Decision() == nil || e.Decision().Outcome.Allows())
+func (h *Held) canBeRefused() bool {
+	return h.Open() && h.Status().Objection == nil && (h.Decision() == nil || h.Decision().Outcome.Allows())
 }
 
 // decide acts on the decision of a rule, a standing answer or authorised people. The
 // request has none yet, or this one refuses and canBeRefused holds. A guard that calls out
 // waits for the commit first, so the intent is always on record before its effect.
-func (r *Relay) decide(e *Held, d Decision, now time.Time) {
+func (r *Relay) decide(h *Held, d Decision, now time.Time) {
 	d.Result = Sending
-	if e.underWay() {
-		e.Amend(func(s *Status) { s.Objection = &d })
-		r.rt.Journal.Audit(e, Event{Kind: EventObjected, Actor: d.Author(), Outcome: d.Outcome, Detail: d.Reason})
-		r.revise(e, now)
+	if h.underWay() {
+		h.Amend(func(s *Status) { s.Objection = &d })
+		r.rt.Journal.Audit(h, Event{Kind: EventObjected, Actor: d.Author(), Outcome: d.Outcome, Detail: d.Reason})
+		r.revise(h, now)
 		return
 	}
-	if approval := e.Decision(); approval != nil {
+	if approval := h.Decision(); approval != nil {
 		// A rule's approval stays charged to its cap, since it may have been taken.
-		e.Amend(func(s *Status) { s.Overruled, s.Note = approval, e.approvalNote() })
+		h.Amend(func(s *Status) { s.Overruled, s.Note = approval, h.approvalNote() })
 		defer func() {
-			if e.Open() {
-				r.revise(e, now)
+			if h.Open() {
+				r.revise(h, now)
 			}
 		}()
 	}
-	e.SetDecision(d)
-	r.rt.Journal.Save(e)
-	if e.guard.Deliver(e, now); e.Open() {
-		r.rt.Journal.Audit(e, e.decisionEvent(EventDeciding))
+	h.SetDecision(d)
+	r.rt.Journal.Save(h)
+	if h.guard.Deliver(h, now); h.Open() {
+		r.rt.Journal.Audit(h, h.decisionEvent(EventDeciding))
 	}
 }
 
 // delivered takes a guard's report on an attempt.
-func (r *Relay) delivered(e *Held, report DeliveryReport, now time.Time) {
+func (r *Relay) delivered(h *Held, report DeliveryReport, now time.Time) {
 	if report.Next == Withheld {
-		r.withheld(e, now)
+		r.withheld(h, now)
 		return
 	}
-	d, before := *e.Decision(), e.Decision().Result
+	d, before := *h.Decision(), h.Decision().Result
 	d.Result, d.Cause, d.UnderWay = report.Result, report.Cause, false
-	e.SetDecision(d)
+	h.SetDecision(d)
 	if d.Result != Taken {
 		r.rt.Observer.DecisionMissed(d.Result)
 	}
 	if report.Next == Finished {
-		r.finish(e, now)
+		r.finish(h, now)
 		return
 	}
 
-	r.rt.Journal.Save(e)
+	r.rt.Journal.Save(h)
 	if d.Result != before {
-		r.rt.Journal.Audit(e, e.decisionEvent(EventFailed))
-		r.rt.Log.Error(wording.Capitalise(e.Profile().Name)+" was not seen to take a decision",
-			"id", e.ID(), "by", d.Author(), "outcome", string(d.Outcome), "result", string(d.Result), "cause", d.Cause)
+		r.rt.Journal.Audit(h, h.decisionEvent(EventFailed))
+		r.rt.Log.Error(wording.Capitalise(h.Profile().Name)+" was not seen to take a decision",
+			"id", h.ID(), "by", d.Author(), "outcome", string(d.Outcome), "result", string(d.Result), "cause", d.Cause)
 	}
 	switch {
-	case e.Status().Objection != nil:
-		r.sendObjection(e, now)
+	case h.Status().Objection != nil:
+		r.sendObjection(h, now)
 	case report.Next == AskAgain:
-		e.visited().attempt.end(fmt.Errorf("%w: %s", ErrNotTaken, d.Cause))
-		r.askAgain(e, report.InDoubt, now)
+		h.visited().attempt.end(fmt.Errorf("%w: %s", ErrNotTaken, d.Cause))
+		r.askAgain(h, report.InDoubt, now)
 	default:
-		e.visited().attempt.end(nil)
+		h.visited().attempt.end(nil)
 		if d.Result != before {
-			r.revise(e, now)
+			r.revise(h, now)
 		}
-		r.acknowledge(e, now)
+		r.acknowledge(h, now)
 	}
-	r.checkDeadlines(e, now)
+	r.checkDeadlines(h, now)
 }
 
 // causeWithheld is the Cause of an approval that never left the relay.
@@ -116,48 +116,48 @@ const causeWithheld = "a refusal came before it was sent"
 
 // withheld ends an attempt at an approval that the guard did not make, because of the
 // request's Objection. The result of any earlier attempt stands.
-func (r *Relay) withheld(e *Held, now time.Time) {
-	d := *e.Decision()
+func (r *Relay) withheld(h *Held, now time.Time) {
+	d := *h.Decision()
 	if d.UnderWay = false; d.Result == Sending {
 		d.Result, d.Cause = NotTaken, causeWithheld
 	}
-	e.SetDecision(d)
-	r.sendObjection(e, now)
+	h.SetDecision(d)
+	r.sendObjection(h, now)
 }
 
 // finish closes a request whose decision needs no more sending, and draws what follows
 // for other requests.
-func (r *Relay) finish(e *Held, now time.Time) {
-	r.noteStoppedRun(e, now)
-	if grant := r.makeGrant(e, now); grant != nil {
-		r.applyGrant(grant, e, now)
+func (r *Relay) finish(h *Held, now time.Time) {
+	r.noteStoppedRun(h, now)
+	if grant := r.makeGrant(h, now); grant != nil {
+		r.applyGrant(grant, h, now)
 	}
-	r.close(e, Decided, "", now)
+	r.close(h, Decided, "", now)
 }
 
 // sendObjection sends the refusal that waited for an attempt at an approval to end.
-func (r *Relay) sendObjection(e *Held, now time.Time) {
-	refusal, waiting := *e.Status().Objection, e.visited()
+func (r *Relay) sendObjection(h *Held, now time.Time) {
+	refusal, waiting := *h.Status().Objection, h.visited()
 	waiting.attempt.end(ErrOverruled)
 	waiting.attempt, waiting.objectionAttempt = waiting.objectionAttempt, nil
-	e.Amend(func(s *Status) { s.Objection = nil })
-	r.decide(e, refusal, now)
+	h.Amend(func(s *Status) { s.Objection = nil })
+	r.decide(h, refusal, now)
 }
 
 // askAgain leaves to a person an approval that the guard was not seen to take.
-func (r *Relay) askAgain(e *Held, inDoubt bool, now time.Time) {
-	e.Amend(func(s *Status) { s.Note = e.approvalNote() })
-	r.dropDecision(e, inDoubt)
-	r.revise(e, now)
+func (r *Relay) askAgain(h *Held, inDoubt bool, now time.Time) {
+	h.Amend(func(s *Status) { s.Note = h.approvalNote() })
+	r.dropDecision(h, inDoubt)
+	r.revise(h, now)
 }
 
 // approvalNote says what is known of an approval that the relay is about to stop sending.
-func (e *Held) approvalNote() string {
-	d := e.Decision()
+func (h *Held) approvalNote() string {
+	d := h.Decision()
 	if d.Cause == causeWithheld {
 		return "An approval was not sent, because a refusal came first."
 	}
-	what, fate := "An approval was sent", "but "+e.Profile().Name+" did not take it"
+	what, fate := "An approval was sent", "but "+h.Profile().Name+" did not take it"
 	if d.Rule != "" {
 		what += " by rule " + d.Rule
 	} else if d.Standing != "" {
@@ -170,10 +170,10 @@ func (e *Held) approvalNote() string {
 }
 
 // dropDecision gives a rule its use back, unless the guard may have taken the decision.
-func (r *Relay) dropDecision(e *Held, inDoubt bool) {
-	e.Amend(func(s *Status) {
+func (r *Relay) dropDecision(h *Held, inDoubt bool) {
+	h.Amend(func(s *Status) {
 		if s.Decision.Rule != "" && !inDoubt {
-			r.caps.refund(s.Charged, e.ReceivedAt)
+			r.caps.refund(s.Charged, h.ReceivedAt)
 			s.Charged = ""
 		}
 		s.WasAnswered = s.WasAnswered || inDoubt || !s.Decision.Automatic()
@@ -182,30 +182,30 @@ func (r *Relay) dropDecision(e *Held, inDoubt bool) {
 }
 
 // resumeDecision goes on with a decision that a stopped engine had not delivered.
-func (r *Relay) resumeDecision(e *Held, now time.Time) {
-	if d := *e.Decision(); d.UnderWay {
+func (r *Relay) resumeDecision(h *Held, now time.Time) {
+	if d := *h.Decision(); d.UnderWay {
 		d.Result, d.Cause, d.UnderWay = Unknown, "the relay restarted while sending it", false
-		e.SetDecision(d)
-		r.rt.Journal.Audit(e, e.decisionEvent(EventFailed))
-		r.revise(e, now)
+		h.SetDecision(d)
+		r.rt.Journal.Audit(h, h.decisionEvent(EventFailed))
+		r.revise(h, now)
 	}
-	switch r.checkDeadlines(e, now); {
-	case !e.Open():
-	case e.Status().Objection != nil:
-		r.sendObjection(e, now)
-	case r.refuseByRule(e, r.newRefusals(new(e.Request())), now):
+	switch r.checkDeadlines(h, now); {
+	case !h.Open():
+	case h.Status().Objection != nil:
+		r.sendObjection(h, now)
+	case r.refuseByRule(h, r.newRefusals(new(h.Request())), now):
 		// The relay restarted under a policy that forbids what it was approving.
 	default:
-		e.guard.Deliver(e, now)
+		h.guard.Deliver(h, now)
 	}
 }
 
-func (e *Held) decisionEvent(kind EventKind) Event {
-	d := e.Decision()
+func (h *Held) decisionEvent(kind EventKind) Event {
+	d := h.Decision()
 	event := Event{Kind: kind, Actor: d.Author(), Outcome: d.Outcome, Detail: d.Reason}
 	switch {
 	case d.Result == NotTaken:
-		event.Detail = wording.Capitalise(e.Profile().Name) + " did not take it: " + d.Cause
+		event.Detail = wording.Capitalise(h.Profile().Name) + " did not take it: " + d.Cause
 	case d.Result == Unknown && d.Rule != "":
 		event.Detail = fmt.Sprintf("sent by rule %s, result unknown: %s", d.Rule, d.Cause)
 	case d.Result == Unknown:

@@ -47,17 +47,17 @@ func findOffer(offers []Offer, span Span) (Offer, bool) {
 // makeGrant puts in force the grant that a request's approvers chose, now that its guard
 // has taken their approval. It reaches only as far as every one of them chose, and is
 // nil if any approved just once, or if somebody has refused meanwhile.
-func (r *Relay) makeGrant(e *Held, now time.Time) *StandingAnswer {
-	d := e.Decision()
+func (r *Relay) makeGrant(h *Held, now time.Time) *StandingAnswer {
+	d := h.Decision()
 	onlyOnce := func(v Vote) bool { return v.Grant == "" }
-	if d.Result != Taken || !d.Outcome.Allows() || d.Automatic() || e.Status().Objection != nil || slices.ContainsFunc(d.Votes, onlyOnce) {
+	if d.Result != Taken || !d.Outcome.Allows() || d.Automatic() || h.Status().Objection != nil || slices.ContainsFunc(d.Votes, onlyOnce) {
 		return nil
 	}
-	origin := e.Request()
+	origin := h.Request()
 	offers, _ := r.grantOffers(&origin)
 	grant := &StandingAnswer{
-		StandingTerms: StandingTerms{Kind: Grant, Votes: d.Votes, Until: now.Add(e.Route.MaxGrant)},
-		Question:      e.questionAlone(), Key: e.Call, RunKey: runKey(r.cfg.HashKey, origin.unmasked()),
+		StandingTerms: StandingTerms{Kind: Grant, Votes: d.Votes, Until: now.Add(h.Route.MaxGrant)},
+		Question:      h.questionAlone(), Key: h.Call, RunKey: runKey(r.cfg.HashKey, origin.unmasked()),
 	}
 	for _, vote := range d.Votes {
 		offer, offered := findOffer(offers, vote.Grant)
@@ -69,33 +69,33 @@ func (r *Relay) makeGrant(e *Held, now time.Time) *StandingAnswer {
 			grant.Until = until
 		}
 	}
-	r.standing.add(grant, e, now)
+	r.standing.add(grant, h, now)
 	return grant
 }
 
 // applyGrant answers the open repeats of the call on which a grant was just made.
 func (r *Relay) applyGrant(grant *StandingAnswer, origin *Held, now time.Time) {
-	for _, e := range r.requests.where(func(e *Held) bool { return e != origin && e.Call.sameAs(origin.Call) }) {
+	for _, h := range r.requests.where(func(h *Held) bool { return h != origin && h.Call.sameAs(origin.Call) }) {
 		if grant.Uses >= MaxGrantUses {
 			return
 		}
-		repeat := e.Request()
-		if !e.Open() || e.Decision() != nil || r.standing.blockOn(repeat.unmasked(), e.Route, now) != nil {
+		repeat := h.Request()
+		if !h.Open() || h.Decision() != nil || r.standing.blockOn(repeat.unmasked(), h.Route, now) != nil {
 			continue
 		}
-		if covering := r.standing.grantFor(&repeat, r.cfg.Policy.Plan(repeat.unmasked()), now); covering != nil && r.answerBy(covering, e, now) {
+		if covering := r.standing.grantFor(&repeat, r.cfg.Policy.Plan(repeat.unmasked()), now); covering != nil && r.answerBy(covering, h, now) {
 			origin.Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
 }
 
 // answerBy has a grant or block decide an open request, and reports whether it could.
-func (r *Relay) answerBy(a *StandingAnswer, e *Held, now time.Time) bool {
-	d, offered := a.decision(e)
-	if !offered || a.Kind == Block && !e.canBeRefused() {
+func (r *Relay) answerBy(a *StandingAnswer, h *Held, now time.Time) bool {
+	d, offered := a.decision(h)
+	if !offered || a.Kind == Block && !h.canBeRefused() {
 		return false
 	}
-	r.standing.use(a, e, d)
-	r.decide(e, d, now)
+	r.standing.use(a, h, d)
+	r.decide(h, d, now)
 	return true
 }

@@ -32,8 +32,8 @@ func (r *Relay) makeBlock(origin *Held, b Ballot, now time.Time) {
 	}
 	r.standing.add(block, origin, now)
 	blocked, _ := runOf(origin)
-	for _, e := range r.requests.where(func(e *Held) bool { id, _ := runOf(e); return e != origin && id.sameAgent(blocked) }) {
-		if block.holdsOn(e.Route) && r.answerBy(block, e, now) {
+	for _, h := range r.requests.where(func(h *Held) bool { id, _ := runOf(h); return h != origin && id.sameAgent(blocked) }) {
+		if block.holdsOn(h.Route) && r.answerBy(block, h, now) {
 			origin.Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
@@ -48,9 +48,9 @@ type run struct {
 func (id run) sameAgent(other run) bool { return id.source == other.source && id.agent == other.agent }
 
 // runOf returns false for a request that names no run, and so shares none.
-func runOf(e *Held) (run, bool) {
-	id := run{e.Profile().Source, e.Agent(), e.Run()}
-	if q := e.extras.unmasked; q != nil {
+func runOf(h *Held) (run, bool) {
+	id := run{h.Profile().Source, h.Agent(), h.Run()}
+	if q := h.extras.unmasked; q != nil {
 		id.agent, id.run = q.Agent, q.Run
 	}
 	return id, id.run != ""
@@ -59,10 +59,10 @@ func runOf(e *Held) (run, bool) {
 // stopRuns also stops the other open requests of the runs that a person has just stopped,
 // where that person is a named approver. Each origin counts those of its run.
 func (r *Relay) stopRuns(origins map[run]*Held, b Ballot, now time.Time) {
-	for _, e := range r.requests.where(func(e *Held) bool { id, _ := runOf(e); return origins[id] != nil }) {
-		id, _ := runOf(e)
-		if e.canBeRefused() && e.offers(StopRun) && e.Route.Names(b.Person) {
-			r.decide(e, decisionOf([]Vote{b.Person.Vote(StopRun)}, b.Reason), now)
+	for _, h := range r.requests.where(func(h *Held) bool { id, _ := runOf(h); return origins[id] != nil }) {
+		id, _ := runOf(h)
+		if h.canBeRefused() && h.offers(StopRun) && h.Route.Names(b.Person) {
+			r.decide(h, decisionOf([]Vote{b.Person.Vote(StopRun)}, b.Reason), now)
 			origins[id].Amend(func(s *Status) { s.AlsoAnswered++ })
 		}
 	}
@@ -75,9 +75,9 @@ type stoppedRuns struct {
 	alarm schedule.Alarm
 }
 
-func (r *Relay) noteStoppedRun(e *Held, now time.Time) {
-	if id, named := runOf(e); named && e.Decision().Outcome == StopRun && e.Decision().Result == Taken {
-		r.stopped.by[id] = e.Decision().Author()
+func (r *Relay) noteStoppedRun(h *Held, now time.Time) {
+	if id, named := runOf(h); named && h.Decision().Outcome == StopRun && h.Decision().Result == Taken {
+		r.stopped.by[id] = h.Decision().Author()
 		if !r.stopped.alarm.Queued() {
 			r.rt.Clock.Set(&r.stopped.alarm, now.Add(100*time.Millisecond))
 		}
@@ -86,15 +86,15 @@ func (r *Relay) noteStoppedRun(e *Held, now time.Time) {
 
 // tellOfStoppedRuns has the requests that are left of a stopped run say so.
 func (r *Relay) tellOfStoppedRuns(now time.Time) {
-	for _, e := range r.requests.where(func(e *Held) bool { return e.Decision() == nil && !e.Status().RunStopped }) {
-		id, _ := runOf(e)
+	for _, h := range r.requests.where(func(h *Held) bool { return h.Decision() == nil && !h.Status().RunStopped }) {
+		id, _ := runOf(h)
 		if by, stopped := r.stopped.by[id]; stopped {
 			note := "This run was stopped, through another of its requests."
 			if by != "" {
 				note = "This run was stopped by " + by + ", through another of its requests."
 			}
-			e.Amend(func(s *Status) { s.RunStopped, s.Note = true, note })
-			r.revise(e, now)
+			h.Amend(func(s *Status) { s.RunStopped, s.Note = true, note })
+			r.revise(h, now)
 		}
 	}
 	clear(r.stopped.by)
@@ -105,28 +105,29 @@ func (r *Relay) tellOfStoppedRuns(now time.Time) {
 // that they match, and their number is returned. Nothing is ever approved this way.
 func (r *Relay) ApplyPolicy(ctx context.Context) (refused int, err error) {
 	var (
-		open     []*Held
-		requests []Request
+		open   []*Held
+		copies []Held
 	)
 	if err := r.rt.Journal.Change(func(now time.Time) {
 		r.reloads.Add(1)
 		r.standing.prune(now)
 		open = r.requests.where((*Held).canBeRefused)
-		for _, e := range open {
-			requests = append(requests, e.Request())
+		copies = make([]Held, len(open))
+		for i, h := range open {
+			copies[i] = *h
 		}
 	}); err != nil {
 		return 0, err
 	}
 
-	// Questions never change, so the slow part needs no lock.
+	// The slow part reads the copies, and so needs no lock.
 	verdicts := make([][]Verdict, len(open))
-	for i := range requests {
-		verdicts[i] = r.newRefusals(&requests[i])
+	for i := range copies {
+		verdicts[i] = r.newRefusals(new(copies[i].Request()))
 	}
 	err = r.rt.Journal.Record(ctx, func(now time.Time) {
-		for i, e := range open {
-			if r.refuseByRule(e, verdicts[i], now) {
+		for i, h := range open {
+			if r.refuseByRule(h, verdicts[i], now) {
 				refused++
 			}
 		}
@@ -146,15 +147,15 @@ func (r *Relay) newRefusals(request *Request) []Verdict {
 
 // refuseByRule has the first of the rules with room under its cap refuse an open request,
 // and reports whether one did.
-func (r *Relay) refuseByRule(e *Held, refusals []Verdict, now time.Time) bool {
-	if !e.canBeRefused() {
+func (r *Relay) refuseByRule(h *Held, refusals []Verdict, now time.Time) bool {
+	if !h.canBeRefused() {
 		return false
 	}
-	verdict, found := r.caps.Choose(refusals, e.ReceivedAt)
+	verdict, found := r.caps.Choose(refusals, h.ReceivedAt)
 	if found {
 		// Only one charge is stored, and that of an approval which may have been taken matters more.
-		e.Amend(func(s *Status) { s.Charged = cmp.Or(s.Charged, verdict.Rule) })
-		r.decide(e, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
+		h.Amend(func(s *Status) { s.Charged = cmp.Or(s.Charged, verdict.Rule) })
+		r.decide(h, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
 	}
 	return found
 }

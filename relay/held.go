@@ -60,7 +60,7 @@ func (h *Held) pack(r *Request) {
 	s := &r.Secrets
 	text := packer(room[:0]).
 		add(r.Agent, r.Run, s.ReviewURL).addRepeated(r.ID, s.Link, s.DecisionURL, s.Token).
-		add(r.PolicyHash, string(r.Fingerprint[:]), r.Tool).addRepeated(r.Subject).add(strconv.Itoa(len(r.Findings)))
+		add(strconv.Itoa(len(r.Findings)), r.PolicyHash, string(r.Fingerprint[:]), r.Tool).addRepeated(r.Subject)
 	for _, f := range r.Findings {
 		text = text.addRepeated(f.RuleID, f.Action).add(f.Detail)
 	}
@@ -70,12 +70,13 @@ func (h *Held) pack(r *Request) {
 	}
 }
 
-// The places of the first texts in a Held's list.
+// The places of some texts in a Held's list.
 const (
 	agentAt = iota
 	runAt
 	reviewURLAt
 	idAt
+	findingsAt = idAt + 4
 )
 
 // Request returns the request as it stands.
@@ -89,10 +90,11 @@ func (h *Held) Request() Request {
 	text := unpacker{list: h.text}
 	r.Agent, r.Run, s.ReviewURL = text.next(), text.next(), text.next()
 	r.ID, s.Link, s.DecisionURL, s.Token = text.next(), text.next(), text.next(), text.next()
+	findings, _ := strconv.Atoi(text.next())
 	r.PolicyHash = text.next()
 	copy(r.Fingerprint[:], text.next())
 	r.Tool, r.Subject = text.next(), text.next()
-	if findings, _ := strconv.Atoi(text.next()); findings > 0 {
+	if findings > 0 {
 		r.Findings = make([]Finding, findings)
 	}
 	for i := range r.Findings {
@@ -137,10 +139,13 @@ func (h *Held) givesUpAt() (at time.Time) {
 	return at
 }
 
-// TextSize estimates the bytes that the request's text takes in memory.
+// TextSize estimates the bytes that the request's text takes in memory. It counts the room
+// that its findings need in a Request, since that may be far more.
 func (h *Held) TextSize() int {
+	findings, _ := strconv.Atoi(h.text.nth(findingsAt))
+	size := len(h.text) + findings*findingSize
 	if unmasked := h.extras.unmasked; unmasked != nil {
-		return len(h.text) + unmasked.TextSize()
+		size += unmasked.TextSize()
 	}
-	return len(h.text)
+	return size
 }

@@ -69,3 +69,10 @@ func TestAChangeToOneStatusReachesNoOtherRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestFindingsCountTowardTheLimitOnTextEvenWhenEmpty(t *testing.T) {
+	r := Request{Question: Question{Preview: strings.Repeat("a", 5000), Findings: make([]Finding, 1000)}}
+	if got := hold(&r, bareGuard{}).TextSize(); got < r.TextSize() {
+		t.Errorf("it counts as %d bytes, and takes %d as a Request", got, r.TextSize())
+	}
+}

@@ -54,9 +54,9 @@ type StandingView struct {
 func (r *Relay) Inbox(p Person, filter InboxFilter) (inbox Inbox, err error) {
 	inbox.Agents = map[string]int{}
 	err = r.rt.Journal.Change(func(now time.Time) {
-		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(e *Held) bool {
-			inbox.Agents[e.Agent()]++
-			return filter.Agent != "" && e.Agent() != filter.Agent || filter.Run != "" && e.Run() != filter.Run
+		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(h *Held) bool {
+			inbox.Agents[h.Agent()]++
+			return filter.Agent != "" && h.Agent() != filter.Agent || filter.Run != "" && h.Run() != filter.Run
 		})
 		inbox.Open = len(open)
 		inbox.Rows, inbox.MoreRows = rowsOf(open, p, filter.MaxRows)
@@ -107,16 +107,16 @@ func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 	slices.SortFunc(open, moreUrgent)
 	var groups [][]*Held
 	index := map[rowKey]int{}
-	for _, e := range open {
-		key := rowKey{call: e.Call, quorum: e.Route.Quorum, note: e.Status().Note, approved: VoterNames(e.Status().Votes)}
-		if e.Call == (CallKey{}) || e.Decision() != nil {
-			key.alone = e.Seq
+	for _, h := range open {
+		key := rowKey{call: h.Call, quorum: h.Route.Quorum, note: h.Status().Note, approved: VoterNames(h.Status().Votes)}
+		if h.Call == (CallKey{}) || h.Decision() != nil {
+			key.alone = h.Seq
 		}
 		i, known := index[key]
 		if !known {
 			i, index[key], groups = len(groups), len(groups), append(groups, nil)
 		}
-		groups[i] = append(groups[i], e)
+		groups[i] = append(groups[i], h)
 	}
 
 	for _, waits := range []bool{true, false} {
@@ -128,8 +128,8 @@ func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 			default:
 				row := Row{Request: group[0].Request(), Waits: waits, Members: make([]Member, len(group))}
 				row.Secrets = Secrets{}
-				for i, e := range group {
-					row.Members[i] = Member{e.ID(), e.Run()}
+				for i, h := range group {
+					row.Members[i] = Member{h.ID(), h.Run()}
 				}
 				rows = append(rows, row)
 			}
@@ -139,7 +139,7 @@ func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 }
 
 // waitsFor reports whether an open request still needs this person's answer.
-func (e *Held) waitsFor(p Person) bool { return e.Decision() == nil && !e.hasVoteOf(p) }
+func (h *Held) waitsFor(p Person) bool { return h.Decision() == nil && !h.hasVoteOf(p) }
 
 func moreUrgent(a, b *Held) int {
 	return cmp.Or(schedule.Compare(a.Deadline(), b.Deadline()), cmp.Compare(a.Seq, b.Seq))

@@ -32,7 +32,7 @@ type Outbox interface {
 // OutboxEvents is all that the outbox tells of an open request, and the one thing that
 // it asks. The journal's lock is held.
 type OutboxEvents interface {
-	// Queued means that only a working channel's rate limit or pace holds its card back.
+	// Queued means that its card only waits its turn in a working channel.
 	Queued(r *Held, now time.Time)
 	// Shown means that its first card is in chat.
 	Shown(r *Held, now time.Time)

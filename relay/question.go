@@ -64,12 +64,14 @@ func (q *Question) Profile() *Profile { return q.Guard.Profile() }
 // Describe says what the question is about.
 func (q *Question) Describe() Description { return q.Guard.Describe(q) }
 
+// findingSize is the memory of a Finding, beside its text.
+const findingSize = 48
+
 // TextSize estimates the bytes that the question's text takes in memory.
 func (q *Question) TextSize() int {
 	size := len(q.Agent) + len(q.Run) + len(q.Tool) + len(q.Preview)
 	for _, f := range q.Findings {
-		const headers = 48
-		size += headers + len(f.RuleID) + len(f.Action) + len(f.Detail)
+		size += findingSize + len(f.RuleID) + len(f.Action) + len(f.Detail)
 	}
 	return size
 }

@@ -2,9 +2,11 @@ package relay_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -88,25 +90,52 @@ func TestTheDigestsOfARapidRunShareCommits(t *testing.T) {
 	})
 }
 
-func TestARapidChannelQueuesAtOnceOnlyWhileItsBacklogIsShort(t *testing.T) {
-	inRapidWorld(t, func(*world) chatfake.Fault { return chatfake.Fault{Delay: time.Second} }, func(w *world) {
-		w.flood(160)
-		sleep(100 * time.Millisecond)
-		var queued atomic.Int64
-		const more = 2000
-		for i := range more {
-			p := payloadFor(strconv.Itoa(i), time.Hour)
-			p.Preview = strconv.Itoa(i)
-			go func() {
-				if receipt, _ := w.submit(p); receipt == relay.ReceiptQueued {
-					queued.Add(1)
+// The fourth post hangs, 6 ms into a flood.
+func TestARapidChannelQueuesAtOnceOnlyWhileItKeepsUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		after       time.Duration
+		least, most int64
+	}{"as the post begins": {10 * time.Millisecond, 500, 1900}, "once it is overdue": {100 * time.Millisecond, 0, 0}} {
+		t.Run(name, func(t *testing.T) {
+			inRapidWorld(t, func(*world) chatfake.Fault { return chatfake.Fault{Delay: time.Second} }, func(w *world) {
+				w.flood(160)
+				sleep(c.after)
+				var queued atomic.Int64
+				for i := range 2000 {
+					p := payloadFor(strconv.Itoa(i), time.Hour)
+					p.Preview = strconv.Itoa(i)
+					go func() {
+						if receipt, _ := w.submit(p); receipt == relay.ReceiptQueued {
+							queued.Add(1)
+						}
+					}()
 				}
-			}()
+				if sleep(100 * time.Millisecond); queued.Load() < c.least || queued.Load() > c.most {
+					w.Errorf("%d were queued, want %d to %d", queued.Load(), c.least, c.most)
+				}
+				sleep(10 * time.Second)
+			})
+		})
+	}
+}
+
+func TestWithoutAFloodARapidChannelsRefusalReachesEveryGuard(t *testing.T) {
+	inWorld(t, setup{noWatch: true}, func(w *world) {
+		w.useRapidSlack()
+		must(w.submit(payloadFor("works", time.Hour)))
+		refusal := w.refusal(relay.ClassChannel)
+		refusal.Delay = 10 * time.Millisecond
+		w.chat.SetFault(failing(chatfake.Post, refusal))
+		var calls sync.WaitGroup
+		for i := range 3 {
+			calls.Go(func() {
+				if receipt, err := w.submit(payloadFor(strconv.Itoa(i), time.Hour)); !errors.Is(err, relay.ErrRefused) {
+					w.Errorf("guard %d heard %q, %v", i, receipt, err)
+				}
+			})
+			sleep(2 * time.Millisecond)
 		}
-		if sleep(100 * time.Millisecond); queued.Load() < more/4 || queued.Load() == more {
-			w.Errorf("%d of %d were queued behind a post that is under way", queued.Load(), more)
-		}
-		sleep(10 * time.Second)
+		calls.Wait()
 	})
 }
 

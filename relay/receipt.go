@@ -21,7 +21,7 @@ type Receipt string
 // The receipts.
 const (
 	ReceiptPosted  Receipt = "posted"
-	ReceiptQueued  Receipt = "queued" // only a working channel's rate limit holds it back
+	ReceiptQueued  Receipt = "queued" // it only waits its turn in a working channel
 	ReceiptDecided Receipt = "decided"
 )
 
@@ -77,28 +77,28 @@ func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, slow 
 
 // acknowledge takes responsibility for a request: from here on it is delivered
 // whatever happens, until it expires.
-func (r *Relay) acknowledge(e *Held, now time.Time) {
-	if !e.Pending() {
+func (r *Relay) acknowledge(h *Held, now time.Time) {
+	if !h.Pending() {
 		return
 	}
-	status := e.Status()
+	status := h.Status()
 	status.Admission = Acknowledged
-	e.status = share(status) // unlike Amend, this allocates nothing
+	h.status = share(status) // unlike Amend, this allocates nothing
 	// At a restart the stored card implies the acknowledgement, which saves a write.
-	if !r.cfg.Outbox.HasShown(e) {
-		r.rt.Journal.Save(e)
+	if !r.cfg.Outbox.HasShown(h) {
+		r.rt.Journal.Save(h)
 	}
-	e.receipt.release(r.rt.Journal.Latest())
-	e.guard.Acknowledged(e, now)
-	r.awaitDeadline(e)
+	h.receipt.release(r.rt.Journal.Latest())
+	h.guard.Acknowledged(h, now)
+	r.awaitDeadline(h)
 }
 
 // issueReceipt returns what the guard hears of a request that is acknowledged or closed.
-// Without e, it is one that had closed before the guard asked again.
-func (r *Relay) issueReceipt(id string, e *Held) (Receipt, error) {
+// Without h, it is one that had closed before the guard asked again.
+func (r *Relay) issueReceipt(id string, h *Held) (Receipt, error) {
 	var status Status
-	if e != nil {
-		status, e.receipt = e.Status(), nil
+	if h != nil {
+		status, h.receipt = h.Status(), nil
 	} else {
 		status, _ = r.requests.status(id)
 	}
@@ -109,7 +109,7 @@ func (r *Relay) issueReceipt(id string, e *Held) (Receipt, error) {
 		return "", fmt.Errorf("%w: %s", ErrUndelivered, status.Cause)
 	case status.Decision != nil && (status.Decision.Automatic() || status.State != Open): // from the inbox, even with no card
 		return ReceiptDecided, nil
-	case e != nil && e.Open() && !r.cfg.Outbox.HasShown(e):
+	case h != nil && h.Open() && !r.cfg.Outbox.HasShown(h):
 		return ReceiptQueued, nil
 	}
 	return ReceiptPosted, nil
@@ -117,16 +117,16 @@ func (r *Relay) issueReceipt(id string, e *Held) (Receipt, error) {
 
 // abandon ends a request whose guard is about to hear that the disk stalled. It stays
 // if another call has had a receipt, or if a decision on it may have left.
-func (r *Relay) abandon(e *Held, now time.Time) {
-	pending := e.receipt
+func (r *Relay) abandon(h *Held, now time.Time) {
+	pending := h.receipt
 	if pending == nil {
 		return
 	}
-	if e.Decision() != nil {
-		if !e.Decision().Automatic() || pending.decision.Ended() {
+	if h.Decision() != nil {
+		if !h.Decision().Automatic() || pending.decision.Ended() {
 			return
 		}
-		r.dropDecision(e, false)
+		r.dropDecision(h, false)
 	}
-	r.close(e, Undelivered, "the database did not record it in time", now)
+	r.close(h, Undelivered, "the database did not record it in time", now)
 }

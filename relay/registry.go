@@ -25,12 +25,12 @@ type visitors struct {
 	outsiders        []string // who is already recorded for opening it without being an approver
 }
 
-func (e *Held) visited() *visitors {
-	if more := *e.extras; more.visitors == nil {
+func (h *Held) visited() *visitors {
+	if more := *h.extras; more.visitors == nil {
 		more.visitors = &visitors{}
-		e.extras = new(more)
+		h.extras = new(more)
 	}
-	return e.extras.visitors
+	return h.extras.visitors
 }
 
 // closedRequest is what stays in memory of a closed request: enough to give a repeat
@@ -65,8 +65,8 @@ func newRegistry(lastSeq int64) registry {
 
 // status returns what is known of how the request with an ID stands.
 func (g *registry) status(id string) (_ Status, found bool) {
-	if e := g.open[id]; e != nil {
-		return e.Status(), true
+	if h := g.open[id]; h != nil {
+		return h.Status(), true
 	}
 	if c := g.closed[id]; c != nil {
 		return Status{State: c.state, Admission: c.admission, Cause: c.cause, Decision: c.decision}, true
@@ -76,8 +76,8 @@ func (g *registry) status(id string) (_ Status, found bool) {
 
 // fingerprint returns that of the request with an ID.
 func (g *registry) fingerprint(id string) (_ Fingerprint, found bool) {
-	if e := g.open[id]; e != nil {
-		return e.Request().Fingerprint, true
+	if h := g.open[id]; h != nil {
+		return h.Request().Fingerprint, true
 	}
 	if c := g.closed[id]; c != nil {
 		return c.fingerprint, true
@@ -98,27 +98,27 @@ func (g *registry) nextSeq() int64 {
 	return g.lastSeq
 }
 
-func (g *registry) add(e *Held) {
-	g.open[e.ID()] = e
-	g.bySource[e.Profile().Source]++
-	g.routes[e.Route]++
-	g.openText += e.TextSize()
+func (g *registry) add(h *Held) {
+	g.open[h.ID()] = h
+	g.bySource[h.Profile().Source]++
+	g.routes[h.Route]++
+	g.openText += h.TextSize()
 }
 
-func (g *registry) remove(e *Held) {
-	delete(g.open, e.ID())
-	g.bySource[e.Profile().Source]--
-	if g.routes[e.Route]--; g.routes[e.Route] == 0 {
-		delete(g.routes, e.Route)
+func (g *registry) remove(h *Held) {
+	delete(g.open, h.ID())
+	g.bySource[h.Profile().Source]--
+	if g.routes[h.Route]--; g.routes[h.Route] == 0 {
+		delete(g.routes, h.Route)
 	}
-	g.openText -= e.TextSize()
+	g.openText -= h.TextSize()
 }
 
 // where lists the open requests that pass a test, in order of arrival.
 func (g *registry) where(test func(*Held) bool) (found []*Held) {
-	for _, e := range g.open {
-		if test(e) {
-			found = append(found, e)
+	for _, h := range g.open {
+		if test(h) {
+			found = append(found, h)
 		}
 	}
 	slices.SortFunc(found, func(a, b *Held) int { return cmp.Compare(a.Seq, b.Seq) })
@@ -131,9 +131,9 @@ func (g *registry) namedBy(p Person, now time.Time) (found []*Held) {
 	for route := range g.routes {
 		names[route] = route.Names(p)
 	}
-	for _, e := range g.open {
-		if names[e.Route] && e.ExpiresAt.After(now) {
-			found = append(found, e)
+	for _, h := range g.open {
+		if names[h.Route] && h.ExpiresAt.After(now) {
+			found = append(found, h)
 		}
 	}
 	return found
@@ -152,11 +152,11 @@ func (g *registry) recentFor(p Person) (found []Request) {
 	return found[:min(len(found), maxRecent)]
 }
 
-func (g *registry) rememberClosed(e *Held) {
-	r := e.Request()
+func (g *registry) rememberClosed(h *Held) {
+	r := h.Request()
 	g.closed[strings.Clone(r.ID)] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
 	if len(r.Route.Approvers) > 0 && (r.Decision == nil || !r.Decision.Automatic()) {
-		recent := append(g.recent[r.Route.Name], e)
+		recent := append(g.recent[r.Route.Name], h)
 		g.recent[r.Route.Name] = slices.Delete(recent, 0, max(len(recent)-maxRecent, 0))
 	}
 }

@@ -1,7 +1,7 @@
 // Package relay is the engine: the life of an approval request, from a guard's question
 // to its close. It knows no HTTP, SQL or chat SDK.
 //
-// Relay owns the requests. To follow one, read these files in order:
+// Relay owns the requests, each as a Held (held.go). To follow one, read these files in order:
 //
 //	submit.go    a guard asks, and the request is masked, routed and opened
 //	receipt.go   the guard hears within seconds whether anybody will see it
@@ -71,15 +71,14 @@ type Relay struct {
 	store  Store
 	guards map[Source]Guard
 
-	requests      registry
-	deadlines     schedule.Queue[*Held] // the open requests, by their next
-	deadlineAlarm schedule.Alarm
-	caps          Caps
-	standing      standingAnswers
-	stopped       stoppedRuns
-	lateAudited   map[lateChoice]bool
-	sweeper       schedule.Alarm
-	slowReceipts  schedule.Beat
+	requests     registry
+	deadlines    *schedule.Timetable[*Held] // has each open request at its next deadline
+	caps         Caps
+	standing     standingAnswers
+	stopped      stoppedRuns
+	lateAudited  map[lateChoice]bool
+	sweeper      schedule.Alarm
+	slowReceipts schedule.Beat
 
 	// reloads counts the calls of ApplyPolicy, so that Submit can tell that its plan is out of date.
 	reloads atomic.Int64
@@ -110,7 +109,7 @@ func Start(ctx context.Context, cfg Config, store Store) (*Relay, error) {
 	r.rt = Runtime{Journal: journal, Clock: schedule.NewClock(journal.Change), Workers: workers, Observer: cfg.Observer, Log: cfg.Log}
 	r.standing = standingAnswers{rt: r.rt, policy: cfg.Policy, hashKey: cfg.HashKey}
 	r.stopped.by, r.stopped.alarm.Value = map[run]string{}, r.tellOfStoppedRuns
-	r.sweeper.Value, r.deadlineAlarm.Value = r.sweep, r.checkNextDeadline
+	r.deadlines, r.sweeper.Value = schedule.NewTimetable(r.rt.Clock, r.checkDeadlines), r.sweep
 	return r, journal.Change(func(now time.Time) {
 		r.restore(snapshot, now)
 		r.sweep(now)

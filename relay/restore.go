@@ -19,28 +19,28 @@ func (r *Relay) restore(stored Snapshot, now time.Time) {
 		if request.Charged != "" {
 			r.caps.charge(request.Charged, request.ReceivedAt)
 		}
-		e := hold(request, r.guards[request.Source])
-		if bySeq[e.Seq] = e; e.Open() {
-			open = append(open, e)
+		h := hold(request, r.guards[request.Source])
+		if bySeq[h.Seq] = h; h.Open() {
+			open = append(open, h)
 		} else {
-			r.requests.rememberClosed(e)
+			r.requests.rememberClosed(h)
 		}
 	}
 	r.cfg.Outbox.Start(r.rt, outboxEvents{r}, stored.Postings, bySeq, now)
 
-	for _, e := range open {
-		if r.cfg.Outbox.HasShown(e) {
-			e.Amend(func(s *Status) { s.Admission = Acknowledged })
+	for _, h := range open {
+		if r.cfg.Outbox.HasShown(h) {
+			h.Amend(func(s *Status) { s.Admission = Acknowledged })
 		}
-		if r.open(e, now); e.Status().Admission == Acknowledged {
-			e.guard.Acknowledged(e, now)
+		if r.open(h, now); h.Status().Admission == Acknowledged {
+			h.guard.Acknowledged(h, now)
 		}
 	}
-	for _, e := range open {
-		if e.Open() && e.Decision() != nil {
-			r.resumeDecision(e, now)
+	for _, h := range open {
+		if h.Open() && h.Decision() != nil {
+			r.resumeDecision(h, now)
 		}
-		r.proceed(e, now)
+		r.proceed(h, now)
 	}
 }
 

@@ -58,8 +58,8 @@ func (r *Relay) Review(ctx context.Context, v Visit) (View, error) {
 	effect := Effect{Err: ErrNotFound}
 	var recorded *Commit
 	if err := r.rt.Journal.Change(func(now time.Time) {
-		if e := r.reach(v); e != nil {
-			effect = effectOn(e, v.Person, r.authorise(e, v.Person, "", now))
+		if h := r.reach(v); h != nil {
+			effect = effectOn(h, v.Person, r.authorise(h, v.Person, "", now))
 		} else {
 			recorded = r.rt.Journal.Latest() // the store must hold a close of a moment ago
 		}
@@ -112,22 +112,22 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 	var (
 		journal  = r.rt.Journal
 		effects  = make([]Effect, len(visits))
-		entries  = make([]*Held, len(visits))
+		reached  = make([]*Held, len(visits))
 		attempts = make([]*attempt, len(visits))
 	)
 	if err := journal.Record(ctx, func(now time.Time) {
 		// All are reached first, since deciding one may close another.
 		for i, v := range visits {
-			entries[i] = r.reach(v)
+			reached[i] = r.reach(v)
 		}
 		stopped := map[run]*Held{}
-		for i, e := range entries {
-			if e == nil {
+		for i, h := range reached {
+			if h == nil {
 				continue
 			}
-			id, named := runOf(e)
-			if attempts[i], effects[i].Err = r.vote(e, b.forOutcomes(e.outcomes), now); effects[i].Err == nil && b.Outcome == StopRun && named {
-				stopped[id] = e
+			id, named := runOf(h)
+			if attempts[i], effects[i].Err = r.vote(h, b.forOutcomes(h.outcomes), now); effects[i].Err == nil && b.Outcome == StopRun && named {
+				stopped[id] = h
 			}
 		}
 		if len(stopped) > 0 {
@@ -151,9 +151,9 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 	}
 	var recorded *Commit
 	journal.Conclude(func(time.Time) {
-		for i, e := range entries {
-			if e != nil {
-				effects[i] = effectOn(e, b.Person, effects[i].Err)
+		for i, h := range reached {
+			if h != nil {
+				effects[i] = effectOn(h, b.Person, effects[i].Err)
 			}
 		}
 		recorded = journal.Latest()
@@ -165,7 +165,7 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 	}
 
 	for i, v := range visits {
-		if entries[i] == nil {
+		if reached[i] == nil {
 			effects[i] = r.castLate(ctx, b, v)
 		}
 		effects[i].ID = v.ID
@@ -197,14 +197,14 @@ func (b Ballot) forOutcomes(offered []Outcome) Ballot {
 }
 
 // effectOn leaves out of an effect what its error says that the person may not see.
-func effectOn(e *Held, p Person, err error) Effect {
+func effectOn(h *Held, p Person, err error) Effect {
 	switch {
 	case errors.Is(err, ErrNotApprover):
-		return Effect{Request: Request{Route: e.Route}, Err: err}
+		return Effect{Request: Request{Route: h.Route}, Err: err}
 	case errors.Is(err, ErrClosed):
-		return Effect{Request: endingFor(p, e.Request()), Err: err}
+		return Effect{Request: endingFor(p, h.Request()), Err: err}
 	}
-	request := e.Request()
+	request := h.Request()
 	request.Secrets = Secrets{}
 	return Effect{Request: request, Err: err}
 }
@@ -218,19 +218,19 @@ func (r *Relay) view(request Request, p Person) View {
 	var open *Request
 	r.rt.Journal.Conclude(func(now time.Time) {
 		var next *Held
-		for _, e := range r.requests.namedBy(p, now) {
+		for _, h := range r.requests.namedBy(p, now) {
 			switch {
-			case e.Seq == request.Seq:
-				open = new(e.Request())
-				if r.standing.mayBlock(p, e) {
+			case h.Seq == request.Seq:
+				open = new(h.Request())
+				if r.standing.mayBlock(p, h) {
 					v.Blocks = blockOffers
 				}
-			case e.waitsFor(p):
-				if v.Waiting++; next == nil || moreUrgent(e, next) < 0 {
-					next, v.Next = e, e.ID()
+			case h.waitsFor(p):
+				if v.Waiting++; next == nil || moreUrgent(h, next) < 0 {
+					next, v.Next = h, h.ID()
 				}
-				if e.Call.sameAs(request.Call) {
-					v.Same = append(v.Same, e.ID())
+				if h.Call.sameAs(request.Call) {
+					v.Same = append(v.Same, h.ID())
 				}
 			}
 		}

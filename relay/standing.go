@@ -80,12 +80,12 @@ func (a *StandingAnswer) holdsOn(route *Route) bool {
 
 // decision is what the answer says to one request, or false if the request offers no
 // such outcome. A grant allows just once, so that the guard itself remembers nothing.
-func (a *StandingAnswer) decision(e *Held) (Decision, bool) {
+func (a *StandingAnswer) decision(h *Held) (Decision, bool) {
 	outcomes := []Outcome{Deny, StopRun}
 	if a.Kind == Grant {
 		outcomes = []Outcome{Once, Approve}
 	}
-	i := slices.IndexFunc(outcomes, e.offers)
+	i := slices.IndexFunc(outcomes, h.offers)
 	if i < 0 {
 		return Decision{}, false
 	}

@@ -27,7 +27,7 @@ func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err 
 
 	journal := r.rt.Journal
 	var (
-		e       *Held // nil for the repeat of a closed request
+		h       *Held
 		pending *pendingReceipt
 		slow    <-chan struct{}
 	)
@@ -35,14 +35,11 @@ func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err 
 		if r.reloads.Load() != reloads { // ApplyPolicy has passed over the open requests without this one
 			r.plan(&fresh)
 		}
-		if err = r.admit(&fresh, now); err != nil {
+		if h, err = r.admit(&fresh, now); err != nil {
 			return
 		}
-		if e = fresh.held; e.Seq == 0 { // a repeat
-			e = r.requests.open[s.ID]
-		}
-		if e != nil {
-			pending = e.receipt
+		if h != nil {
+			pending = h.receipt
 		}
 		if pending == nil {
 			pending = newPendingReceipt()
@@ -57,9 +54,9 @@ func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err 
 	stalled, err := r.awaitReceipt(ctx, pending, slow, s.ReceivedAt.Add(DeliveryBudget+storeGrace))
 	journal.Conclude(func(now time.Time) {
 		if err == nil {
-			receipt, err = r.issueReceipt(s.ID, e)
-		} else if stalled && e != nil && !r.rt.Workers.Halted() {
-			r.abandon(e, now)
+			receipt, err = r.issueReceipt(s.ID, h)
+		} else if stalled && h != nil && !r.rt.Workers.Halted() {
+			r.abandon(h, now)
 		}
 	})
 	return receipt, err
@@ -101,54 +98,55 @@ func (r *Relay) plan(fresh *arrival) {
 	fresh.held = hold(&fresh.Request, r.guards[fresh.Source])
 }
 
-// admit opens a request, unless it repeats one that is known.
-func (r *Relay) admit(fresh *arrival, now time.Time) error {
-	e, plan := fresh.held, fresh.plan
-	if fingerprint, known := r.requests.fingerprint(e.ID()); known {
+// admit opens a request, unless it repeats one that is known. It returns the request, or
+// nil for the repeat of a closed one.
+func (r *Relay) admit(fresh *arrival, now time.Time) (*Held, error) {
+	h, plan := fresh.held, fresh.plan
+	if fingerprint, known := r.requests.fingerprint(h.ID()); known {
 		if fingerprint != fresh.Fingerprint {
-			return ErrConflict
+			return nil, ErrConflict
 		}
-		return nil
+		return r.requests.open[h.ID()], nil
 	}
-	if !e.ExpiresAt.After(now) {
-		return fmt.Errorf("%w: it says %s, and the relay's clock says %s",
-			ErrExpired, e.ExpiresAt.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	if !h.ExpiresAt.After(now) {
+		return nil, fmt.Errorf("%w: it says %s, and the relay's clock says %s",
+			ErrExpired, h.ExpiresAt.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
 	}
 	if err := r.requests.checkRoom(r.cfg.Outbox.HeldText()); err != nil {
-		return err
+		return nil, err
 	}
 	verdict, standing := r.answerWithoutAsking(fresh, now)
 	if verdict.Rule == "" && standing == nil {
-		if err := e.guard.Admit(e); err != nil {
-			return err
+		if err := h.guard.Admit(h); err != nil {
+			return nil, err
 		}
 		if len(plan.Verdicts) > 0 {
 			spent := plan.Verdicts[0]
-			e.Amend(func(s *Status) {
+			h.Amend(func(s *Status) {
 				s.Note = fmt.Sprintf("Rule %s has reached its limit of %d an hour.", spent.Rule, spent.MaxPerHour)
 			})
 		}
 	}
 
-	e.Seq = r.requests.nextSeq()
+	h.Seq = r.requests.nextSeq()
 	journal := r.rt.Journal
 	journal.Provisionally(func() {
-		journal.add(e)
-		journal.Audit(e, Event{Kind: EventReceived, Detail: e.Status().Note})
+		journal.add(h)
+		journal.Audit(h, Event{Kind: EventReceived, Detail: h.Status().Note})
 		for _, shadow := range plan.Shadows {
-			journal.Audit(e, Event{Kind: EventShadowed, Actor: ruleActor(shadow.Rule), Outcome: shadow.Outcome})
+			journal.Audit(h, Event{Kind: EventShadowed, Actor: ruleActor(shadow.Rule), Outcome: shadow.Outcome})
 		}
 	})
-	r.open(e, now)
-	e.receipt.decision = journal.Next()
+	r.open(h, now)
+	h.receipt.decision = journal.Next()
 	if standing != nil {
-		r.answerBy(standing, e, now)
+		r.answerBy(standing, h, now)
 	} else if verdict.Rule != "" {
-		e.Amend(func(s *Status) { s.Charged = verdict.Rule })
-		r.decide(e, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
+		h.Amend(func(s *Status) { s.Charged = verdict.Rule })
+		r.decide(h, Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
 	}
-	r.proceed(e, now)
-	return nil
+	r.proceed(h, now)
+	return h, nil
 }
 
 // answerWithoutAsking finds what answers a new request, if anything does, and charges a
@@ -168,20 +166,20 @@ func (r *Relay) answerWithoutAsking(fresh *arrival, now time.Time) (Verdict, *St
 }
 
 // open puts a new or loaded request among the open ones.
-func (r *Relay) open(e *Held, now time.Time) {
-	r.requests.add(e)
-	if e.Pending() {
-		e.receipt = newPendingReceipt()
+func (r *Relay) open(h *Held, now time.Time) {
+	r.requests.add(h)
+	if h.Pending() {
+		h.receipt = newPendingReceipt()
 	}
-	e.guard.Opened(e, now)
+	h.guard.Opened(h, now)
 }
 
 // proceed has a request that is still open shown in chat, and closed in time.
-func (r *Relay) proceed(e *Held, now time.Time) {
-	if r.enforceDeadlines(e, now); e.Open() {
-		r.cfg.Outbox.Update(e, now)
+func (r *Relay) proceed(h *Held, now time.Time) {
+	if r.enforceDeadlines(h, now); h.Open() {
+		r.cfg.Outbox.Update(h, now)
 	}
-	if !e.due.Queued() {
-		r.awaitDeadline(e)
+	if !h.due.Queued() {
+		r.awaitDeadline(h)
 	}
 }

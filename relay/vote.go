@@ -9,43 +9,43 @@ import (
 
 // vote authorises a ballot and counts it. If a decision is then on its way to the guard,
 // it returns the attempt for which the person should wait.
-func (r *Relay) vote(e *Held, b Ballot, now time.Time) (*attempt, error) {
+func (r *Relay) vote(h *Held, b Ballot, now time.Time) (*attempt, error) {
 	// An earlier request of the same press may have covered it, or it has expired and is
 	// open only for a decision that is on its way.
-	if !e.Open() || !e.ExpiresAt.After(now) {
-		return nil, r.voteLate(new(e.Request()), b)
+	if !h.Open() || !h.ExpiresAt.After(now) {
+		return nil, r.voteLate(new(h.Request()), b)
 	}
-	if err := r.authorise(e, b.Person, b.Outcome, now); err != nil {
+	if err := r.authorise(h, b.Person, b.Outcome, now); err != nil {
 		return nil, err
 	}
-	if err := r.checkOffered(e, b); err != nil {
+	if err := r.checkOffered(h, b); err != nil {
 		return nil, err
 	}
 	var err error
 	if b.Outcome.Allows() {
-		err = r.approve(e, b, now)
+		err = r.approve(h, b, now)
 	} else {
-		err = r.refuse(e, b, now)
+		err = r.refuse(h, b, now)
 	}
 	switch {
-	case err != nil || !e.underWay():
+	case err != nil || !h.underWay():
 		return nil, err
-	case e.Status().Objection != nil:
-		return joinAttempt(&e.visited().objectionAttempt), nil
+	case h.Status().Objection != nil:
+		return joinAttempt(&h.visited().objectionAttempt), nil
 	}
-	return joinAttempt(&e.visited().attempt), nil
+	return joinAttempt(&h.visited().attempt), nil
 }
 
 // checkOffered accepts only what the request's page offers this person.
-func (r *Relay) checkOffered(e *Held, b Ballot) error {
+func (r *Relay) checkOffered(h *Held, b Ballot) error {
 	lasting := b.Grant != "" || b.Block != ""
 	switch {
-	case !e.offers(b.Outcome), lasting && !e.Route.Names(b.Person):
+	case !h.offers(b.Outcome), lasting && !h.Route.Names(b.Person):
 		return ErrNotOffered
 	case b.Grant != "" && !b.Outcome.Allows(), b.Block != "" && b.Outcome.Allows():
 		return ErrNotOffered
 	case b.Grant != "":
-		offers, whyNone := r.grantOffers(new(e.Request()))
+		offers, whyNone := r.grantOffers(new(h.Request()))
 		if _, offered := findOffer(offers, b.Grant); !offered {
 			return fmt.Errorf("%w. %s", ErrNotOffered, whyNone)
 		}
@@ -53,33 +53,33 @@ func (r *Relay) checkOffered(e *Held, b Ballot) error {
 		if _, offered := findOffer(blockOffers, b.Block); !offered {
 			return ErrNotOffered
 		}
-		if !r.standing.mayBlock(b.Person, e) {
+		if !r.standing.mayBlock(b.Person, h) {
 			return fmt.Errorf("%w. The policy no longer names you as an approver, so you can refuse but not block", ErrNotOffered)
 		}
 	}
 	return nil
 }
 
-func (r *Relay) approve(e *Held, b Ballot, now time.Time) error {
+func (r *Relay) approve(h *Held, b Ballot, now time.Time) error {
 	switch {
-	case e.Decision() != nil:
-		return r.repeat(e, b, now)
-	case e.hasVoteOf(b.Person):
+	case h.Decision() != nil:
+		return r.repeat(h, b, now)
+	case h.hasVoteOf(b.Person):
 		return ErrAlreadyVoted
 	}
 	vote := b.Person.Vote(b.Outcome)
 	vote.Grant, vote.Note = b.Grant, b.Reason
-	votes := append(slices.Clip(e.Status().Votes), vote)
-	if e.Route.Quorum > 1 {
-		progress := fmt.Sprintf("%d of %d", len(votes), e.Route.Quorum)
+	votes := append(slices.Clip(h.Status().Votes), vote)
+	if h.Route.Quorum > 1 {
+		progress := fmt.Sprintf("%d of %d", len(votes), h.Route.Quorum)
 		if vote.Note != "" {
 			progress += ": " + vote.Note
 		}
-		r.rt.Journal.Audit(e, Event{Kind: EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
+		r.rt.Journal.Audit(h, Event{Kind: EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
 	}
-	if len(votes) < e.Route.Quorum {
-		e.Amend(func(s *Status) { s.Votes = votes })
-		r.revise(e, now)
+	if len(votes) < h.Route.Quorum {
+		h.Amend(func(s *Status) { s.Votes = votes })
+		r.revise(h, now)
 		return nil
 	}
 
@@ -90,42 +90,42 @@ func (r *Relay) approve(e *Held, b Ballot, now time.Time) error {
 		}
 	}
 	// The last vote is not kept, so that it can be cast again if the guard does not take it.
-	r.decide(e, decisionOf(votes, strings.Join(notes, "\n")), now)
+	r.decide(h, decisionOf(votes, strings.Join(notes, "\n")), now)
 	return nil
 }
 
 // refuse needs no quorum, and wins over an approval that the guard has not yet taken.
-func (r *Relay) refuse(e *Held, b Ballot, now time.Time) error {
-	fresh := e.canBeRefused()
+func (r *Relay) refuse(h *Held, b Ballot, now time.Time) error {
+	fresh := h.canBeRefused()
 	if !fresh {
-		if err := r.repeat(e, b, now); err != nil {
+		if err := r.repeat(h, b, now); err != nil {
 			return err
 		}
 	}
 	// The block comes first, so that the refusal's card and page can tell of it.
-	if b.Block != "" && e.Status().Made == nil {
-		r.makeBlock(e, b, now)
-		r.revise(e, now)
+	if b.Block != "" && h.Status().Made == nil {
+		r.makeBlock(h, b, now)
+		r.revise(h, now)
 	}
 	if fresh {
-		r.decide(e, decisionOf([]Vote{b.Person.Vote(b.Outcome)}, b.Reason), now)
+		r.decide(h, decisionOf([]Vote{b.Person.Vote(b.Outcome)}, b.Reason), now)
 	}
 	return nil
 }
 
 // repeat takes a ballot for a request that already has its answer. Only the same outcome
 // is accepted, and it changes nothing, but that its author hurries a retry.
-func (r *Relay) repeat(e *Held, b Ballot, now time.Time) error {
-	current := e.Decision()
-	if e.Status().Objection != nil {
-		current = e.Status().Objection
+func (r *Relay) repeat(h *Held, b Ballot, now time.Time) error {
+	current := h.Decision()
+	if h.Status().Objection != nil {
+		current = h.Status().Objection
 	}
-	if !current.agreesWith(b) || e.Status().Made != nil && !e.status.hasBlockOf(b) {
-		r.recordLate(new(e.Request()), b)
+	if !current.agreesWith(b) || h.Status().Made != nil && !h.status.hasBlockOf(b) {
+		r.recordLate(new(h.Request()), b)
 		return ErrDeciding
 	}
-	if !e.underWay() && current.MadeBy(b.Person) {
-		e.guard.Deliver(e, now)
+	if !h.underWay() && current.MadeBy(b.Person) {
+		h.guard.Deliver(h, now)
 	}
 	return nil
 }
@@ -181,8 +181,8 @@ func lateEvent(by string, outcome Outcome, reason string) Event {
 	return event
 }
 
-func (e *Held) hasVoteOf(p Person) bool {
-	return slices.ContainsFunc(e.Status().Votes, func(v Vote) bool { return v.CastBy(p) })
+func (h *Held) hasVoteOf(p Person) bool {
+	return slices.ContainsFunc(h.Status().Votes, func(v Vote) bool { return v.CastBy(p) })
 }
 
 // decisionOf allows the narrowest scope that any of the votes chose.

@@ -15,7 +15,7 @@ const currentFormat = 2
 
 // schema creates an empty database in the current format.
 //
-// A column exists only for what is searched, and no record repeats a text from one. Everything else is in the records
+// A column exists only for what is searched. Everything else is in the records
 // (status, question, route, secrets, posting, answer), which package record encodes.
 // relay_questions holds the bulky and unchanging part of a request, so that
 // relay_requests stays quick to scan and to update. Text from outside is a {blob},

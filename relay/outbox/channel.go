@@ -18,8 +18,8 @@ const (
 	rapidGap = 20 * time.Millisecond
 	// rapidRun is how many do at most.
 	rapidRun = 8
-	// rapidBacklog is how many messages may wait behind those before guards are made to
-	// wait too, which keeps a flood from outrunning the posts.
+	// rapidBacklog is how many messages a rapid channel may have waiting before its guards
+	// are made to wait too, which keeps a flood from outrunning the posts.
 	rapidBacklog = 64
 )
 
@@ -87,6 +87,13 @@ func (c *channel) postGap() time.Duration {
 // rapid reports whether the channel's cards follow each other within milliseconds.
 func (c *channel) rapid() bool {
 	return c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap
+}
+
+// keepsUpWithFlood reports whether a rapid channel has whole digests waiting, though not too
+// many, and has had a post confirmed just now.
+func (c *channel) keepsUpWithFlood(now time.Time) bool {
+	flooded := len(c.begun) > 1 || c.cards.size >= 1
+	return flooded && c.cards.size < rapidBacklog && now.Sub(c.posts.succeededAt) < rapidGap && c.rapid()
 }
 
 // editGap is the average time between edits at the platform's limit, or zero if no limit

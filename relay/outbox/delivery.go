@@ -154,7 +154,7 @@ func (o *Outbox) enqueue(d *delivery, now time.Time) {
 	b := d.backlog()
 	b.enrol(d)
 	b.add(d, c.releaseTime(d, now), now)
-	if c.rapid() && len(c.begun) > 0 && b.size < rapidBacklog {
+	if c.keepsUpWithFlood(now) {
 		o.tellQueued([]*delivery{d}, now) // at once, so that it is stored as acknowledged, and only once
 	}
 	if it.awaitsReceipt() {

@@ -69,7 +69,7 @@ func (o *Outbox) Update(r *relay.Held, now time.Time) {
 
 // hold keeps heldText in step with whether a closed request is still in a message.
 func (o *Outbox) hold(it *item) {
-	const besidesText = 1500                    // bytes for a request and the outbox's records of it
+	const besidesText = 1000                    // bytes for a request and the outbox's records of it
 	size := it.request.TextSize() + besidesText // a closed request's never changes
 	if it.held {
 		o.heldText -= size

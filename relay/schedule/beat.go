@@ -9,7 +9,8 @@ type Beat struct {
 	next  chan struct{}
 }
 
-// Next returns a channel that is closed after Every at the latest. It needs no lock to be read.
+// Next returns a channel that is closed after Every at the latest. The caller may wait on it
+// after it has let go of the lock.
 func (b *Beat) Next() <-chan struct{} {
 	select {
 	case <-b.next:

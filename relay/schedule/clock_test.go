@@ -10,9 +10,9 @@ import (
 	"gaterelay/relay/schedule"
 )
 
-// Alarms of both kinds are set while the system clock is stepped back and forth.
+// Alarms of both kinds are set, on a Clock or in a Timetable, while the system clock is stepped back and forth.
 func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {
 			step, random := schedule.SteppableClock(t), rand.New(rand.NewPCG(seed, 0))
 			var mu sync.Mutex
@@ -24,6 +24,7 @@ func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
 			}
 			clock, waiting, rung := schedule.NewClock(locked), map[*schedule.Alarm]bool{}, 0
 			defer clock.Stop()
+			timetable := schedule.NewTimetable(clock, func(ring func(time.Time), now time.Time) { ring(now) })
 			set := func(at time.Time) {
 				alarm := &schedule.Alarm{}
 				alarm.Value = func(now time.Time) {
@@ -34,7 +35,11 @@ func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
 					rung++
 				}
 				waiting[alarm] = true
-				clock.Set(alarm, at)
+				if seed%2 == 0 {
+					clock.Set(alarm, at)
+				} else {
+					timetable.Set(alarm, at)
+				}
 			}
 
 			for range 200 {

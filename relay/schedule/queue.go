@@ -25,8 +25,8 @@ type Slot[T any] struct {
 // dateBit marks a slot whose time is a date, and so moves with the system clock.
 const dateBit = 1
 
-// At is the time with which the slot was last put in a queue. One that is centuries
-// ahead reads as Never.
+// At is the time with which the slot was put in its queue. One that is centuries ahead reads
+// as Never. Once the slot has left, a date no longer moves with the system clock.
 func (s *Slot[T]) At() time.Time {
 	from := origin.Load()
 	if s.Queued() {
