@@ -69,6 +69,10 @@ func (u *unpacker) next() string {
 }
 
 func (u *unpacker) number() int {
+	if short := u.list[u.at]; short < 0x80 { // most are, and take one byte
+		u.at++
+		return int(short)
+	}
 	number, width := binary.Uvarint([]byte(u.list[u.at:min(len(u.list), u.at+binary.MaxVarintLen64)]))
 	u.at += width
 	return int(number)

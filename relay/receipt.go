@@ -94,7 +94,7 @@ func (r *Relay) acknowledge(h *Held, now time.Time) {
 }
 
 // issueReceipt returns what the guard hears of a request that is acknowledged or closed.
-// Without h, it is one that had closed before the guard asked again.
+// For one that had closed before the guard asked again, h is nil.
 func (r *Relay) issueReceipt(id string, h *Held) (Receipt, error) {
 	var status Status
 	if h != nil {
