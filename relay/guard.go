@@ -7,7 +7,7 @@ import "time"
 // the agent no longer waits.
 //
 // A Guard serves one Relay, which calls these methods under the journal's lock, so
-// they must not block. A Held can be the key for what the guard knows of it.
+// they must not block. A ByRequest can hold what the guard knows of each request.
 type Guard interface {
 	Presenter
 

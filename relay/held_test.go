@@ -76,3 +76,28 @@ func TestFindingsCountTowardTheLimitOnTextEvenWhenEmpty(t *testing.T) {
 		t.Errorf("it counts as %d bytes, and takes %d as a Request", got, r.TextSize())
 	}
 }
+
+func TestAByRequestAgreesWithAMapAndKeepsNoEmptyPage(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var got ByRequest[int]
+	want := map[int64]*int{}
+	for i := range 20_000 {
+		r := &Held{Seq: random.Int64N(100)}
+		if got.Get(r) != want[r.Seq] {
+			t.Fatalf("step %d: request %d has the wrong value", i, r.Seq)
+		}
+		if random.IntN(2) == 0 {
+			want[r.Seq] = new(i)
+			got.Set(r, want[r.Seq])
+		} else {
+			delete(want, r.Seq)
+			got.Delete(r)
+		}
+	}
+	for seq := range want {
+		got.Delete(&Held{Seq: seq})
+	}
+	if len(got.pages) > 0 {
+		t.Errorf("%d pages are left", len(got.pages))
+	}
+}

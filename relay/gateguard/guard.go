@@ -25,13 +25,13 @@ type Guard struct {
 
 	calls    chan struct{} // holds one value for each decision on its way
 	senders  map[*relay.Held]*sender
-	links    map[*relay.Held]*link
+	links    relay.ByRequest[link]
 	watchers map[string]*watcher // by address
 }
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*relay.Held]*sender{}, links: map[*relay.Held]*link{}, watchers: map[string]*watcher{}}
+	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*relay.Held]*sender{}, watchers: map[string]*watcher{}}
 }
 
 // Start implements relay.Guard.

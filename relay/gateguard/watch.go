@@ -61,7 +61,7 @@ func (g *Guard) watch(r *relay.Held, now time.Time) {
 	}
 	l := &link{request: r, watcher: w}
 	l.slot.Value = l
-	g.links[r] = l
+	g.links.Set(r, l)
 	w.links++
 
 	switch r.Status().LinkTrust {
@@ -76,16 +76,16 @@ func (g *Guard) watch(r *relay.Held, now time.Time) {
 }
 
 func (g *Guard) unwatch(r *relay.Held) {
-	if l := g.links[r]; l != nil {
+	if l := g.links.Get(r); l != nil {
 		l.slot.Leave()
 		l.watcher.links--
-		delete(g.links, r)
+		g.links.Delete(r)
 	}
 }
 
 // StillWaiting reports whether the latest look showed the request open at Gate.
 func (g *Guard) StillWaiting(r *relay.Held) bool {
-	l := g.links[r]
+	l := g.links.Get(r)
 	return l != nil && l.last == LinkLive && !l.watcher.pace.obstructed()
 }
 

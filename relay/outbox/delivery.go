@@ -51,11 +51,11 @@ const (
 func (d *delivery) escalates() bool { return d.purpose == toEscalate }
 
 func (o *Outbox) item(r *relay.Held) *item {
-	it := o.items[r]
+	it := o.items.Get(r)
 	if it == nil {
 		it = &item{request: r}
 		it.deliveries, it.messages = it.deliveryRoom[:0], it.messageRoom[:0]
-		o.items[r] = it
+		o.items.Set(r, it)
 	}
 	return it
 }

@@ -25,7 +25,7 @@ type Outbox struct {
 	rt       relay.Runtime
 	events   relay.OutboxEvents
 
-	items       map[*relay.Held]*item     // the open requests
+	items       relay.ByRequest[item]     // the open requests
 	laterRoutes map[*item]*schedule.Alarm // for those whose route has a fallback or an escalation
 	messages    map[int64]*message
 	channels    map[relay.Destination]*channel
@@ -41,7 +41,6 @@ func New(chats map[string]relay.Chat, previous *Outbox) *Outbox {
 	return &Outbox{
 		chats:       chats,
 		previous:    previous,
-		items:       map[*relay.Held]*item{},
 		laterRoutes: map[*item]*schedule.Alarm{},
 		messages:    map[int64]*message{},
 		channels:    map[relay.Destination]*channel{},
@@ -55,7 +54,7 @@ func (o *Outbox) Update(r *relay.Held, now time.Time) {
 	if r.Open() {
 		o.route(it, now)
 	} else {
-		delete(o.items, r)
+		o.items.Delete(r)
 		o.withdraw(it)
 	}
 	o.announceBlock(it, now)
@@ -84,7 +83,7 @@ func (o *Outbox) HeldText() int { return o.heldText }
 
 // HasShown implements relay.Outbox.
 func (o *Outbox) HasShown(r *relay.Held) bool {
-	it := o.items[r]
+	it := o.items.Get(r)
 	return it != nil && it.shown
 }
 

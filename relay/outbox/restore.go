@@ -27,9 +27,9 @@ func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []r
 		}
 		o.reconcile(m, now)
 	}
-	for r, it := range o.items {
-		if !r.Open() {
-			delete(o.items, r)
+	for _, r := range requests {
+		if it := o.items.Get(r); it != nil && !r.Open() {
+			o.items.Delete(r)
 			o.hold(it)
 		}
 	}
