@@ -72,7 +72,7 @@ func (r *refusal) Error() string {
 func (c httpClient) Do(req *http.Request) (*http.Response, error) {
 	sent := spareDrafts.Get().(*draft)
 	if c.card != nil {
-		if err := sent.form.addBlocks(req, sent.richText(*c.card)); err != nil {
+		if err := sent.addBlocks(req, *c.card); err != nil {
 			return nil, err
 		}
 	}
