@@ -39,11 +39,11 @@ func demoCommand() *cobra.Command {
 				if options.Guard != "" && options.Guard != call.Source {
 					return usagef("the call is for %s; leave out %q", call.Source, options.Guard)
 				}
-				setting := &config.Read().Policy
-				if err := setting.Err(); policyPath == "" && err != nil {
+				cfg := config.Read()
+				if err := cfg.Env.Policy.Err(); policyPath == "" && err != nil {
 					return err
 				}
-				options.Call, options.Policy = &call, cmp.Or(policyPath, setting.Value)
+				options.Call, options.Policy = &call, cmp.Or(policyPath, cfg.Policy)
 			case policyPath != "":
 				return usagef("--policy needs --call")
 			}

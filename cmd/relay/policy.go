@@ -160,7 +160,7 @@ func eachStoredRequest(ctx context.Context, visit func(relay.Request) error) err
 // loadPolicy reads the file at path, or else RELAY_POLICY. Problems with the other
 // settings are for `relay doctor` to report.
 func loadPolicy(cfg *config.Config, path string, againstSettings bool) (*policy.Policy, error) {
-	if path == "" && !cfg.Policy.IsSet() {
+	if path == "" && !cfg.Env.Policy.IsSet() {
 		return nil, usagef("name a policy file, or set RELAY_POLICY")
 	}
 	return loadOptionalPolicy(cfg, path, againstSettings)
@@ -168,12 +168,12 @@ func loadPolicy(cfg *config.Config, path string, againstSettings bool) (*policy.
 
 // loadOptionalPolicy is loadPolicy for a command that can do without a file.
 func loadOptionalPolicy(cfg *config.Config, path string, againstSettings bool) (*policy.Policy, error) {
-	if err := cfg.Policy.Err(); path == "" && err != nil {
+	if err := cfg.Env.Policy.Err(); path == "" && err != nil {
 		return nil, err
 	}
 	env := cfg.PolicyEnvironment()
 	env.Offline = !againstSettings
-	rules, err := policy.Load(cmp.Or(path, cfg.Policy.Value), env)
+	rules, err := policy.Load(cmp.Or(path, cfg.Policy), env)
 	if err != nil {
 		return nil, wording.Listed("the policy has problems", err)
 	}

@@ -40,8 +40,8 @@ func runServe(cmd *cobra.Command, _ []string) error {
 		log.Warn(unknown)
 	}
 	client, clientErr := httpx.NewClient()
-	rules, policyErr := policy.NewLive(cfg.Policy.Value, cfg.PolicyEnvironment())
-	if err == nil || len(cfg.DefaultTargets()) > 0 || cfg.Policy.Value != "" {
+	rules, policyErr := policy.NewLive(cfg.Policy, cfg.PolicyEnvironment())
+	if err == nil || len(cfg.DefaultTargets()) > 0 || cfg.Policy != "" {
 		err = errors.Join(err, policyErr) // otherwise it only repeats that there is no channel
 	}
 	if err = errors.Join(err, clientErr); err != nil {
@@ -52,8 +52,8 @@ func runServe(cmd *cobra.Command, _ []string) error {
 }
 
 func newLogger(cfg *config.Config) *slog.Logger {
-	options := &slog.HandlerOptions{Level: cfg.LogLevel.Value}
-	if cfg.LogJSON.Value {
+	options := &slog.HandlerOptions{Level: cfg.LogLevel}
+	if cfg.LogJSON {
 		return slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, options))

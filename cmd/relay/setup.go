@@ -110,7 +110,8 @@ func setupCommand() *cobra.Command {
 }
 
 func setUpDiscord(cmd *cobra.Command, _ []string) error {
-	token := config.Read().DiscordToken
+	cfg := config.Read()
+	token := &cfg.Env.DiscordToken
 	if err := token.Err(); err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func setUpDiscord(cmd *cobra.Command, _ []string) error {
 		fmt.Fprint(cmd.OutOrStdout(), discordBeforeToken)
 		return fmt.Errorf("%s is not set yet", token.Name)
 	}
-	link, err := discord.InstallURL(token.Value)
+	link, err := discord.InstallURL(cfg.DiscordToken)
 	if err != nil {
 		return fmt.Errorf("%s: %w", token.Name, err)
 	}

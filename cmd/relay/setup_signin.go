@@ -75,11 +75,12 @@ func withSignIn(cmd *cobra.Command, printSteps func(out io.Writer, publicURL str
 		if !*signIn {
 			return install(cmd, args)
 		}
-		out, public := cmd.OutOrStdout(), config.Read().PublicURL
+		out, cfg := cmd.OutOrStdout(), config.Read()
+		public := &cfg.Env.PublicURL
 		if err := public.Err(); err != nil {
 			return err
 		}
-		if err := printSteps(out, cmp.Or(public.Value, examplePublicURL)); err != nil {
+		if err := printSteps(out, cmp.Or(cfg.PublicURL, examplePublicURL)); err != nil {
 			return err
 		}
 		fmt.Fprint(out, lastSignInStep)

@@ -11,7 +11,7 @@ import (
 
 // platform is the settings that every chat platform has.
 type platform struct {
-	token, channel, mentions, apiURL field
+	token, channel, mentions, apiURL *Variable
 
 	syntax policy.Platform // how a policy file names its channels and mentions
 	target relay.Target    // the default channel, which may be empty
@@ -22,20 +22,20 @@ func (c *Config) platforms() []platform {
 		return relay.Target{Destination: relay.Destination{Platform: name, Channel: channel}, Mentions: mentions}
 	}
 	return []platform{{
-		&c.SlackToken, &c.SlackChannel, &c.SlackMention, &c.SlackAPIURL,
+		&c.Env.SlackToken, &c.Env.SlackChannel, &c.Env.SlackMention, &c.Env.SlackAPIURL,
 		policy.Platform{ParseChannel: slack.ParseChannel, ParseMention: slack.ParseMention},
-		target(slack.Platform, c.SlackChannel.Value, c.SlackMention.Value),
+		target(slack.Platform, c.SlackChannel, c.SlackMention),
 	}, {
-		&c.DiscordToken, &c.DiscordChannel, &c.DiscordMention, &c.DiscordAPIURL,
+		&c.Env.DiscordToken, &c.Env.DiscordChannel, &c.Env.DiscordMention, &c.Env.DiscordAPIURL,
 		policy.Platform{ParseChannel: discord.ParseChannel, ParseMention: discord.ParseMention},
-		target(discord.Platform, c.DiscordChannel.Value, c.DiscordMention.Value),
+		target(discord.Platform, c.DiscordChannel, c.DiscordMention),
 	}}
 }
 
 // ChatErr reports the problems with the chat settings alone, for a command that posts
 // without serving a guard. Having no platform at all is not one.
 func (c *Config) ChatErr() error {
-	k := &checker{problems: []error{c.SlackRate.Err()}}
+	k := &checker{problems: []error{c.Env.SlackRate.Err()}}
 	for _, p := range c.platforms() {
 		k.problems = append(k.problems, valueProblems(p.token, p.channel, p.mentions, p.apiURL))
 	}
@@ -48,7 +48,7 @@ func (c *Config) ChatErr() error {
 func (c *Config) DefaultTargets() []relay.Target {
 	var targets []relay.Target
 	for _, p := range c.platforms() {
-		if isSet(p.token) && isSet(p.channel) {
+		if p.token.IsSet() && p.channel.IsSet() {
 			targets = append(targets, p.target)
 		}
 	}

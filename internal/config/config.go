@@ -1,81 +1,156 @@
 // Package config reads the relay's settings from the environment, and checks them
 // all at once. It builds no clients, makes no calls and creates no files.
 //
-// To add a setting, add a line to Config and a row to docs/configuration.md. The field's
-// type says how it is parsed (kinds.go), and rules between settings are in check.go.
+// To add a setting, name its variable in Env, give it a field in Config and a line in
+// parse, and add a row to docs/configuration.md. Rules between settings are in check.go.
 package config
 
-import "errors"
+import (
+	"errors"
+	"log/slog"
+	"time"
 
-// Config is every setting. The tag "unset" gives a field's default. It takes the place of
-// envconfig's "default", which does not apply to a variable that is set but empty. A field
-// without it has the zero Value, which turns its feature off. A field tagged "secret" can
-// also come from the file that NAME_FILE names.
+	"gaterelay/discord"
+	"gaterelay/internal/gate"
+	"gaterelay/slack"
+)
+
+// Config is every setting. A zero value turns its feature off, and a value that was refused
+// is zero too. URLs have no trailing slash.
 type Config struct {
-	Listen        Address   `envconfig:"RELAY_LISTEN" unset:"127.0.0.1:8080"`
-	TLSCertFile   Path      `envconfig:"RELAY_TLS_CERT_FILE"`
-	TLSKeyFile    Path      `envconfig:"RELAY_TLS_KEY_FILE"`
-	Database      Database  `envconfig:"RELAY_DATABASE" unset:"relay.db" secret:"true"`
-	SealKey       SealKey   `envconfig:"RELAY_SEAL_KEY" secret:"true"`
-	AdvertiseURL  URL       `envconfig:"RELAY_ADVERTISE_URL"`
-	Policy        Path      `envconfig:"RELAY_POLICY"`
-	Retention     Retention `envconfig:"RELAY_RETENTION" unset:"never"`
-	MetricsListen Address   `envconfig:"RELAY_METRICS_LISTEN"`
-	LogLevel      LogLevel  `envconfig:"RELAY_LOG_LEVEL" unset:"info"`
-	LogJSON       LogFormat `envconfig:"RELAY_LOG_FORMAT" unset:"text"`
+	Env *Env // what each value was read from, and what is wrong with it
 
-	GateSecret         SharedSecret  `envconfig:"RELAY_GATE_SECRET" secret:"true"`
-	GateSecretPrevious SharedSecret  `envconfig:"RELAY_GATE_SECRET_PREVIOUS" secret:"true"`
-	GateAddresses      GateAddresses `envconfig:"RELAY_GATE_URL"`
-	GateSecretHeader   Header        `envconfig:"RELAY_GATE_SECRET_HEADER"`
-	GateInboundHeader  Header        `envconfig:"RELAY_GATE_INBOUND_HEADER"`
-	GateAuthorization  Token         `envconfig:"RELAY_GATE_AUTHORIZATION" secret:"true"`
-	GateTimeout        Duration      `envconfig:"RELAY_GATE_TIMEOUT" unset:"10m"`
-	GateWatch          Bool          `envconfig:"RELAY_GATE_WATCH" unset:"true"`
-	GateOwnPage        ReviewPage    `envconfig:"RELAY_GATE_REVIEW" unset:"gate"`
+	Listen        string
+	TLSCertFile   string
+	TLSKeyFile    string
+	Database      string // the path of a SQLite file, or a PostgreSQL URL
+	SealKey       string
+	AdvertiseURL  string
+	Policy        string
+	Retention     time.Duration // zero keeps everything
+	MetricsListen string
+	LogLevel      slog.Level
+	LogJSON       bool
 
-	SlackToken   Token         `envconfig:"RELAY_SLACK_TOKEN" secret:"true"`
-	SlackChannel SlackChannel  `envconfig:"RELAY_SLACK_CHANNEL"`
-	SlackMention SlackMentions `envconfig:"RELAY_SLACK_MENTION"`
-	SlackAPIURL  SecureURL     `envconfig:"RELAY_SLACK_API_URL" unset:"https://slack.com/api/"`
-	SlackRate    Rate          `envconfig:"RELAY_SLACK_RATE" unset:"1"`
+	GateSecret         string
+	GateSecretPrevious string
+	GateAddresses      gate.Addresses
+	GateSecretHeader   string
+	GateInboundHeader  string
+	GateAuthorization  func() string // gives the current token; nil if there is none
+	GateTimeout        time.Duration
+	GateWatch          bool
+	GateOwnPage        bool // cards link to the relay's page, and not to Gate's
 
-	DiscordToken   Token           `envconfig:"RELAY_DISCORD_TOKEN" secret:"true"`
-	DiscordChannel DiscordChannel  `envconfig:"RELAY_DISCORD_CHANNEL"`
-	DiscordMention DiscordMentions `envconfig:"RELAY_DISCORD_MENTION"`
-	DiscordAPIURL  SecureURL       `envconfig:"RELAY_DISCORD_API_URL" unset:"https://discord.com/api/"`
+	SlackToken   string
+	SlackChannel string
+	SlackMention []string
+	SlackAPIURL  string
+	SlackRate    float64 // posts a second
 
-	WardcellSecret         SharedSecret `envconfig:"RELAY_WARDCELL_SECRET" secret:"true"`
-	WardcellSecretPrevious SharedSecret `envconfig:"RELAY_WARDCELL_SECRET_PREVIOUS" secret:"true"`
-	WardcellTimeout        Duration     `envconfig:"RELAY_WARDCELL_TIMEOUT" unset:"24h"`
-	MaxPending             Count        `envconfig:"RELAY_MAX_PENDING" unset:"256"`
+	DiscordToken   string
+	DiscordChannel string
+	DiscordMention []string
+	DiscordAPIURL  string
 
-	PublicURL           SecureURL `envconfig:"RELAY_PUBLIC_URL"`
-	Approvers           Approvers `envconfig:"RELAY_APPROVERS"`
-	OIDCIssuer          Issuer    `envconfig:"RELAY_OIDC_ISSUER"`
-	OIDCClientID        Text      `envconfig:"RELAY_OIDC_CLIENT_ID"`
-	OIDCClientSecret    Token     `envconfig:"RELAY_OIDC_CLIENT_SECRET" secret:"true"`
-	OIDCScopes          Scopes    `envconfig:"RELAY_OIDC_SCOPES"`
-	OIDCGroupsClaim     Text      `envconfig:"RELAY_OIDC_GROUPS_CLAIM" unset:"groups"`
-	OIDCTrustEmails     Bool      `envconfig:"RELAY_OIDC_TRUST_EMAILS" unset:"false"`
-	SlackClientID       Text      `envconfig:"RELAY_SLACK_CLIENT_ID"`
-	SlackClientSecret   Token     `envconfig:"RELAY_SLACK_CLIENT_SECRET" secret:"true"`
-	DiscordClientID     Text      `envconfig:"RELAY_DISCORD_CLIENT_ID"`
-	DiscordClientSecret Token     `envconfig:"RELAY_DISCORD_CLIENT_SECRET" secret:"true"`
-	IdentityHeader      Header    `envconfig:"RELAY_IDENTITY_HEADER"`
-	TrustedProxies      List      `envconfig:"RELAY_TRUSTED_PROXIES"`
+	WardcellSecret         string
+	WardcellSecretPrevious string
+	WardcellTimeout        time.Duration
+	MaxPending             int
+
+	PublicURL           string
+	Approvers           ApproverList
+	OIDCIssuer          string // as typed, since it must equal the provider's own spelling
+	OIDCClientID        string
+	OIDCClientSecret    string
+	OIDCScopes          []string
+	OIDCGroupsClaim     string
+	OIDCTrustEmails     bool
+	SlackClientID       string
+	SlackClientSecret   string
+	DiscordClientID     string
+	DiscordClientSecret string
+	IdentityHeader      string
+	TrustedProxies      []string
 }
+
+// parse gives each variable its type and its default.
+func parse(env *Env) *Config {
+	return &Config{
+		Env: env,
+
+		Listen:        valueOr(&env.Listen, parseAddress, "127.0.0.1:8080"),
+		TLSCertFile:   value(&env.TLSCertFile, parsePath),
+		TLSKeyFile:    value(&env.TLSKeyFile, parsePath),
+		Database:      valueOr(&env.Database, parseDatabase, "relay.db"),
+		SealKey:       value(&env.SealKey, parseSealKey),
+		AdvertiseURL:  value(&env.AdvertiseURL, parseURL),
+		Policy:        value(&env.Policy, parsePath),
+		Retention:     value(&env.Retention, parseRetention),
+		MetricsListen: value(&env.MetricsListen, parseAddress),
+		LogLevel:      valueOr(&env.LogLevel, parseLogLevel, slog.LevelInfo),
+		LogJSON:       value(&env.LogJSON, either("text", "json")),
+
+		GateSecret:         value(&env.GateSecret, parseSharedSecret),
+		GateSecretPrevious: value(&env.GateSecretPrevious, parseSharedSecret),
+		GateAddresses:      value(&env.GateAddresses, gate.ParseAddresses),
+		GateSecretHeader:   value(&env.GateSecretHeader, parseHeader),
+		GateInboundHeader:  value(&env.GateInboundHeader, parseHeader),
+		GateAuthorization:  freshToken(&env.GateAuthorization),
+		GateTimeout:        valueOr(&env.GateTimeout, parseDuration, 10*time.Minute),
+		GateWatch:          valueOr(&env.GateWatch, parseBool, true),
+		GateOwnPage:        value(&env.GateOwnPage, either("gate", "relay")),
+
+		SlackToken:   value(&env.SlackToken, parseToken),
+		SlackChannel: value(&env.SlackChannel, slack.ParseChannel),
+		SlackMention: value(&env.SlackMention, mentions(slack.ParseMention)),
+		SlackAPIURL:  valueOr(&env.SlackAPIURL, parseSecureURL, "https://slack.com/api"),
+		SlackRate:    valueOr(&env.SlackRate, parseRate, 1),
+
+		DiscordToken:   value(&env.DiscordToken, parseToken),
+		DiscordChannel: value(&env.DiscordChannel, discord.ParseChannel),
+		DiscordMention: value(&env.DiscordMention, mentions(discord.ParseMention)),
+		DiscordAPIURL:  valueOr(&env.DiscordAPIURL, parseSecureURL, "https://discord.com/api"),
+
+		WardcellSecret:         value(&env.WardcellSecret, parseSharedSecret),
+		WardcellSecretPrevious: value(&env.WardcellSecretPrevious, parseSharedSecret),
+		WardcellTimeout:        valueOr(&env.WardcellTimeout, parseDuration, 24*time.Hour),
+		MaxPending:             valueOr(&env.MaxPending, parseCount, 256),
+
+		PublicURL:           value(&env.PublicURL, parseSecureURL),
+		Approvers:           value(&env.Approvers, parseApprovers),
+		OIDCIssuer:          value(&env.OIDCIssuer, parseIssuer),
+		OIDCClientID:        value(&env.OIDCClientID, parseText),
+		OIDCClientSecret:    value(&env.OIDCClientSecret, parseToken),
+		OIDCScopes:          value(&env.OIDCScopes, parseScopes),
+		OIDCGroupsClaim:     valueOr(&env.OIDCGroupsClaim, parseText, "groups"),
+		OIDCTrustEmails:     value(&env.OIDCTrustEmails, parseBool),
+		SlackClientID:       value(&env.SlackClientID, parseText),
+		SlackClientSecret:   value(&env.SlackClientSecret, parseToken),
+		DiscordClientID:     value(&env.DiscordClientID, parseText),
+		DiscordClientSecret: value(&env.DiscordClientSecret, parseToken),
+		IdentityHeader:      value(&env.IdentityHeader, parseHeader),
+		TrustedProxies:      value(&env.TrustedProxies, parseList),
+	}
+}
+
+// Defaults returns the settings of an empty environment.
+func Defaults() *Config { return parse(newEnv()) }
+
+// Read reads every setting and judges none, for a command that needs only a few of them
+// and asks each one's Variable for its Err. A relay that is to serve uses Load.
+func Read() *Config { return parse(readEnv()) }
 
 // Load reads the settings of a relay that is to serve. Its error has a line for each
 // problem; the Config then holds what could be read, and is good only for finding more.
 func Load() (*Config, error) {
 	c := Read()
-	return c, errors.Join(valueProblems(c.fields()...), c.conflicts())
+	return c, errors.Join(valueProblems(c.Env.All()...), c.conflicts())
 }
 
 // LoadDatabase returns where the database is. Problems with other settings do not count:
 // whoever reads the audit log need not be able to open the other secrets' files.
 func LoadDatabase() (string, error) {
 	c := Read()
-	return c.Database.Value, c.Database.Err()
+	return c.Database, c.Env.Database.Err()
 }

@@ -58,7 +58,7 @@ func file(t *testing.T, content string) string {
 func TestValuesAsPeopleSaveThem(t *testing.T) {
 	for _, saved := range []string{secret + "\n", secret + "\r\n", "\ufeff" + secret, `"` + secret + `"` + "\r", " " + secret} {
 		for _, changes := range []env{{"RELAY_GATE_SECRET": saved}, {"RELAY_GATE_SECRET": "", "RELAY_GATE_SECRET_FILE": file(t, saved)}} {
-			if got := load(t, changes).GateSecret.Value; got != secret {
+			if got := load(t, changes).GateSecret; got != secret {
 				t.Errorf("%q was read as %q", saved, got)
 			}
 		}
@@ -68,11 +68,11 @@ func TestValuesAsPeopleSaveThem(t *testing.T) {
 		"RELAY_GATE_WATCH": "False", "RELAY_LOG_FORMAT": "JSON",
 	})
 	want := &relay.Target{Destination: relay.Destination{Platform: "slack", Channel: "C0123456789"}, Mentions: []string{"U0123456789", "here"}}
-	if diff := cmp.Diff(want, &cfg.DefaultTargets()[0]); diff != "" || cfg.GateWatch.Value || !cfg.LogJSON.Value {
-		t.Errorf("watch %t, JSON %t\n%s", cfg.GateWatch.Value, cfg.LogJSON.Value, diff)
+	if diff := cmp.Diff(want, &cfg.DefaultTargets()[0]); diff != "" || cfg.GateWatch || !cfg.LogJSON {
+		t.Errorf("watch %t, JSON %t\n%s", cfg.GateWatch, cfg.LogJSON, diff)
 	}
-	if cfg.GateTimeout.Value != 24*time.Hour || cfg.WardcellTimeout.Value != 24*time.Hour {
-		t.Errorf("1d is %s, and the default for an empty value %s", cfg.GateTimeout.Value, cfg.WardcellTimeout.Value)
+	if cfg.GateTimeout != 24*time.Hour || cfg.WardcellTimeout != 24*time.Hour {
+		t.Errorf("1d is %s, and the default for an empty value %s", cfg.GateTimeout, cfg.WardcellTimeout)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestNoSettingTakesACommentOrAPlaceholder(t *testing.T) {
 	for text, cause := range map[string]string{
 		secret + " # as in Gate": "comment", " # only for a while": "comment", "${SOME_OTHER_VARIABLE}": "placeholder",
 	} {
-		for _, v := range config.Variables() {
+		for _, v := range config.Defaults().Env.All() {
 			cases := map[string]env{v.Name: {v.Name: text}}
 			if name := v.Name + "_FILE"; v.Secret {
 				cases[name] = env{v.Name: "", name: file(t, text+"\n")}
@@ -188,11 +188,11 @@ func TestValuesThatCannotMeanWhatWasTyped(t *testing.T) {
 		}
 	}
 	setEnv(t, env{"RELAY_DATABASE": "other.db # ours"})
-	if got := config.Read().Database.Value; got != "" {
+	if got := config.Read().Database; got != "" {
 		t.Errorf("a refused database was replaced by %s", got)
 	}
 	for _, path := range []string{"relay.db", "/var/lib/env=prod/relay.db", "./a=b.db", `C:\Gate Relay\relay.db`, "/srv/c#/état.db"} {
-		if got := load(t, env{"RELAY_DATABASE": path}).Database.Value; got != path {
+		if got := load(t, env{"RELAY_DATABASE": path}).Database; got != path {
 			t.Errorf("%s was read as %s", path, got)
 		}
 	}
@@ -200,7 +200,7 @@ func TestValuesThatCannotMeanWhatWasTyped(t *testing.T) {
 
 func TestTheAuthorizationFileIsReadAgain(t *testing.T) {
 	path := file(t, "Bearer first\n")
-	authorization := load(t, env{"RELAY_GATE_AUTHORIZATION_FILE": path}).GateAuthorization.Fresh()
+	authorization := load(t, env{"RELAY_GATE_AUTHORIZATION_FILE": path}).GateAuthorization
 	for _, step := range [][2]string{{"Bearer second\n", "Bearer second"}, {"", "Bearer second"}} {
 		if err := os.WriteFile(path, []byte(step[0]), 0o600); err != nil {
 			t.Fatal(err)
@@ -227,16 +227,16 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var documented []config.Variable
+	var documented []*config.Variable
 	defaults := env{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `(RELAY_\\w+)` \\|(?: `(.*?)`)? \\| (\\*Secret)?").FindAllStringSubmatch(string(page), -1) {
-		documented = append(documented, config.Variable{Name: row[1], Secret: row[3] != ""})
+		documented = append(documented, &config.Variable{Name: row[1], Secret: row[3] != ""})
 		if row[2] != "" {
 			defaults[row[1]] = row[2]
 		}
 	}
-	byName := cmpopts.SortSlices(func(a, b config.Variable) bool { return a.Name < b.Name })
-	if diff := cmp.Diff(config.Variables(), documented, byName, cmpopts.IgnoreUnexported(config.Variable{})); diff != "" {
+	byName := cmpopts.SortSlices(func(a, b *config.Variable) bool { return a.Name < b.Name })
+	if diff := cmp.Diff(config.Defaults().Env.All(), documented, byName, cmpopts.IgnoreUnexported(config.Variable{})); diff != "" {
 		t.Errorf("docs/configuration.md is out of step:\n%s", diff)
 	}
 

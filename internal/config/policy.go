@@ -8,22 +8,22 @@ func (c *Config) PolicyEnvironment() policy.Environment {
 	env := policy.Environment{
 		Platforms:      map[string]policy.Platform{},
 		Default:        c.DefaultTargets(),
-		Approvers:      c.Approvers.Value.Names,
-		AnyoneWithLink: c.Approvers.Value.AnyoneWithLink,
-		SignIn:         len(c.signInWays()) > 0,
+		Approvers:      c.Approvers.Names,
+		AnyoneWithLink: c.Approvers.AnyoneWithLink,
+		SignIn:         c.IdentityHeader != "" || len(c.signInWays()) > 0,
 		SignInWith:     c.signInPlatform(),
-		SignInGroups:   c.OIDCIssuer.IsSet(),
-		Gate:           c.GateSecret.IsSet(),
-		GateOwnPage:    c.GateOwnPage.Value,
-		GateTimeout:    c.GateTimeout.Value,
-		Wardcell:       c.WardcellSecret.IsSet(),
+		SignInGroups:   c.Env.OIDCIssuer.IsSet(),
+		Gate:           c.GateSecret != "" || c.Env.GateSecret.Err() != nil,
+		GateOwnPage:    c.GateOwnPage,
+		GateTimeout:    c.GateTimeout,
+		Wardcell:       c.WardcellSecret != "" || c.Env.WardcellSecret.Err() != nil,
 	}
 	for _, p := range c.platforms() {
-		p.syntax.Configured = isSet(p.token)
+		p.syntax.Configured = p.token.IsSet()
 		env.Platforms[p.target.Platform] = p.syntax
 	}
 	return env
 }
 
 // ServesGuard reports whether a guard's secret is set, as it is where a relay runs.
-func (c *Config) ServesGuard() bool { return anySet(&c.GateSecret, &c.WardcellSecret) }
+func (c *Config) ServesGuard() bool { return anySet(&c.Env.GateSecret, &c.Env.WardcellSecret) }

@@ -17,8 +17,9 @@ var serviceLink = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d
 // Unknown describes each RELAY_ variable that nothing reads, most likely a typo.
 func Unknown() []string {
 	known := []string{"RELAY_URL", "RELAY_SANDBOX_NAME"} // the plugin's
-	for _, v := range Variables() {
-		if known = append(known, v.Name); v.Secret {
+	for _, v := range newEnv().All() {
+		known = append(known, v.Name)
+		if v.Secret {
 			known = append(known, v.Name+envvalue.FileSuffix)
 		}
 	}

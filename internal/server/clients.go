@@ -21,18 +21,18 @@ type Clients struct {
 // NewClients builds the clients that cfg describes, all on one HTTP client.
 func NewClients(cfg *config.Config, client *http.Client) Clients {
 	chats := map[string]relay.Chat{}
-	if token := cfg.SlackToken.Value; token != "" {
-		chats[slack.Platform] = slack.New(slack.Config{Token: token, APIURL: cfg.SlackAPIURL.Value, Rate: cfg.SlackRate.Value, HTTP: client})
+	if token := cfg.SlackToken; token != "" {
+		chats[slack.Platform] = slack.New(slack.Config{Token: token, APIURL: cfg.SlackAPIURL, Rate: cfg.SlackRate, HTTP: client})
 	}
-	if token := cfg.DiscordToken.Value; token != "" {
-		chats[discord.Platform] = discord.New(discord.Config{Token: token, APIURL: cfg.DiscordAPIURL.Value, HTTP: client})
+	if token := cfg.DiscordToken; token != "" {
+		chats[discord.Platform] = discord.New(discord.Config{Token: token, APIURL: cfg.DiscordAPIURL, HTTP: client})
 	}
 	return Clients{HTTP: client, Chats: chats, Gate: gate.New(gate.Config{
-		Addresses:     cfg.GateAddresses.Value,
+		Addresses:     cfg.GateAddresses,
 		HTTP:          client,
-		InboundHeader: cfg.GateInboundHeader.Value,
-		SecretHeader:  cfg.GateSecretHeader.Value,
-		Authorization: cfg.GateAuthorization.Fresh(),
+		InboundHeader: cfg.GateInboundHeader,
+		SecretHeader:  cfg.GateSecretHeader,
+		Authorization: cfg.GateAuthorization,
 	})}
 }
 

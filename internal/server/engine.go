@@ -36,17 +36,17 @@ func (s *Server) startEngine(ctx context.Context, store relay.Store, previous *e
 	}
 	e = &engine{
 		outbox:   outbox.New(s.clients.Chats, previousOutbox),
-		wardcell: wardcellguard.New(wardcellguard.Config{MaxQuestions: s.cfg.MaxPending.Value, Stopping: s.stopping}),
+		wardcell: wardcellguard.New(wardcellguard.Config{MaxQuestions: s.cfg.MaxPending, Stopping: s.stopping}),
 	}
-	gate := gateguard.New(gateguard.Config{Client: s.clients.Gate, Watch: s.cfg.GateWatch.Value})
+	gate := gateguard.New(gateguard.Config{Client: s.clients.Gate, Watch: s.cfg.GateWatch})
 	e.Relay, err = relay.Start(ctx, relay.Config{
 		Policy:        s.policy,
 		Outbox:        e.outbox,
 		Guards:        []relay.Guard{gate, e.wardcell},
 		Observer:      s.metrics,
 		Log:           s.log,
-		IssueLink:     review.Issuer(s.cfg.PublicURL.Value),
-		AlwaysOwnPage: s.cfg.GateOwnPage.Value,
+		IssueLink:     review.Issuer(s.cfg.PublicURL),
+		AlwaysOwnPage: s.cfg.GateOwnPage,
 		HashKey:       seal.Derive(s.sealKey, "call keys"),
 	}, store)
 	return e, err

@@ -46,10 +46,10 @@ func (s *Server) ready(w http.ResponseWriter) {
 
 // Probe asks the relay that listens on this machine, at the configured address, whether it is up.
 func Probe(cfg *config.Config) error {
-	if err := cfg.Listen.Err(); err != nil {
+	if err := cfg.Env.Listen.Err(); err != nil {
 		return err
 	}
-	host, port, _ := net.SplitHostPort(cfg.Listen.Value)
+	host, port, _ := net.SplitHostPort(cfg.Listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
@@ -58,11 +58,11 @@ func Probe(cfg *config.Config) error {
 	client := &http.Client{Timeout: 2 * time.Second, Transport: transport}
 	response, err := client.Get(scheme(cfg) + "://" + net.JoinHostPort(host, port) + "/healthz")
 	if err != nil {
-		return fmt.Errorf("no relay at %s: %s", cfg.Listen.Value, httpx.Describe(err))
+		return fmt.Errorf("no relay at %s: %s", cfg.Listen, httpx.Describe(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d", cfg.Listen.Value, response.StatusCode)
+		return fmt.Errorf("%s answered %d", cfg.Listen, response.StatusCode)
 	}
 	return nil
 }

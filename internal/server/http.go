@@ -16,14 +16,14 @@ import (
 // maxConnections does not count those of waiting plugins.
 const maxConnections = 4096
 
-// Listen listens at the address in a setting, and names that setting if it cannot.
-func Listen(address config.Address) (net.Listener, error) {
-	if err := address.Err(); err != nil {
+// Listen listens at an address, and names the variable that gave it if it cannot.
+func Listen(address string, from *config.Variable) (net.Listener, error) {
+	if err := from.Err(); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", address.Value)
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", address.Name, err)
+		return nil, fmt.Errorf("%s: %w", from.Name, err)
 	}
 	return listener, nil
 }
@@ -59,7 +59,7 @@ func ServeOn(server *http.Server, listener net.Listener) error {
 }
 
 func scheme(cfg *config.Config) string {
-	if cfg.TLSCertFile.Value != "" {
+	if cfg.TLSCertFile != "" {
 		return "https"
 	}
 	return "http"
@@ -72,12 +72,12 @@ type Certificate struct {
 
 // Read loads the configured files, and keeps the certificate in use if they are bad.
 func (c *Certificate) Read(cfg *config.Config) error {
-	if cfg.TLSCertFile.Value == "" {
+	if cfg.TLSCertFile == "" {
 		return nil
 	}
-	pair, err := tls.LoadX509KeyPair(cfg.TLSCertFile.Value, cfg.TLSKeyFile.Value)
+	pair, err := tls.LoadX509KeyPair(cfg.TLSCertFile, cfg.TLSKeyFile)
 	if err != nil {
-		return fmt.Errorf("%s and %s: %w", cfg.TLSCertFile.Name, cfg.TLSKeyFile.Name, err)
+		return fmt.Errorf("%s and %s: %w", cfg.Env.TLSCertFile.Name, cfg.Env.TLSKeyFile.Name, err)
 	}
 	c.Store(&pair)
 	return nil

@@ -80,10 +80,10 @@ func (s *Server) lead(ctx context.Context, calls *standby.Handler, advertised st
 // keepSealKey writes a generated key back if its file went with the database's. Without
 // it, the database that was rescued would not open while a request in it is waiting.
 func (s *Server) keepSealKey() {
-	if s.cfg.SealKey.IsSet() {
+	if s.cfg.Env.SealKey.IsSet() {
 		return
 	}
-	if err := seal.EnsureKeyFile(s.cfg.Database.Value+seal.KeySuffix, s.sealKey); err != nil {
+	if err := seal.EnsureKeyFile(s.cfg.Database+seal.KeySuffix, s.sealKey); err != nil {
 		s.log.Error("could not write the seal key's file again", "cause", err)
 	}
 }
@@ -98,7 +98,7 @@ func (s *Server) serveTerm(ctx context.Context, engine *engine, session *store.S
 
 	term, end := context.WithCancel(ctx)
 	var pruner sync.WaitGroup
-	if s.cfg.Retention.Value > 0 {
+	if s.cfg.Retention > 0 {
 		pruner.Go(func() { s.prune(term, session) })
 	}
 	s.awaitEndOfTerm(ctx, engine, session)
@@ -134,7 +134,7 @@ func (s *Server) awaitEndOfTerm(ctx context.Context, engine *engine, session *st
 func (s *Server) prune(ctx context.Context, session *store.Session) {
 	for {
 		now := time.Now()
-		if err := session.Prune(ctx, now.Add(-s.cfg.Retention.Value), now); err != nil && ctx.Err() == nil {
+		if err := session.Prune(ctx, now.Add(-s.cfg.Retention), now); err != nil && ctx.Err() == nil {
 			s.log.Error("could not delete old requests", "cause", err)
 		}
 		if !schedule.Pause(ctx, pruneInterval) {

@@ -21,20 +21,20 @@ func (s *Server) routes(engine *engine) *mux.Router {
 	webhookin.Mount(router, s.metrics.CountWebhooks(&webhookin.Handler{
 		Relay:      engine,
 		Auth:       s.webhookAuth,
-		Allows:     cfg.GateAddresses.Value.Allows,
-		OwnPage:    cfg.GateOwnPage.Value,
-		Timeout:    cfg.GateTimeout.Value,
+		Allows:     cfg.GateAddresses.Allows,
+		OwnPage:    cfg.GateOwnPage,
+		Timeout:    cfg.GateTimeout,
 		ReceivedAt: standby.ReceivedAt,
 		Log:        s.log,
 	}))
 	handler.New(handler.Config{
 		Relay:      wardcellEngine{engine.Relay, engine.wardcell},
-		Verifier:   signature.New("Authorization", cfg.WardcellSecret.Value, cfg.WardcellSecretPrevious.Value),
-		Timeout:    cfg.WardcellTimeout.Value,
+		Verifier:   signature.New("Authorization", cfg.WardcellSecret, cfg.WardcellSecretPrevious),
+		Timeout:    cfg.WardcellTimeout,
 		ReceivedAt: standby.ReceivedAt,
 		Log:        s.log,
 	}).Mount(router)
-	review.NewHandler(review.Config{Relay: engine, PublicURL: cfg.PublicURL.Value, SignIn: s.signIn, Log: s.log}).Mount(router)
+	review.NewHandler(review.Config{Relay: engine, PublicURL: cfg.PublicURL, SignIn: s.signIn, Log: s.log}).Mount(router)
 	return router
 }
 

@@ -27,8 +27,8 @@ const (
 func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	defer listener.Close()
 	failures := make(chan error, 3)
-	if s.cfg.MetricsListen.Value != "" {
-		metricsListener, err := Listen(s.cfg.MetricsListen)
+	if s.cfg.MetricsListen != "" {
+		metricsListener, err := Listen(s.cfg.MetricsListen, &s.cfg.Env.MetricsListen)
 		if err != nil {
 			return err
 		}
@@ -39,10 +39,10 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 
 	advertised := s.advertiseURL(listener.Addr().(*net.TCPAddr))
 	standbyConfig := standby.Config{
-		SealKey: s.sealKey, AdvertiseURL: advertised, IdentityHeader: s.cfg.IdentityHeader.Value, HTTP: s.clients.HTTP, Log: s.log,
+		SealKey: s.sealKey, AdvertiseURL: advertised, IdentityHeader: s.cfg.IdentityHeader, HTTP: s.clients.HTTP, Log: s.log,
 		Routes: s.routes(new(engine)),
 	}
-	shared := store.IsPostgres(s.cfg.Database.Value)
+	shared := store.IsPostgres(s.cfg.Database)
 	if shared {
 		standbyConfig.Leader = s.db.Leader
 	}
@@ -65,7 +65,7 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 
-	server := NewHTTPServer(s.withHealth(handler.EndPolls(s.stopping, calls)), &s.certificate, s.cfg.MaxPending.Value, s.log)
+	server := NewHTTPServer(s.withHealth(handler.EndPolls(s.stopping, calls)), &s.certificate, s.cfg.MaxPending, s.log)
 	go func() { failures <- ServeOn(server, listener) }()
 	s.log.Info("listening", "address", listener.Addr().String(), "version", version.String(), "policy", s.policy.Current().Summary())
 
@@ -104,8 +104,8 @@ func (s *Server) drain(limit time.Duration) {
 
 // advertiseURL defaults to the listening address, or this machine's name.
 func (s *Server) advertiseURL(address *net.TCPAddr) string {
-	if s.cfg.AdvertiseURL.Value != "" {
-		return s.cfg.AdvertiseURL.Value
+	if s.cfg.AdvertiseURL != "" {
+		return s.cfg.AdvertiseURL
 	}
 	host := address.IP.String()
 	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {

@@ -50,7 +50,7 @@ func serve(ctx context.Context, cfg *config.Config, clients Clients, monitor *he
 	}
 	defer s.Close()
 	s.metrics.ReportHeartbeat(monitor)
-	listener, err := Listen(cfg.Listen)
+	listener, err := Listen(cfg.Listen, &cfg.Env.Listen)
 	if err != nil {
 		return err
 	}

@@ -42,19 +42,19 @@ type Server struct {
 
 // Open prepares a server and opens its database. Nothing is served before Run.
 func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *policy.Live, log *slog.Logger) (_ *Server, err error) {
-	s := &Server{cfg: cfg, clients: clients, log: log, policy: rules, sealKey: cfg.SealKey.Value, webhookAuth: newWebhookAuth(cfg, log), stopping: make(chan struct{})}
+	s := &Server{cfg: cfg, clients: clients, log: log, policy: rules, sealKey: cfg.SealKey, webhookAuth: newWebhookAuth(cfg, log), stopping: make(chan struct{})}
 	if err := s.certificate.Read(cfg); err != nil {
 		return nil, err
 	}
 	if s.sealKey == "" {
-		if s.sealKey, err = seal.KeyFile(cfg.Database.Value + seal.KeySuffix); err != nil {
-			return nil, fmt.Errorf("%s: keep a seal key beside it: %w", cfg.Database.Name, err)
+		if s.sealKey, err = seal.KeyFile(cfg.Database + seal.KeySuffix); err != nil {
+			return nil, fmt.Errorf("%s: keep a seal key beside it: %w", cfg.Env.Database.Name, err)
 		}
 	}
 	if s.signIn, err = NewSignIn(cfg, clients.HTTP, s.sealKey, liveAudience{s}); err != nil {
 		return nil, err
 	}
-	if s.db, err = store.Open(ctx, cfg.Database.Value, s.sealKey); err != nil {
+	if s.db, err = store.Open(ctx, cfg.Database, s.sealKey); err != nil {
 		return nil, err
 	}
 	s.metrics = metrics.New(sources, slices.Sorted(maps.Keys(clients.Chats)), s.engine.Load)
@@ -74,5 +74,5 @@ func (s *Server) Close() {
 }
 
 func newWebhookAuth(cfg *config.Config, log *slog.Logger) *webhookin.Authenticator {
-	return webhookin.NewAuthenticator(signature.New(cfg.GateSecretHeader.Value, cfg.GateSecret.Value, cfg.GateSecretPrevious.Value), log)
+	return webhookin.NewAuthenticator(signature.New(cfg.GateSecretHeader, cfg.GateSecret, cfg.GateSecretPrevious), log)
 }

@@ -22,28 +22,28 @@ type Audience interface {
 
 // NewSignIn builds the way of signing in that cfg describes, or returns nil where nobody signs in.
 func NewSignIn(cfg *config.Config, client *http.Client, sealKey string, audience Audience) (review.SignIn, error) {
-	flow := func(id config.Text, secret config.Token) signin.Config {
+	flow := func(id, secret string) signin.Config {
 		return signin.Config{
-			ClientID: id.Value, ClientSecret: secret.Value,
-			PublicURL: cfg.PublicURL.Value, SealKey: sealKey, HTTP: client, Approvers: audience.Approvers,
+			ClientID: id, ClientSecret: secret,
+			PublicURL: cfg.PublicURL, SealKey: sealKey, HTTP: client, Approvers: audience.Approvers,
 		}
 	}
 	switch {
-	case cfg.IdentityHeader.Value != "":
-		return signin.NewProxy(cfg.IdentityHeader.Value, strings.Join(cfg.TrustedProxies.Value, ","))
-	case cfg.OIDCIssuer.Value != "":
+	case cfg.IdentityHeader != "":
+		return signin.NewProxy(cfg.IdentityHeader, strings.Join(cfg.TrustedProxies, ","))
+	case cfg.OIDCIssuer != "":
 		return signin.NewOIDC(flow(cfg.OIDCClientID, cfg.OIDCClientSecret), signin.OIDC{
-			Issuer:      cfg.OIDCIssuer.Value,
-			Scopes:      cfg.OIDCScopes.Value,
-			GroupsClaim: cfg.OIDCGroupsClaim.Value,
-			TrustEmails: cfg.OIDCTrustEmails.Value,
+			Issuer:      cfg.OIDCIssuer,
+			Scopes:      cfg.OIDCScopes,
+			GroupsClaim: cfg.OIDCGroupsClaim,
+			TrustEmails: cfg.OIDCTrustEmails,
 		})
-	case cfg.SlackClientID.Value != "":
+	case cfg.SlackClientID != "":
 		return signin.NewSlack(flow(cfg.SlackClientID, cfg.SlackClientSecret),
-			signin.Bot{Token: cfg.SlackToken.Value, APIURL: cfg.SlackAPIURL.Value})
-	case cfg.DiscordClientID.Value != "":
+			signin.Bot{Token: cfg.SlackToken, APIURL: cfg.SlackAPIURL})
+	case cfg.DiscordClientID != "":
 		return signin.NewDiscord(flow(cfg.DiscordClientID, cfg.DiscordClientSecret),
-			signin.Bot{Token: cfg.DiscordToken.Value, APIURL: cfg.DiscordAPIURL.Value},
+			signin.Bot{Token: cfg.DiscordToken, APIURL: cfg.DiscordAPIURL},
 			func() []string { return discordChannels(audience) })
 	}
 	return nil, nil

@@ -108,7 +108,7 @@ func newDemo(out io.Writer, options Options) (*demo, error) {
 	if d.folder, err = os.MkdirTemp("", "relay-demo"); err != nil {
 		return nil, err
 	}
-	d.cfg.Database.Set(filepath.Join(d.folder, "relay.db"))
+	d.cfg.Database = filepath.Join(d.folder, "relay.db")
 	if len(d.targets) == 0 {
 		d.targets = []relay.Target{{Destination: relay.Destination{Platform: console.Platform, Channel: "approvals"}}}
 	}

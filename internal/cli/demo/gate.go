@@ -32,7 +32,7 @@ func (d *demo) startWithGate(ctx context.Context) (*gatesim.Gate, error) {
 	}
 	secret := rand.Text()
 	standIn, err := gatesim.New(gatesim.Config{
-		WebhookURL: d.url + "/gate", PublicURL: gateURL, Secret: secret, HTTP: d.http, ApprovalTimeout: d.cfg.GateTimeout.Value,
+		WebhookURL: d.url + "/gate", PublicURL: gateURL, Secret: secret, HTTP: d.http, ApprovalTimeout: d.cfg.GateTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -41,9 +41,9 @@ func (d *demo) startWithGate(ctx context.Context) (*gatesim.Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.cfg.GateSecret.Set(secret)
-	d.cfg.GateSecretHeader.Set(gatesim.DefaultSecretHeader)
-	d.cfg.GateAddresses.Set(addresses)
+	d.cfg.GateSecret = secret
+	d.cfg.GateSecretHeader = gatesim.DefaultSecretHeader
+	d.cfg.GateAddresses = addresses
 	if err := d.startRelay(ctx); err != nil {
 		return nil, err
 	}

@@ -33,12 +33,12 @@ func (d *demo) playInbox(ctx context.Context) error {
 		return err
 	}
 	story := inboxStory{demo: d, plugin: d.enableWardcell("")}
-	d.cfg.PublicURL.Set(yours)
-	d.cfg.GateOwnPage.Set(true)
-	d.cfg.GateTimeout.Set(25 * time.Minute) // time to look around
-	d.cfg.IdentityHeader.Set(identityHeader)
-	d.cfg.TrustedProxies.Set([]string{"127.0.0.1"})
-	d.cfg.Approvers.Set(config.ApproverList{Names: []string{you, colleague}})
+	d.cfg.PublicURL = yours
+	d.cfg.GateOwnPage = true
+	d.cfg.GateTimeout = 25 * time.Minute // time to look around
+	d.cfg.IdentityHeader = identityHeader
+	d.cfg.TrustedProxies = []string{"127.0.0.1"}
+	d.cfg.Approvers = config.ApproverList{Names: []string{you, colleague}}
 	if story.gate, err = d.startWithGate(ctx); err != nil {
 		return err
 	}

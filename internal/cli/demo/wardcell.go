@@ -26,8 +26,8 @@ const wardcellsLines = `{"jsonrpc":"2.0","id":"init","method":"wardcell.init"}
 // enableWardcell has the relay, once it starts, serve the plugin whose settings it returns.
 func (d *demo) enableWardcell(sandbox string) plugin.Config {
 	secret := rand.Text()
-	d.cfg.WardcellSecret.Set(secret)
-	d.cfg.PublicURL.Set(d.url)
+	d.cfg.WardcellSecret = secret
+	d.cfg.PublicURL = d.url
 	return plugin.Config{RelayURL: d.url, Secret: secret, Sandbox: sandbox, HTTP: d.http}
 }
 

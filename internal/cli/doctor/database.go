@@ -14,13 +14,13 @@ import (
 
 // checkDatabase has no time limit of its own, since it reads the whole history.
 func (d *doctor) checkDatabase(ctx context.Context) {
-	if d.cfg.Database.Err() != nil {
+	if d.cfg.Env.Database.Err() != nil {
 		return // already reported
 	}
 	key, err := d.sealKey()
 	var contents store.Contents
 	if err == nil {
-		contents, err = store.Check(ctx, d.cfg.Database.Value, key)
+		contents, err = store.Check(ctx, d.cfg.Database, key)
 	}
 	found := "it opens and can be written, and its " + contents.String() + " are intact"
 	switch {
@@ -39,10 +39,10 @@ func (d *doctor) checkDatabase(ctx context.Context) {
 // sealKey returns the key that a server would use. Where that would make a new key
 // file, it returns a new key and makes no file.
 func (d *doctor) sealKey() (string, error) {
-	if d.cfg.SealKey.Value != "" || store.IsPostgres(d.cfg.Database.Value) {
-		return d.cfg.SealKey.Value, nil
+	if d.cfg.SealKey != "" || store.IsPostgres(d.cfg.Database) {
+		return d.cfg.SealKey, nil
 	}
-	key, err := seal.ReadKeyFile(d.cfg.Database.Value + seal.KeySuffix)
+	key, err := seal.ReadKeyFile(d.cfg.Database + seal.KeySuffix)
 	if errors.Is(err, fs.ErrNotExist) {
 		return rand.Text(), nil
 	}

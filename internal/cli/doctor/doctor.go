@@ -90,15 +90,15 @@ func (d *doctor) examine(ctx context.Context, options Options) {
 		err = errors.Join(err, errors.New(unknown))
 	}
 	d.report("configuration", "every setting is valid", err)
-	if cfg.TLSCertFile.Value != "" {
+	if cfg.TLSCertFile != "" {
 		d.report("certificate", "it loads, and matches its key", new(server.Certificate).Read(cfg))
 	}
-	rules, err := policy.Load(cfg.Policy.Value, cfg.PolicyEnvironment())
+	rules, err := policy.Load(cfg.Policy, cfg.PolicyEnvironment())
 	switch {
 	case err != nil:
 		d.report("policy", "", err)
-	case cfg.Policy.Err() != nil: // already reported
-	case cfg.Policy.Value == "":
+	case cfg.Env.Policy.Err() != nil: // already reported
+	case cfg.Policy == "":
 		d.skip("policy", "no RELAY_POLICY, so every request goes to a person in the default channel")
 	default:
 		d.pass("policy", rules.Summary())
@@ -120,7 +120,7 @@ func (d *doctor) checkGate(ctx context.Context, rules *policy.Policy) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	// The relay never calls Gate unless it watches or decides.
-	calls := d.cfg.GateWatch.Value || d.cfg.GateOwnPage.Value || rules != nil && rules.Decides(relay.SourceGate)
+	calls := d.cfg.GateWatch || d.cfg.GateOwnPage || rules != nil && rules.Decides(relay.SourceGate)
 	for _, check := range d.clients.Gate.Check(ctx) {
 		switch text := check.Address + ": " + check.Detail; {
 		case check.Result == gate.CheckPassed:

@@ -16,21 +16,23 @@ import (
 func (d *doctor) checkAddresses() {
 	running := sync.OnceValue(func() bool { return server.Probe(d.cfg) == nil })
 	var held []net.Listener // together, in case the two addresses overlap
-	for _, address := range []config.Address{d.cfg.Listen, d.cfg.MetricsListen} {
-		if address.Value == "" || address.Err() != nil {
-			continue
+	try := func(address string, from *config.Variable) {
+		if address == "" { // unset, or already reported
+			return
 		}
-		listener, err := server.Listen(address)
+		listener, err := server.Listen(address, from)
 		switch {
 		case err == nil:
 			held = append(held, listener)
-			d.pass("address", address.Value+" is free")
+			d.pass("address", address+" is free")
 		case len(held) == 0 && running():
-			d.skip("address", address.Value+" is in use, and a relay is running")
+			d.skip("address", address+" is in use, and a relay is running")
 		default:
 			d.fail("address", err.Error(), "choose a free port, on an address of this machine, that this user may listen on")
 		}
 	}
+	try(d.cfg.Listen, &d.cfg.Env.Listen)
+	try(d.cfg.MetricsListen, &d.cfg.Env.MetricsListen)
 	for _, listener := range held {
 		_ = listener.Close()
 	}
@@ -40,7 +42,7 @@ const stopTheRelay = "stop the relay while the doctor waits in its place"
 
 // standIn serves handler where the relay would listen, until stop is called.
 func (d *doctor) standIn(handler http.Handler) (at net.Addr, stop func(), err error) {
-	listener, err := server.Listen(d.cfg.Listen)
+	listener, err := server.Listen(d.cfg.Listen, &d.cfg.Env.Listen)
 	if err != nil {
 		return nil, nil, err
 	}

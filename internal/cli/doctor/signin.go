@@ -36,7 +36,7 @@ func (d *doctor) checkSignIn(ctx context.Context, rules *policy.Policy, terminal
 		checking, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
 		d.report("sign-in", "the provider knows this client; its redirect URI must be "+method.RedirectURI(), method.Check(checking))
-		if signin.AnyoneCanJoin(d.cfg.OIDCIssuer.Value) {
+		if signin.AnyoneCanJoin(d.cfg.OIDCIssuer) {
 			d.skip("sign-in", "anyone can get an account at this provider, so only a route's approvers keep strangers out")
 		}
 		if terminal == nil {
@@ -46,7 +46,7 @@ func (d *doctor) checkSignIn(ctx context.Context, rules *policy.Policy, terminal
 		}
 	case *signin.Proxy:
 		if terminal == nil {
-			d.skip("sign-in", "by the header "+d.cfg.IdentityHeader.Value+"; try the proxy with `relay doctor --sign-in`")
+			d.skip("sign-in", "by the header "+d.cfg.IdentityHeader+"; try the proxy with `relay doctor --sign-in`")
 		} else {
 			d.tryProxy(ctx, method, rules)
 		}
@@ -115,10 +115,10 @@ func (d *doctor) tryProxy(ctx context.Context, proxy *signin.Proxy, rules *polic
 		return
 	}
 	defer stop()
-	fmt.Fprintf(d.out, "\nOpen this in a browser, and sign in as an approver:\n\n%s/review/\n\n", d.cfg.PublicURL.Value)
+	fmt.Fprintf(d.out, "\nOpen this in a browser, and sign in as an approver:\n\n%s/review/\n\n", d.cfg.PublicURL)
 	select {
 	case r := <-visits:
-		header := d.cfg.IdentityHeader.Value
+		header := d.cfg.IdentityHeader
 		d.skip("proxy", safetext.Flat(header+": "+strings.Join(r.Header.Values(header), ", ")))
 		visitor, err := proxy.Identify(r)
 		d.reportVisitor(visitor, err, rules)

@@ -18,12 +18,12 @@ import (
 // awaitWebhook takes one real webhook, to check what Gate's documentation leaves unsaid.
 func (d *doctor) awaitWebhook(ctx context.Context) {
 	cfg := d.cfg
-	if cfg.GateSecret.Value == "" {
+	if cfg.GateSecret == "" {
 		d.fail("webhook", "there is no secret to verify one with", "set RELAY_GATE_SECRET")
 		return
 	}
 	// Any header will do here, so that a wrong RELAY_GATE_SECRET_HEADER can be named.
-	auth := webhookin.NewAuthenticator(signature.New("", cfg.GateSecret.Value, cfg.GateSecretPrevious.Value), slog.New(slog.DiscardHandler))
+	auth := webhookin.NewAuthenticator(signature.New("", cfg.GateSecret, cfg.GateSecretPrevious), slog.New(slog.DiscardHandler))
 	var first sync.Once
 	taken := make(chan struct{})
 	router := server.NewRouter()
@@ -67,7 +67,7 @@ func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, auth *we
 	// Answered last, because Gate keeps the link alive only while it waits.
 	defer refuseAsTest(w)
 
-	if want := d.cfg.GateSecretHeader.Value; want != "" && !strings.EqualFold(want, proof.Header) {
+	if want := d.cfg.GateSecretHeader; want != "" && !strings.EqualFold(want, proof.Header) {
 		d.fail("secret", "it came in the header "+proof.Header+", not in "+want, "set RELAY_GATE_SECRET_HEADER="+proof.Header)
 	} else {
 		d.pass("secret", "it came in the header "+proof.Header+inboundAdvice(proof))
@@ -78,7 +78,7 @@ func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, auth *we
 		return
 	}
 	link, origin := submission.Secrets.ReviewURL, webhookin.Origin(submission.Secrets.ReviewURL)
-	if !d.cfg.GateAddresses.Value.Allows(link) {
+	if !d.cfg.GateAddresses.Allows(link) {
 		d.fail("review link", "it leads to "+origin+", outside RELAY_GATE_URL", "if that is your Gate, add it to RELAY_GATE_URL")
 		return
 	}
