@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-          fetch-depth: 0 # the upgrade test builds the first release
+          fetch-depth: 0 # the upgrade tests build the earlier releases
       - uses: actions/cache@v4
         with:
           path: |

@@ -19,6 +19,8 @@ import (
 	"gaterelay/relay"
 )
 
+var probe = []relay.Finding{{RuleID: "probe", Action: "escalate"}}
+
 // escalate starts a story. For Gate it returns when the webhook is delivered or has failed.
 func (w *world) escalate(p plan) *story {
 	s := &story{plan: p}
@@ -33,7 +35,7 @@ func (w *world) escalate(p plan) *story {
 
 	approval, payload, err := w.gates[p.HMAC].Raise(w.t.Context(), gatesim.Ticket{
 		Tool: s.Name, Agent: p.label(), Run: "run", Preview: "SELECT 1" + strings.Repeat(" ", p.Padding),
-		Findings: []relay.Finding{{RuleID: "probe", Action: "escalate"}},
+		Findings: probe,
 	})
 	var answer struct{ Status relay.Receipt }
 	if err == nil && json.Unmarshal([]byte(approval.WebhookBody), &answer) != nil {

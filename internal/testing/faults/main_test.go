@@ -3,6 +3,7 @@ package faults_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,5 +50,14 @@ func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	if !poll(10*time.Millisecond, condition) {
 		t.Fatalf("waited in vain until %s", what)
+	}
+}
+
+func contains(t *testing.T, what, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s does not say %q:\n%s", what, want, text)
+		}
 	}
 }

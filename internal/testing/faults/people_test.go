@@ -117,6 +117,13 @@ func open(c *http.Client, link, person string) (status int, page string) {
 	return fetch(c, request)
 }
 
+func post(link, person string, form url.Values) (status int, page string) {
+	request := must(http.NewRequest(http.MethodPost, link, strings.NewReader(form.Encode())))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set(identityHeader, person)
+	return fetch(client, request)
+}
+
 func ballotForm(target, token string, outcome relay.Outcome) *http.Request {
 	form := url.Values{"token": {token}, "outcome": {string(outcome)}}
 	request := must(http.NewRequest(http.MethodPost, target, strings.NewReader(form.Encode())))

@@ -129,10 +129,7 @@ func (c *seriesCall) answered(a wardcell.Answer) {
 // press posts a form as a named approver, and reports whether it was seen to count.
 func (w *world) press(path string, form url.Values) (counted bool) {
 	w.persist(func() int {
-		request := must(http.NewRequest(http.MethodPost, w.balancer.url+path, strings.NewReader(form.Encode())))
-		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-		request.Header.Set(identityHeader, ana)
-		status, _ := fetch(client, request)
+		status, _ := post(w.balancer.url+path, ana, form)
 		counted = status == http.StatusOK
 		return status
 	})

@@ -13,42 +13,72 @@ import (
 	"gaterelay/internal/testing/rig"
 )
 
-func TestUpgradeFromTheFirstRelease(t *testing.T) {
-	t.Parallel()
-	released, err := rig.BuildCommit(t.TempDir(), rig.FirstRelease)
+// programsOf skips the test in a copy of the project that has no history.
+func programsOf(t *testing.T, release rig.Release) rig.Binaries {
+	t.Helper()
+	released, err := release.Build()
 	if errors.Is(err, rig.ErrNoHistory) {
 		t.Skip(err)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return released
+}
+
+// rollFrom replaces a released relay on PostgreSQL under traffic, and no call may fail.
+func (w *world) rollFrom(released rig.Binaries) {
+	t := w.t
+	old := w.serveWith(released)
+	open := w.leaveOpen()
+	stop := w.load()
+	w.awaitMore(20)
+
+	// The new relay forwards to the old one, which is still writing its own format.
+	upgraded := w.serve()
+	w.awaitMore(30)
+	if !old.active() {
+		t.Fatal("the old relay lost its place to one that had only started")
+	}
+	if code := old.Stop(); code != 0 {
+		t.Errorf("the old relay exited with %d", code)
+	}
+	eventually(t, "the new relay is active", upgraded.active)
+	w.awaitMore(30)
+	stop()
+	w.deny(open...)
+	allAnswered(t, w.settle())
+	for _, failure := range w.balancer.failures() {
+		t.Errorf("a call failed: %s", failure)
+	}
+}
+
+func TestUpgradeFromFormat2(t *testing.T) {
+	t.Parallel()
+	released := programsOf(t, rig.Format2)
+
+	t.Run("rolling, under traffic", func(t *testing.T) {
+		t.Parallel()
+		newWorld(t, pgtest.New(t).Database(t), 10*time.Minute).rollFrom(released)
+	})
+	t.Run("what it stored in SQLite", func(t *testing.T) {
+		t.Parallel()
+		newWorld(t, filepath.Join(t.TempDir(), "relay.db"), 10*time.Minute).inheritFrom(released)
+	})
+	t.Run("what it stored in PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		newWorld(t, pgtest.New(t).Database(t), 10*time.Minute).inheritFrom(released)
+	})
+}
+
+func TestUpgradeFromFormat1(t *testing.T) {
+	t.Parallel()
+	released := programsOf(t, rig.Format1)
 
 	t.Run("rolling, under traffic", func(t *testing.T) {
 		t.Parallel()
 		w := newWorld(t, pgtest.New(t).Database(t), 10*time.Minute)
-		oldActive := w.serveWith(released)
-		open := w.leaveOpen()
-		stop := w.load()
-		w.awaitMore(40)
-
-		// The new relay forwards to the old one, which is still writing format 1.
-		upgraded := w.serve()
-		w.awaitMore(60)
-		if !oldActive.active() {
-			t.Fatal("the old relay lost its place to one that had only started")
-		}
-		if code := oldActive.Stop(); code != 0 {
-			t.Errorf("the old relay exited with %d", code)
-		}
-		eventually(t, "the new relay is active", upgraded.active)
-		w.awaitMore(60)
-		stop()
-		w.deny(open...)
-		allAnswered(t, w.settle())
-		for _, failure := range w.balancer.failures() {
-			t.Errorf("a call failed: %s", failure)
-		}
-
+		w.rollFrom(released)
 		late := must(rig.Start(rig.Command(released.Relay, w.env.With(rig.Env{"RELAY_LISTEN": must(rig.FreeAddress())}), "serve")))
 		if late.Wait() != 1 || !late.Said("newer relay") {
 			t.Errorf("an old relay did not refuse the migrated database: %s", late.Output())

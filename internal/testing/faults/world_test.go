@@ -41,6 +41,7 @@ channels:
   series:  {slack: C0SERIES000}
 routes:
   - {match: {agent: "series*"}, to: [series]}
+  - {match: {agent: pair}, to: [slack], approvers: [ana@example.com, ben@example.com], quorum: 2}
   - {match: {agent: "*-slack"}, to: [slack], fallback: [discord]}
   - {match: {agent: "*-discord"}, to: [discord]}
   - {match: {zone: "*-slack"}, to: [slack], card: full}
@@ -198,11 +199,16 @@ func (w *world) scrape(r *relayProcess) {
 // command runs `relay` with the relays' settings, and returns its output.
 func (w *world) command(args ...string) string {
 	w.t.Helper()
-	output, err := rig.Command(binaries.Relay, w.env, args...).CombinedOutput()
-	if err != nil {
-		w.t.Fatalf("relay %s: %v\n%.4000s", strings.Join(args, " "), err, output)
+	return w.commandWith(binaries, args...)
+}
+
+func (w *world) commandWith(version rig.Binaries, args ...string) string {
+	w.t.Helper()
+	process := must(rig.Start(rig.Command(version.Relay, w.env, args...)))
+	if code := process.Wait(); code != 0 {
+		w.t.Fatalf("relay %s exited with %d:\n%.4000s", strings.Join(args, " "), code, process.Output())
 	}
-	return string(output)
+	return process.Output()
 }
 
 var client = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}

@@ -28,14 +28,21 @@ type Binaries struct{ Relay, Plugin string }
 func Build(folder string) (Binaries, error) { return build("", folder) }
 
 // build compiles the module that holds the folder source, or with "" the working folder.
-func build(source, folder string, flags ...string) (Binaries, error) {
-	cmd := exec.Command("go", "build", "-o", folder+string(filepath.Separator))
-	cmd.Args = append(append(cmd.Args, flags...), "gaterelay/cmd/relay", "gaterelay/cmd/wardcell-plugin")
+func build(source, folder string) (Binaries, error) {
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", folder+string(filepath.Separator))
+	if source != "" {
+		cmd.Args = append(cmd.Args, "-buildvcs=false") // an exported commit is in no repository
+	}
+	cmd.Args = append(cmd.Args, "gaterelay/cmd/relay", "gaterelay/cmd/wardcell-plugin")
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return Binaries{}, fmt.Errorf("go build: %w\n%s", err, output)
 	}
-	return Binaries{Relay: filepath.Join(folder, "relay"), Plugin: filepath.Join(folder, "wardcell-plugin")}, nil
+	return binariesIn(folder), nil
+}
+
+func binariesIn(folder string) Binaries {
+	return Binaries{Relay: filepath.Join(folder, "relay"), Plugin: filepath.Join(folder, "wardcell-plugin")}
 }
 
 // Env is a process's whole environment, so that nothing of the developer's own,
