@@ -1,126 +1,110 @@
 package slack
 
 import (
-	"strconv"
+	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	slackgo "github.com/slack-go/slack"
 
 	"gaterelay/internal/card"
 )
 
-// A message is one rich_text block. Its text elements parse nothing, and an edit may not
-// replace it with another kind of block.
-// See https://docs.slack.dev/reference/block-kit/blocks/rich-text-block.
-//
-// A digest has a hundred elements, so they are written straight from the shapes below, which
-// lineSize measures too. A test holds the result to slack-go's own types.
-
-// shape is the JSON before and after an element's one string.
-type shape struct{ before, after string }
-
-var (
-	shapes = [...]shape{
-		card.Plain:   {`{"type":"text","text":`, `}`},
-		card.Block:   {`{"type":"text","text":`, `}`},
-		card.Strong:  {`{"type":"text","text":`, `,"style":{"bold":true}}`},
-		card.Code:    {`{"type":"text","text":`, `,"style":{"code":true}}`},
-		card.Link:    {`{"type":"link","url":`, `,"text":`}, // then the label
-		card.Mention: {`{"type":"usergroup","usergroup_id":`, `}`},
-		card.Time:    {`{"type":"date","format":"{date_short_pretty} at {time}","fallback":`, `,"timestamp":`}, // then the number
-	}
-	userShape      = shape{`{"type":"user","user_id":`, `}`}
-	broadcastShape = shape{`{"type":"broadcast","range":`, `}`}
+const (
+	// maxText is the most characters in one element.
+	maxText = 3000
+	// shortText is the size under which plain text takes in the next line's, to save an element.
+	shortText = 500
 )
 
-const fallbackTime = "2006-01-02 15:04 UTC"
-
-// blocks is the JSON of a message's blocks, while it is written.
-type blocks struct {
-	json  []byte
-	plain string // of an element that is not yet written, since a line break may still join it
-}
-
-func (b *blocks) writeCard(c card.Card) {
-	b.open(`[{"type":"rich_text","elements":[`)
-	for lines := c.Lines; len(lines) > 0; {
-		if isBlock(lines[0]) {
-			b.open(`{"type":"rich_text_preformatted","border":0,"elements":[`)
-			b.writeElement(lines[0][0])
-			lines = lines[1:]
-		} else {
-			b.open(`{"type":"rich_text_section","elements":[`)
-			for first := true; len(lines) > 0 && !isBlock(lines[0]); first, lines = false, lines[1:] {
-				b.writeLine(lines[0], first)
-			}
-			b.flushPlain()
-		}
-		b.json = append(b.json, `]}`...)
-	}
-	b.json = append(b.json, `]}]`...)
-}
-
-func isBlock(line card.Line) bool { return line[0].Style == card.Block }
-
-// writeLine joins plain text across a line break while it is short. Every element adds to
-// the message's size, and one holds at most 3,000 characters.
-func (b *blocks) writeLine(line card.Line, first bool) {
-	const short = 500
-	if !first {
-		if len(b.plain) >= short {
-			b.flushPlain()
-		}
-		if b.plain += "\n"; line[0].Style == card.Plain {
-			b.plain, line = b.plain+line[0].Text, line[1:]
+// richText makes a card one rich_text block. Its text elements parse nothing, and an edit
+// may not replace it with another kind of block.
+// See https://docs.slack.dev/reference/block-kit/blocks/rich-text-block.
+func richText(c card.Card) *slackgo.RichTextBlock {
+	block := slackgo.NewRichTextBlock("")
+	var section *slackgo.RichTextSection // holds the lines since the last preformatted one
+	for _, line := range c.Lines {
+		line = splitLongText(line)
+		switch {
+		case line[0].Style == card.Block:
+			section = nil
+			block.Elements = append(block.Elements, &slackgo.RichTextPreformatted{Type: slackgo.RTEPreformatted, Elements: elements(line)})
+		case section == nil:
+			section = slackgo.NewRichTextSection(elements(line)...)
+			block.Elements = append(block.Elements, section)
+		default:
+			appendLine(section, line)
 		}
 	}
+	return block
+}
+
+// splitLongText cuts plain text, such as the legend of a varied digest, into pieces that fit
+// in an element even after a short text and a line break.
+func splitLongText(line card.Line) card.Line {
+	const longest = maxText - shortText
+	var split card.Line
 	for _, span := range line {
-		if b.flushPlain(); span.Style == card.Plain {
-			b.plain = span.Text
-		} else {
-			b.writeElement(span)
+		if span.Style != card.Plain || len(span.Text) <= longest {
+			split = append(split, span)
+			continue
+		}
+		for piece := range slices.Chunk([]rune(span.Text), longest) {
+			split = append(split, card.Span{Text: string(piece)})
 		}
 	}
+	return split
 }
 
-func (b *blocks) flushPlain() {
-	if b.plain != "" {
-		b.writeElement(card.Span{Text: b.plain})
-		b.plain = ""
+// appendLine starts a new line in a section. The line break joins the plain text on either
+// side, since every element adds to the message's size.
+func appendLine(section *slackgo.RichTextSection, line card.Line) {
+	lineBreak := "\n"
+	if line[0].Style == card.Plain {
+		lineBreak, line = lineBreak+line[0].Text, line[1:]
 	}
+	last, isText := section.Elements[len(section.Elements)-1].(*slackgo.RichTextSectionTextElement)
+	if isText && last.Style == nil && len(last.Text) < shortText {
+		last.Text += lineBreak
+	} else {
+		section.Elements = append(section.Elements, element(card.Span{Text: lineBreak}))
+	}
+	section.Elements = append(section.Elements, elements(line)...)
 }
 
-func (b *blocks) writeElement(s card.Span) {
-	switch shape := shapes[s.Style]; {
-	case s.Style == card.Link:
-		b.writeShape(shape, s.URL)
-		b.json = append(appendString(b.json, s.Text), '}')
-	case s.Style == card.Time:
-		b.writeShape(shape, time.Unix(s.Unix, 0).UTC().Format(fallbackTime))
-		b.json = append(strconv.AppendInt(b.json, s.Unix, 10), '}')
-	case s.Style == card.Mention && isBroadcast(s.Text):
-		b.writeShape(broadcastShape, s.Text)
-	case s.Style == card.Mention && !isGroup(s.Text):
-		b.writeShape(userShape, s.Text)
+func elements(line card.Line) []slackgo.RichTextSectionElement {
+	all := make([]slackgo.RichTextSectionElement, len(line))
+	for i, span := range line {
+		all[i] = element(span)
+	}
+	return all
+}
+
+func element(s card.Span) slackgo.RichTextSectionElement {
+	switch s.Style {
+	case card.Strong:
+		return slackgo.NewRichTextSectionTextElement(s.Text, &slackgo.RichTextSectionTextStyle{Bold: true})
+	case card.Code:
+		return slackgo.NewRichTextSectionTextElement(s.Text, &slackgo.RichTextSectionTextStyle{Code: true})
+	case card.Link:
+		return slackgo.NewRichTextSectionLinkElement(s.URL, s.Text, nil)
+	case card.Mention:
+		return mention(s.Text)
+	case card.Time:
+		return &slackgo.RichTextSectionDateElement{
+			Type: slackgo.RTSEDate, Timestamp: slackgo.JSONTime(s.Unix), Format: "{date_short_pretty} at {time}",
+			Fallback: new(time.Unix(s.Unix, 0).UTC().Format("2006-01-02 15:04 UTC")),
+		}
 	default:
-		b.writeShape(shape, s.Text)
+		return slackgo.NewRichTextSectionTextElement(s.Text, nil)
 	}
 }
 
-func (b *blocks) writeShape(s shape, text string) {
-	b.open(s.before)
-	b.json = append(appendString(b.json, text), s.after...)
-}
-
-// open begins the next item of a list.
-func (b *blocks) open(json string) {
-	if n := len(b.json); n > 0 && b.json[n-1] != '[' {
-		b.json = append(b.json, ',')
+func mention(who string) slackgo.RichTextSectionElement {
+	switch {
+	case isBroadcast(who):
+		return slackgo.NewRichTextSectionBroadcastElement(who)
+	case isGroup(who):
+		return slackgo.NewRichTextSectionUserGroupElement(who)
 	}
-	b.json = append(b.json, json...)
-}
-
-func appendString(json []byte, text string) []byte {
-	json, _ = jsontext.AppendQuote(json, text) // it only reports bytes that are not UTF-8, which it has replaced
-	return json
+	return slackgo.NewRichTextSectionUserElement(who, nil)
 }

@@ -11,7 +11,7 @@ import (
 	"gaterelay/internal/card"
 )
 
-func TestTheBlocksAreWhatSlackGoWouldSend(t *testing.T) {
+func TestEachStyleBecomesItsElementAndIsMeasuredInFull(t *testing.T) {
 	const awkward = `"},{"type":"broadcast","range":"here"}[\<é😀>` + "\n\x00"
 	long := strings.Repeat("a", 500)
 	c := card.Card{Lines: []card.Line{
@@ -41,15 +41,31 @@ func TestTheBlocksAreWhatSlackGoWouldSend(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var written blocks
-	written.writeCard(c)
-	tree := func(text []byte) (value any) {
-		if err := json.Unmarshal(text, &value); err != nil {
-			t.Fatalf("%v in %s", err, text)
-		}
-		return value
+	got, err := json.Marshal([]slackgo.Block{richText(c)})
+	if diff := cmp.Diff(string(want), string(got)); diff != "" || err != nil {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
-	if diff := cmp.Diff(tree(want), tree(written.json)); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
+	measured := 10_000 - medium.Limit
+	for _, line := range c.Lines {
+		measured += lineSize(line)
+	}
+	if measured < len(got) {
+		t.Errorf("%d bytes were measured as %d", len(got), measured)
+	}
+}
+
+func TestLongPlainTextIsSplitToFitItsElements(t *testing.T) {
+	short, long := strings.Repeat("a", 499), strings.Repeat("é", 6000)
+	block := richText(card.Card{Lines: []card.Line{{{Text: short}}, {{Text: long}}}})
+	var whole strings.Builder
+	for _, e := range block.Elements[0].(*slackgo.RichTextSection).Elements {
+		text := e.(*slackgo.RichTextSectionTextElement).Text
+		if n := len([]rune(text)); n > 3000 {
+			t.Errorf("an element has %d characters", n)
+		}
+		whole.WriteString(text)
+	}
+	if whole.String() != short+"\n"+long {
+		t.Error("the text changed")
 	}
 }

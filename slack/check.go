@@ -14,7 +14,7 @@ import (
 
 // Identify says who the token is, and checks that it may post. Its error is a *relay.ChatError.
 func (c *Client) Identify(ctx context.Context) (string, error) {
-	who, err := c.api(nil).AuthTestContext(ctx)
+	who, err := c.api.AuthTestContext(ctx)
 	if err != nil {
 		_, failure := classify(err)
 		return "", failure
@@ -32,7 +32,7 @@ func (c *Client) CheckChannel(ctx context.Context, channel string) (checked bool
 	if !channelID.MatchString(channel) {
 		return false, nil
 	}
-	info, err := c.api(nil).GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: channel})
+	info, err := c.api.GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: channel})
 	switch {
 	case codeOf(err) == "missing_scope":
 		return false, nil

@@ -5,14 +5,12 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"gaterelay/internal/card"
 	"gaterelay/internal/httpx"
 )
 
@@ -20,11 +18,11 @@ import (
 var errorCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
 // httpClient makes slack-go's HTTP calls and judges their answers, because slack-go takes
-// `{}` for a success, drops Retry-After in places, and decodes the whole echoed message.
+// `{}` for a success, drops Retry-After in places, and reports a message as failed if
+// it cannot decode its echo.
 type httpClient struct {
 	client *http.Client
 	token  string
-	card   *card.Card // the message that is being sent, if any
 }
 
 // lenient keeps an oddity in the echoed message from hiding a success.
@@ -38,18 +36,6 @@ type envelope struct {
 	TS      string         `json:"ts,omitempty"`
 	User    string         `json:"user,omitempty"`
 	Team    string         `json:"team,omitempty"`
-}
-
-// read decodes an answer. The echo of a posted message is nearly all of one, and is left
-// unread if what comes before it is a whole success.
-func (e *envelope) read(body []byte) error {
-	if head, _, found := bytes.Cut(body, []byte(`,"message":{`)); found {
-		if json.Unmarshal(append(slices.Clip(head), '}'), e, lenient) == nil && e.OK && e.TS != "" && e.Channel != nil {
-			return nil
-		}
-		*e = envelope{}
-	}
-	return json.Unmarshal(body, e, lenient)
 }
 
 // refusal is an answer other than success.
@@ -70,21 +56,15 @@ func (r *refusal) Error() string {
 }
 
 func (c httpClient) Do(req *http.Request) (*http.Response, error) {
-	sent := spareDrafts.Get().(*draft)
-	if c.card != nil {
-		if err := sent.addBlocks(req, *c.card); err != nil {
-			return nil, err
-		}
-	}
 	// slack-go puts the token in the body. Slack reads either place, but its emulators only this one.
 	req.Header.Set("Authorization", "Bearer "+c.token)
 	resp, err := httpx.Fetch(c.client, req)
 	if err != nil {
 		return nil, err
 	}
-	defer httpx.Recycle(resp.Body)
 	var answer envelope
-	if answer.read(resp.Body) != nil || !answer.OK || resp.Status != http.StatusOK {
+	err = json.Unmarshal(resp.Body, &answer, lenient)
+	if err != nil || !answer.OK || resp.Status != http.StatusOK {
 		r := &refusal{status: resp.Status}
 		if errorCode.MatchString(answer.Error) {
 			r.code = answer.Error
@@ -92,7 +72,6 @@ func (c httpClient) Do(req *http.Request) (*http.Response, error) {
 		r.retryAfter, _ = time.ParseDuration(resp.Header.Get("Retry-After") + "s")
 		return nil, r
 	}
-	sent.recycle()
 	body, err := json.Marshal(answer, lenient)
 	if err != nil {
 		return nil, err

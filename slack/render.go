@@ -1,8 +1,8 @@
 package slack
 
 import (
+	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"gaterelay/internal/card"
 )
@@ -36,55 +36,12 @@ func notification(c card.Card) string {
 	return text.String()
 }
 
-// elementSize is the JSON around a span's own text, by style.
-var elementSize = func() (sizes [len(shapes)]int) {
-	for style, s := range shapes {
-		sizes[style] = len(s.before + `""` + s.after + `,`)
-	}
-	sizes[card.Link] += len(`""}`)
-	sizes[card.Time] += len(fallbackTime + `253402300799}`)
-	return sizes
-}()
-
-// lineSize is at least what writeLine makes of a line, without encoding it.
+// lineSize is at least what a line adds to a message. Slack does not say in which form it
+// measures one, so this is slack-go's, which escapes the most.
 func lineSize(line card.Line) int {
-	size := len(`\n`)
-	if line[0].Style != card.Plain {
-		size += elementSize[card.Plain]
+	encoded, _ := json.Marshal(elements(splitLongText(line))) // strings and numbers always encode
+	if line[0].Style == card.Plain {
+		return len(encoded) + len(`\n`)
 	}
-	for _, s := range line {
-		size += elementSize[s.Style] + jsonSize(s.Text) + jsonSize(s.URL)
-	}
-	return size
-}
-
-// escapeSize is the most that a JSON encoder adds to each ASCII character. Slack does not
-// say in which form it measures a message.
-var escapeSize = func() (sizes [256]uint8) {
-	for c := range sizes {
-		switch {
-		case c == '"', c == '\\', c == '\n', c == '\t':
-			sizes[c] = 1
-		case c < ' ', c == '<', c == '>', c == '&':
-			sizes[c] = uint8(len(`\u0000`) - 1)
-		}
-	}
-	return sizes
-}()
-
-func jsonSize(text string) int {
-	size := len(text)
-	var bits byte
-	for _, b := range []byte(text) {
-		size, bits = size+int(escapeSize[b]), bits|b
-	}
-	if bits < utf8.RuneSelf {
-		return size
-	}
-	for _, r := range text {
-		if r == '\u2028' || r == '\u2029' || r == '\ufffd' {
-			size += len(`\u0000`) - 1
-		}
-	}
-	return size
+	return len(encoded) + len(`{"type":"text","text":"\n"}`)
 }

@@ -36,8 +36,7 @@ type Config struct {
 
 // Client is a relay.Chat. It is safe for concurrent use.
 type Client struct {
-	apiURL       string
-	http         httpClient
+	api          *slackgo.Client
 	postInterval time.Duration
 }
 
@@ -45,28 +44,21 @@ var _ relay.Chat = (*Client)(nil)
 
 // New returns a client. It makes no call.
 func New(cfg Config) *Client {
-	c := &Client{
-		apiURL: strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/",
-		// The token travels in the body, which a redirect would repeat.
-		http:         httpClient{client: httpx.WithoutRedirects(cfg.HTTP), token: strings.TrimSpace(cfg.Token)},
-		postInterval: time.Second,
-	}
+	token := strings.TrimSpace(cfg.Token)
+	apiURL := strings.TrimRight(cmp.Or(cfg.APIURL, DefaultAPIURL), "/") + "/"
+	// The token travels in the body, which a redirect would repeat.
+	sender := httpClient{client: httpx.WithoutRedirects(cfg.HTTP), token: token}
+	c := &Client{api: slackgo.New(token, slackgo.OptionAPIURL(apiURL), slackgo.OptionHTTPClient(sender)), postInterval: time.Second}
 	if cfg.Rate > 0 {
 		c.postInterval = max(1, time.Duration(float64(time.Second)/cfg.Rate))
 	}
 	return c
 }
 
-// api returns slack-go's client for one call, which sends the card if there is one.
-func (c *Client) api(shown *card.Card) *slackgo.Client {
-	sender := c.http
-	sender.card = shown
-	return slackgo.New(sender.token, slackgo.OptionAPIURL(c.apiURL), slackgo.OptionHTTPClient(sender))
-}
-
-// apiFor returns the client and the options that send a card.
-func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) {
-	return c.api(&shown), []slackgo.MsgOption{
+// messageOptions are the options that send a card.
+func messageOptions(shown card.Card) []slackgo.MsgOption {
+	return []slackgo.MsgOption{
+		slackgo.MsgOptionBlocks(richText(shown)),
 		slackgo.MsgOptionText(notification(shown), false),
 		slackgo.MsgOptionParse(false),
 		// Only the two together stop Slack from fetching the link.
@@ -78,13 +70,13 @@ func (c *Client) apiFor(shown card.Card) (*slackgo.Client, []slackgo.MsgOption) 
 // Post sends a message. A reminder goes in its card's thread if it notifies there and the
 // channel takes replies, and otherwise in the channel.
 func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (ref relay.Ref, _ relay.Hold, err error) {
-	api, options := c.apiFor(medium.Render(m))
+	options := messageOptions(medium.Render(m))
 	inThread := m.ReplyTo.ID != "" && notifiesInThread(m.Mentions)
 	if inThread {
-		ref.Channel, ref.ID, err = api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
+		ref.Channel, ref.ID, err = c.api.PostMessageContext(ctx, channel, append(options, slackgo.MsgOptionTS(m.ReplyTo.ID))...)
 	}
 	if !inThread || slices.Contains(replyRefusals, codeOf(err)) {
-		ref.Channel, ref.ID, err = api.PostMessageContext(ctx, channel, options...)
+		ref.Channel, ref.ID, err = c.api.PostMessageContext(ctx, channel, options...)
 	}
 	if err == nil && ref.Channel != "" && ref.ID != "" {
 		return ref, relay.Hold{}, nil
@@ -104,8 +96,8 @@ func notifiesInThread(mentions []string) bool {
 
 // Edit replaces a message.
 func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
-	api, options := c.apiFor(editMedium.Render(m))
-	if _, _, _, err := api.UpdateMessageContext(ctx, ref.Channel, ref.ID, options...); err != nil {
+	options := messageOptions(editMedium.Render(m))
+	if _, _, _, err := c.api.UpdateMessageContext(ctx, ref.Channel, ref.ID, options...); err != nil {
 		return classify(err)
 	}
 	return relay.Hold{}, nil

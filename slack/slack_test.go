@@ -36,7 +36,6 @@ func failureOf(t *testing.T, err error) *relay.ChatError {
 	return failure
 }
 
-// The blocks are put in the form by the relay, not by slack-go.
 func TestTheFormCarriesEveryByteOfTheBlocks(t *testing.T) {
 	client, fake := start(chatfake.Options{}, chatfake.Fault{})
 	const preview = `a+b c&channel=C0OTHER%20=;#?"\<é😀>`
