@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 
 	"gaterelay/discord"
@@ -11,36 +12,49 @@ import (
 	"gaterelay/slack"
 )
 
+// Platform is a chat platform's client: it posts cards, and the heartbeat and the doctor can
+// try it without posting. Its errors are *relay.ChatErrors.
+type Platform interface {
+	relay.Chat
+	heartbeat.TokenChecker
+	// CheckChannel reports false if only a post could tell whether the bot may use the channel.
+	CheckChannel(ctx context.Context, channel string) (checked bool, err error)
+}
+
+// MentionChecker is a Platform on which a well-formed mention may still ping nobody.
+type MentionChecker interface {
+	// CheckMentions returns a problem for each such mention.
+	CheckMentions(ctx context.Context, channel string, mentions []string) ([]*relay.ChatError, error)
+}
+
+var _ MentionChecker = (*discord.Client)(nil)
+
 // Clients are what a relay calls other services with. Building them makes no call.
 type Clients struct {
-	HTTP  *http.Client          // under every outgoing call
-	Chats map[string]relay.Chat // by platform, for those that have a token
-	Gate  *gate.Client
+	HTTP      *http.Client          // under every outgoing call
+	Platforms map[string]Platform   // by name, those that have a token
+	Chats     map[string]relay.Chat // what posts the cards: the Platforms, unless a demo stands in
+	Gate      *gate.Client
 }
 
 // NewClients builds the clients that cfg describes, all on one HTTP client.
 func NewClients(cfg *config.Config, client *http.Client) Clients {
-	chats := map[string]relay.Chat{}
+	platforms := map[string]Platform{}
 	if token := cfg.SlackToken; token != "" {
-		chats[slack.Platform] = slack.New(slack.Config{Token: token, APIURL: cfg.SlackAPIURL, Rate: cfg.SlackRate, HTTP: client})
+		platforms[slack.Platform] = slack.New(slack.Config{Token: token, APIURL: cfg.SlackAPIURL, Rate: cfg.SlackRate, HTTP: client})
 	}
 	if token := cfg.DiscordToken; token != "" {
-		chats[discord.Platform] = discord.New(discord.Config{Token: token, APIURL: cfg.DiscordAPIURL, HTTP: client})
+		platforms[discord.Platform] = discord.New(discord.Config{Token: token, APIURL: cfg.DiscordAPIURL, HTTP: client})
 	}
-	return Clients{HTTP: client, Chats: chats, Gate: gate.New(gate.Config{
+	chats := map[string]relay.Chat{}
+	for name, platform := range platforms {
+		chats[name] = platform
+	}
+	return Clients{HTTP: client, Platforms: platforms, Chats: chats, Gate: gate.New(gate.Config{
 		Addresses:     cfg.GateAddresses,
 		HTTP:          client,
 		InboundHeader: cfg.GateInboundHeader,
 		SecretHeader:  cfg.GateSecretHeader,
 		Authorization: cfg.GateAuthorization,
 	})}
-}
-
-// tokenCheckers are the chats as the heartbeat sees them.
-func (c Clients) tokenCheckers() map[string]heartbeat.TokenChecker {
-	checkers := map[string]heartbeat.TokenChecker{}
-	for platform, chat := range c.Chats {
-		checkers[platform] = chat.(heartbeat.TokenChecker)
-	}
-	return checkers
 }

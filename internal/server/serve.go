@@ -22,7 +22,7 @@ func Serve(ctx context.Context, cfg *config.Config, clients Clients, rules *poli
 	// only after the start. An outage is no reason to stay down.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	monitor := heartbeat.Start(ctx, clients.tokenCheckers(), log)
+	monitor := heartbeat.Start(ctx, clients.Platforms, log)
 	checked := make(chan struct{})
 	go func() {
 		defer close(checked)

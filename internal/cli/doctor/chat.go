@@ -10,22 +10,10 @@ import (
 	"time"
 
 	"gaterelay/internal/policy"
-	"gaterelay/internal/server/heartbeat"
+	"gaterelay/internal/server"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
-
-// checkedChat is a chat platform that can be tried without posting.
-type checkedChat interface {
-	relay.Chat
-	heartbeat.TokenChecker
-	CheckChannel(ctx context.Context, channel string) (checked bool, err error)
-}
-
-// mentionChecker is a chat platform on which a well-formed mention may still ping nobody.
-type mentionChecker interface {
-	CheckMentions(ctx context.Context, channel string, mentions []string) ([]*relay.ChatError, error)
-}
 
 // checkChats checks the channels that the policy names, or the default ones if it is bad.
 func (d *doctor) checkChats(ctx context.Context, rules *policy.Policy, post bool) {
@@ -33,8 +21,8 @@ func (d *doctor) checkChats(ctx context.Context, rules *policy.Policy, post bool
 	if rules != nil {
 		targets = rules.Targets()
 	}
-	for _, platform := range slices.Sorted(maps.Keys(d.clients.Chats)) {
-		chat := d.clients.Chats[platform].(checkedChat)
+	for _, platform := range slices.Sorted(maps.Keys(d.clients.Platforms)) {
+		chat := d.clients.Platforms[platform]
 		if !d.checkToken(ctx, platform, chat) {
 			continue
 		}
@@ -46,13 +34,13 @@ func (d *doctor) checkChats(ctx context.Context, rules *policy.Policy, post bool
 	}
 }
 
-func (d *doctor) checkMentions(ctx context.Context, chat checkedChat, to relay.Target) {
+func (d *doctor) checkMentions(ctx context.Context, chat server.Platform, to relay.Target) {
 	subject, prefix := to.Platform+" mention", to.Channel+": "
 	if len(to.Mentions) == 0 {
 		d.skip(subject, prefix+"none is set, so a card there pings nobody")
 		return
 	}
-	checker, ok := chat.(mentionChecker)
+	checker, ok := chat.(server.MentionChecker)
 	if !ok {
 		return
 	}
@@ -69,7 +57,7 @@ func (d *doctor) checkMentions(ctx context.Context, chat checkedChat, to relay.T
 	}
 }
 
-func (d *doctor) checkToken(ctx context.Context, platform string, chat checkedChat) bool {
+func (d *doctor) checkToken(ctx context.Context, platform string, chat server.Platform) bool {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	who, err := chat.Identify(ctx)
@@ -81,7 +69,7 @@ func (d *doctor) checkToken(ctx context.Context, platform string, chat checkedCh
 	return true
 }
 
-func (d *doctor) checkChannel(ctx context.Context, platform string, chat checkedChat, channel string, post bool) (usable bool) {
+func (d *doctor) checkChannel(ctx context.Context, platform string, chat server.Platform, channel string, post bool) (usable bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*checkTimeout)
 	defer cancel()
 	subject, prefix := platform+" channel", channel+": "

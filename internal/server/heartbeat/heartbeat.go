@@ -69,7 +69,7 @@ type heart struct {
 }
 
 // Start begins to beat at once. The keys of platforms are their names.
-func Start(ctx context.Context, platforms map[string]TokenChecker, log *slog.Logger) *Monitor {
+func Start[P TokenChecker](ctx context.Context, platforms map[string]P, log *slog.Logger) *Monitor {
 	m := &Monitor{hearts: map[string]*heart{}}
 	for name, platform := range platforms {
 		h := &heart{platform: platform, log: log.With("platform", name)}
