@@ -71,7 +71,6 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer httpx.Recycle(fetched.Body)
 
 	t.last = response{method: req.Method, status: fetched.Status, header: fetched.Header}
 	if fetched.Status/100 != 2 {
@@ -82,7 +81,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !json.Valid(fetched.Body) || string(bytes.TrimSpace(fetched.Body)) == "null" {
 		return nil, discordgo.ErrJSONUnmarshal
 	}
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(bytes.Clone(fetched.Body)))}, nil
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(fetched.Body))}, nil
 }
 
 // response is the status and headers of an answer, and what the body of a refusal adds.

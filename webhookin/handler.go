@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -43,8 +42,6 @@ type Handler struct {
 	// ReceivedAt says when a call first reached any relay; a standby may have held it.
 	ReceivedAt func(*http.Request) time.Time
 	Log        *slog.Logger
-
-	lastInbound atomic.Pointer[relay.Inbound] // for the next request to share
 }
 
 // Mount routes Gate's webhook to h. A trailing slash is served and not redirected,
@@ -63,7 +60,6 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s, err := Decode(body)
-	httpx.Recycle(body)
 	if err == nil && h.OwnPage && len(s.Outcomes) == 0 {
 		err = errors.New("the relay's own page needs decisionUrl, token and outcomes, for a POST")
 	}
@@ -80,7 +76,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if h.Timeout > 0 {
 		s.GivesUpAt = receivedAt.Add(h.Timeout)
 	}
-	s.Secrets.Inbound = h.inbound(proof)
+	s.Secrets.Inbound = inbound(proof)
 	receipt, err := h.Relay.Submit(r.Context(), s)
 	if err != nil {
 		if errors.Is(err, relay.ErrUnavailable) {
@@ -98,7 +94,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // inbound says how the webhook proved the secret, so that a decision can send it back the
 // same way. An HMAC shows no way in which to send the secret itself.
-func (h *Handler) inbound(proof signature.Proof) *relay.Inbound {
+func inbound(proof signature.Proof) *relay.Inbound {
 	way := relay.Inbound{Secret: proof.Secret}
 	switch proof.Form {
 	case signature.Bare:
@@ -106,12 +102,7 @@ func (h *Handler) inbound(proof signature.Proof) *relay.Inbound {
 	case signature.Bearer:
 		way.Header, way.Scheme = proof.Header, "Bearer"
 	}
-	shared := h.lastInbound.Load()
-	if shared == nil || *shared != way {
-		shared = new(way)
-		h.lastInbound.Store(shared)
-	}
-	return shared
+	return &way
 }
 
 // statusOf maps the Relay's errors to statuses. Gate retries a 5xx, so an error that

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -25,7 +24,7 @@ const (
 
 // decoding takes keys in either letter case, and the half of a surrogate pair that
 // .NET leaves where it cuts text. This decoder is the upstream of encoding/json/v2,
-// and about twice as fast as encoding/json.
+// which unlike encoding/json refuses a repeated key.
 var decoding = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
 
 // payload is Gate's webhook. Unknown keys are skipped, and null reads as empty.
@@ -64,8 +63,7 @@ func (e *enumName) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // Decode reads the body of a webhook. Its errors name the field at fault, and
 // never quote the body.
 func Decode(body []byte) (relay.Submission, error) {
-	p := sparePayloads.Get().(*payload)
-	defer p.recycle()
+	var p payload
 	if err := p.unmarshal(body); err != nil {
 		return relay.Submission{}, err
 	}
@@ -97,7 +95,8 @@ func DecodeCall(body []byte) (relay.Question, error) {
 		return relay.Question{}, errors.New("the payload lacks toolName")
 	}
 	question := p.call()
-	if question.Outcomes = gateOutcomes; p.Outcomes != nil {
+	question.Outcomes = slices.Clone(gateOutcomes)
+	if p.Outcomes != nil {
 		question.Outcomes = p.listedOutcomes()
 	}
 	return question, nil
@@ -113,18 +112,9 @@ func (p *payload) unmarshal(body []byte) error {
 	return nil
 }
 
-var sparePayloads = sync.Pool{New: func() any { return new(payload) }}
-
-// recycle empties a payload, and lets another webhook use the room of its lists.
-func (p *payload) recycle() {
-	*p = payload{Findings: relay.Emptied(p.Findings), Outcomes: relay.Emptied(p.Outcomes)}
-	sparePayloads.Put(p)
-}
-
 // call returns the part of the question that says what the agent wants to do.
 func (p *payload) call() relay.Question {
 	q := relay.Question{Source: relay.SourceGate, Agent: p.AgentID, Run: p.RunID, Tool: p.ToolName, Preview: p.RedactedPreview}
-	q.Findings = slices.Grow(q.Findings, len(p.Findings))
 	for _, f := range p.Findings {
 		q.Findings = append(q.Findings, relay.Finding{RuleID: f.RuleID, Action: string(f.Action), Detail: f.Detail})
 	}
@@ -161,18 +151,14 @@ func (p *payload) outcomes() []relay.Outcome {
 	return p.listedOutcomes()
 }
 
-// gateOutcomes is shared by the questions that offer them all, and never modified.
+// gateOutcomes are all that Gate can be told.
 var gateOutcomes = []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}
 
 // listedOutcomes returns those of Gate's outcomes that the payload names.
 func (p *payload) listedOutcomes() []relay.Outcome {
-	unlisted := func(o relay.Outcome) bool {
+	return slices.DeleteFunc(slices.Clone(gateOutcomes), func(o relay.Outcome) bool {
 		return !slices.ContainsFunc(p.Outcomes, func(name string) bool { return strings.EqualFold(name, string(o)) })
-	}
-	if !slices.ContainsFunc(gateOutcomes, unlisted) {
-		return gateOutcomes
-	}
-	return slices.DeleteFunc(slices.Clone(gateOutcomes), unlisted)
+	})
 }
 
 // describeJSON rewords a decoder's error, whose own text may quote the body and so the token.

@@ -13,7 +13,6 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
-	"gaterelay/internal/server/tuning"
 	"gaterelay/internal/wording"
 )
 
@@ -47,7 +46,6 @@ func runServe(cmd *cobra.Command, _ []string) error {
 	if err = errors.Join(err, clientErr); err != nil {
 		return wording.Listed("the configuration has problems", err)
 	}
-	tuning.Apply()
 	return server.Serve(cmd.Context(), cfg, server.NewClients(cfg, client), rules, log, reloads)
 }
 

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +74,7 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64, limiter *readL
 		return nil, &http.MaxBytesError{Limit: limit}
 	}
 	source := http.MaxBytesReader(w, r.Body, limit)
-	body := newBodyBuffer()
+	var body bytes.Buffer
 	if n, err := body.ReadFrom(io.LimitReader(source, smallBody)); err != nil || n < smallBody {
 		return body.Bytes(), err
 	}

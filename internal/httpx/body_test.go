@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -126,12 +125,4 @@ func TestStalledLargeBodiesGiveWay(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestARecycledBodyIsErased(t *testing.T) {
-	request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"token":"hush"}`))
-	body, _ := httpx.ReadBody(httptest.NewRecorder(), request, httpx.MaxBody)
-	if httpx.Recycle(body); string(body) != strings.Repeat("\x00", len(`{"token":"hush"}`)) {
-		t.Errorf("the buffer holds %q", body)
-	}
 }

@@ -36,7 +36,6 @@ func NewClient() (*http.Client, error) {
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     50 * time.Second,
-			WriteBufferSize:     16 << 10,
 		},
 	}), nil
 }
@@ -65,9 +64,8 @@ func Fetch(client *http.Client, req *http.Request) (Response, error) {
 		return Response{}, err
 	}
 	defer resp.Body.Close()
-	body := newBodyBuffer()
-	_, err = body.ReadFrom(io.LimitReader(resp.Body, maxResponse))
-	return Response{Status: resp.StatusCode, Header: resp.Header, Body: body.Bytes()}, err
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	return Response{Status: resp.StatusCode, Header: resp.Header, Body: body}, err
 }
 
 // checkProxy refuses a proxy's address with a comment, a placeholder or quotes. Go would

@@ -92,7 +92,7 @@ func (s *Server) keepSealKey() {
 func (s *Server) serveTerm(ctx context.Context, engine *engine, session *store.Session, calls *standby.Handler, settled func()) error {
 	s.engine.Store(engine.Relay)
 	s.applyPolicy() // the last relay may have had another
-	calls.Activate(dispatch(s.routes(engine)))
+	calls.Activate(s.routes(engine))
 	s.log.Info("active")
 	settled()
 

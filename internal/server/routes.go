@@ -38,18 +38,6 @@ func (s *Server) routes(engine *engine) *mux.Router {
 	return router
 }
 
-// dispatch serves the routes of a router from NewRouter. Its own ServeHTTP would copy each
-// request twice, to carry variables that most routes do not have.
-func dispatch(router *mux.Router) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var match mux.RouteMatch
-		if router.Match(r, &match); len(match.Vars) > 0 {
-			r = mux.SetURLVars(r, match.Vars)
-		}
-		match.Handler.ServeHTTP(w, r)
-	}
-}
-
 // NewRouter returns an empty router whose refusals are problem documents. It never
 // redirects, not even to clean a path.
 func NewRouter() *mux.Router {
