@@ -15,6 +15,7 @@ import (
 	"gaterelay/internal/cli/callfile"
 	"gaterelay/internal/config"
 	"gaterelay/internal/policy"
+	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
 	"gaterelay/relay"
@@ -75,8 +76,8 @@ func policyTestCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			explanation := rules.Explain(&question)
-			if err := explanation.WriteText(cmd.OutOrStdout()); err != nil {
+			explanation := rules.Explain(&question, time.Now())
+			if err := trial.Explain(cmd.OutOrStdout(), &question, explanation); err != nil {
 				return err
 			}
 			if expect != "" && explanation.Verdict != expect {
@@ -102,7 +103,7 @@ func policyReplayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			replay := policy.NewReplay(rules, cmd.OutOrStdout())
+			replay := trial.NewReplay(rules, cmd.OutOrStdout())
 			if err := eachStoredRequest(cmd.Context(), replay.Add); err != nil {
 				return err
 			}
@@ -113,7 +114,7 @@ func policyReplayCommand() *cobra.Command {
 
 func policySuggestCommand() *cobra.Command {
 	var path string
-	var options policy.SuggestOptions
+	var options trial.SuggestOptions
 	cmd := &cobra.Command{
 		Use:   "suggest",
 		Short: "Print shadow rules for the calls that people always answer the same way",
@@ -129,11 +130,11 @@ func policySuggestCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			suggester := policy.NewSuggester(inForce)
+			suggester := trial.NewSuggester(inForce, options)
 			if err := eachStoredRequest(cmd.Context(), func(r relay.Request) error { suggester.Add(&r); return nil }); err != nil {
 				return err
 			}
-			return suggester.Write(cmd.OutOrStdout(), options)
+			return suggester.Write(cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().StringVar(&path, "policy", "", "the policy in force, whose routes and rules are respected (default: RELAY_POLICY)")

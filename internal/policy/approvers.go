@@ -137,7 +137,7 @@ func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, 
 	if !p.env.SignIn && !p.env.Offline {
 		p.failf(list.Line, "approvers need sign-in; %s", setSignIn)
 	}
-	if p.env.enables(gateOrigin) && m.covers(gateOrigin) && !p.env.GateOwnPage {
+	if p.env.enables(gateSource) && m.covers(gateSource) && !p.env.GateOwnPage {
 		p.failf(list.Line, "approvers cannot be enforced on Gate's own page; set RELAY_GATE_REVIEW=relay, or match only source: wardcell")
 	}
 	return approvers, quorum
@@ -145,13 +145,13 @@ func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, 
 
 // checkRouteOrder refuses a route that the agent could steer into, past a later one with approvers.
 func (p *parser) checkRouteOrder(routes []route) {
-	nextWithApprovers := map[origin]int{} // its line
+	nextWithApprovers := map[Source]int{} // its line
 	for _, r := range slices.Backward(routes) {
-		for _, o := range knownOrigins {
-			switch line := nextWithApprovers[o]; {
-			case !r.match.covers(o):
+		for _, source := range p.sources {
+			switch line := nextWithApprovers[source]; {
+			case !r.match.covers(source):
 			case r.namesApprovers():
-				nextWithApprovers[o] = r.line
+				nextWithApprovers[source] = r.line
 			case line > 0 && r.match.steerable():
 				p.failf(r.line, "this route matches on preview or path, so the agent could use it to avoid the approvers of the route on line %d; move it below that route", line)
 			}

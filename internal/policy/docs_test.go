@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"gaterelay/discord"
 	"gaterelay/internal/policy"
@@ -42,7 +43,7 @@ func TestManualExamples(t *testing.T) {
 				q = wardcell(row["method"], row["host"], port, row["path"])
 			}
 			q.Agent = row["agent"]
-			got := p.Explain(q)
+			got := p.Explain(q, time.Now())
 			if got.Verdict != cmp.Or(row["verdict"], got.Verdict) || got.Route.Name != cmp.Or(row["route"], got.Route.Name) {
 				t.Errorf("example %d, %v: got %s on route %s", i+1, row, got.Verdict, got.Route.Name)
 			}

@@ -23,6 +23,9 @@ type Environment struct {
 	GateTimeout time.Duration // how long Gate waits for an answer; 0 if that is unknown
 	Wardcell    bool          // wardcell is enabled
 
+	// MoreSources are enabled guards beyond the built-in ones, which a file can then name.
+	MoreSources []Source
+
 	// Offline skips the checks that depend on the deployment, for use in CI.
 	Offline bool
 }
@@ -35,9 +38,17 @@ type Platform struct {
 	ParseMention func(string) (string, error)
 }
 
-// enables reports whether questions of that origin are known to arrive.
-func (env *Environment) enables(o origin) bool {
-	return !env.Offline && (o == gateOrigin && env.Gate || o == wardcellOrigin && env.Wardcell)
+// enables reports whether the source's questions are known to arrive.
+func (env *Environment) enables(s Source) bool {
+	switch {
+	case env.Offline:
+		return false
+	case s == gateSource:
+		return env.Gate
+	case s == wardcellSource:
+		return env.Wardcell
+	}
+	return true
 }
 
 // decidedOnOwnPage reports whether the source's questions are decided on the relay's

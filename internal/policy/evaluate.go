@@ -52,17 +52,20 @@ func (r *rule) outcome(q *relay.Question) (o relay.Outcome, offered bool) {
 // unlistedFindingReason is why an approve rule that matches in every other way does not decide.
 const unlistedFindingReason = "the request has a finding that the rule does not list"
 
-// evaluate plans a question as of now. It is the one path of Plan, Explain and Replay,
-// and tells trace, if that is not nil, what each rule made of the question.
-func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResult)) relay.Plan {
-	in := newInput(q)
+// evaluate plans a question as of now. It is the one path of Plan and Explain, and
+// notes its reasons in trace, if that is not nil.
+func (p *Policy) evaluate(q *relay.Question, now time.Time, trace *Explanation) relay.Plan {
+	in := newInput(q, p.sources.named(q.Source))
 	route := p.routeFor(&in)
-	e := evaluation{question: q, route: route, plan: relay.Plan{Route: route.forSource(q.Source, &p.env), PolicyHash: p.hash}}
+	if trace != nil {
+		trace.OwnApprovers = route.namesApprovers()
+	}
+	e := evaluation{question: q, route: route, plan: relay.Plan{Route: route.forSource(in.source, &p.env), PolicyHash: p.hash}}
 	for i := range p.rules {
 		r := &p.rules[i]
 		if r.endedBy(now) {
 			if trace != nil {
-				trace(r.result(false, "it ended at "+timestamp(r.until)))
+				trace.note(r, false, "it ended at "+timestamp(r.until))
 			}
 			continue
 		}
@@ -74,7 +77,7 @@ func (p *Policy) evaluate(q *relay.Question, now time.Time, trace func(RuleResul
 			e.nearMiss = "Rule " + r.name + " did not decide: " + unlistedFindingReason + "."
 		}
 		if trace != nil {
-			trace(r.result(mismatch == noMismatch, cmp.Or(effect, r.match.describe(mismatch, &in))))
+			trace.note(r, mismatch == noMismatch, cmp.Or(effect, r.match.describe(mismatch, &in)))
 		}
 	}
 	if len(e.plan.Verdicts) == 0 {

@@ -1,24 +1,24 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
-	"io"
+	"slices"
+	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
-	"gaterelay/internal/wording"
+	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
 
 // Explanation is a Plan with its reasons. It assumes that no rule is at its cap.
 type Explanation struct {
 	relay.Plan
-	Call    string       // the fields that the policy read, made safe for a terminal
-	Masked  bool         // some were masked before the policy saw them, as a stored request's may be
-	Verdict string       // one of Verdicts
-	Rules   []RuleResult // in order of precedence
+	// OwnApprovers is set if the route names approvers in the file, which keeps rules from approving.
+	OwnApprovers bool
+	Verdict      string       // one of Verdicts
+	Rules        []RuleResult // in order of precedence
 }
 
 // RuleResult is what one rule made of a question.
@@ -30,8 +30,8 @@ type RuleResult struct {
 	Why     string // what did not match, or what came of the match
 }
 
-func (r *rule) result(matched bool, why string) RuleResult {
-	return RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: matched, Why: why}
+func (e *Explanation) note(r *rule, matched bool, why string) {
+	e.Rules = append(e.Rules, RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: matched, Why: why})
 }
 
 // describe words a mismatch for the operator, with the value that did not match.
@@ -40,88 +40,64 @@ func (m *matcher) describe(why mismatch, in *input) string {
 	switch why {
 	case noMismatch:
 		return ""
-	case otherOrigin:
+	case otherSource:
 		return "it is not for source " + string(q.Source)
 	case otherPreview:
-		return "preview " + quoted(q.Preview) + " does not match as a whole"
+		return "preview " + Quote(q.Preview) + " does not match as a whole"
 	case unlistedFinding:
-		return unlistedFindingReason + ": " + quoted(m.unlistedFindings(q)...)
+		return unlistedFindingReason + ": " + Quote(m.unlistedFindings(q)...)
 	case mismatch(fieldFindings):
 		if len(q.Findings) == 0 {
 			return "the request has no findings"
 		}
-		return "findings " + quoted(findingIDs(q)...) + " do not match"
+		return "findings " + Quote(FindingIDs(q)...) + " do not match"
 	}
-	return fieldSpecs[why].key + " " + quoted(in.values[why]) + " does not match"
+	return fieldSpecs[why].key + " " + Quote(in.values[why]) + " does not match"
 }
 
 // Explain is Plan, with the reason for each rule.
-func (p *Policy) Explain(q *relay.Question) Explanation {
-	e := Explanation{Call: describeCall(q), Masked: wasMasked(q), Verdict: Ask}
-	e.Plan = p.evaluate(q, time.Now(), func(r RuleResult) { e.Rules = append(e.Rules, r) })
+func (p *Policy) Explain(q *relay.Question, at time.Time) Explanation {
+	e := Explanation{Verdict: Ask}
+	e.Plan = p.evaluate(q, at, &e)
 	if len(e.Verdicts) > 0 {
-		e.Verdict = verdictFor(e.Verdicts[0].Outcome)
+		e.Verdict = VerdictFor(e.Verdicts[0].Outcome)
 	}
 	return e
 }
 
-// verdictFor returns the word of Verdicts that an outcome amounts to.
-func verdictFor(o relay.Outcome) string {
+// VerdictFor returns the word of Verdicts that an outcome amounts to.
+func VerdictFor(o relay.Outcome) string {
 	if o.Allows() {
 		return Approve
 	}
 	return string(o)
 }
 
-// WriteText writes the explanation for a terminal. The agent's text in it is masked and inert.
-func (e Explanation) WriteText(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row := func(label, value string) {
-		if value != "" {
-			fmt.Fprintf(table, "%s:\t%s\n", label, value)
-		}
+// FindingIDs returns the rule ids of a question's findings, sorted and each once.
+func FindingIDs(q *relay.Question) []string {
+	ids := make([]string, len(q.Findings))
+	for i, f := range q.Findings {
+		ids[i] = f.RuleID
 	}
-	row("call", e.Call)
-	if e.Masked {
-		row("masked", "the rules saw masked text; on the call as it was sent, they may answer otherwise")
-	}
-	row("route", e.Route.Name)
-	row("to", wording.Commas(e.Route.To))
-	row("fallback", wording.Commas(e.Route.Fallback))
-	row("approvers", strings.Join(e.Route.Approvers, ", "))
-	if e.Route.Quorum > 1 {
-		row("quorum", fmt.Sprint(e.Route.Quorum))
-	}
-	row("verdict", e.describeVerdict())
-	row("note", e.Note)
-	if len(e.Route.Approvers) > 0 && e.Verdict == Ask { // only a named approver can make a grant
-		row("grants", cmp.Or(e.NoGrant, "for at most "+e.Route.MaxGrant.String()))
-	}
-
-	if len(e.Rules) > 0 {
-		fmt.Fprint(table, "\nRULE\tDECIDE\tMATCH\tWHY\n")
-	}
-	for _, r := range e.Rules {
-		decide, match := r.Decide, "no"
-		if r.Shadow {
-			decide += " (shadow)"
-		}
-		if r.Matched {
-			match = "yes"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Rule, decide, match, r.Why)
-	}
-	return table.Flush()
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
-func (e Explanation) describeVerdict() string {
-	if len(e.Verdicts) == 0 {
-		return e.Verdict
+// Quote makes the agent's text fit for one line of a terminal or of a YAML comment:
+// masked, in quotes, with escapes for all that is not plainly visible, and cut if long.
+func Quote(values ...string) string {
+	const mostValues, mostCharacters = 5, 120
+	var parts []string
+	for _, value := range values[:min(len(values), mostValues)] {
+		value = safetext.Remask(value)
+		rest := ""
+		if over := utf8.RuneCountInString(value) - mostCharacters; over > 0 {
+			value, rest = fmt.Sprintf("%.*s", mostCharacters, value), fmt.Sprintf(" [%d more characters]", over)
+		}
+		parts = append(parts, safetext.Flat(strconv.Quote(value))+rest)
 	}
-	first := e.Verdicts[0]
-	text := e.Verdict + ", by rule " + first.Rule
-	if first.MaxPerHour > 0 {
-		text += fmt.Sprintf(" (at most %d an hour)", first.MaxPerHour)
+	if over := len(values) - mostValues; over > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", over))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }

@@ -9,9 +9,9 @@ import (
 
 // expression is a regular expression that matches a whole preview.
 type expression struct {
-	source string         // as the operator wrote it
-	tree   *syntax.Regexp // of source, for the questions that are asked of it at loading
-	whole  *regexp.Regexp
+	source  string // as the operator wrote it
+	literal bool   // it has no wildcard
+	whole   *regexp.Regexp
 }
 
 func compileExpression(source string, dotMatchesNewline bool) (expression, error) {
@@ -28,13 +28,13 @@ func compileExpression(source string, dotMatchesNewline bool) (expression, error
 		flags = "(?s)"
 	}
 	whole, err := regexp.Compile(`\A(?:` + flags + source + `)\z`)
-	return expression{source, tree, whole}, err
+	return expression{source, hasNoWildcard(tree), whole}, err
 }
 
 // spellsOut reports whether the operator wrote this very preview, so that it is not
 // what a wildcard happened to match. Leaving its dots unescaped still counts.
 func (e *expression) spellsOut(preview string) bool {
-	return e.source == preview || hasNoWildcard(e.tree) && e.whole.MatchString(preview)
+	return e.source == preview || e.literal && e.whole.MatchString(preview)
 }
 
 // hasNoWildcard reports whether re is literal text, or a choice between such texts.
@@ -67,28 +67,6 @@ func always(re *syntax.Regexp, holds func(*syntax.Regexp) bool) bool {
 	return slices.ContainsFunc(re.Sub, inPart)
 }
 
-// alwaysHolds reports whether every match of re holds literal text for which holds is true.
-func alwaysHolds(re *syntax.Regexp, holds func(string) bool) bool {
-	return always(re, func(part *syntax.Regexp) bool { return part.Op == syntax.OpLiteral && holds(string(part.Rune)) })
-}
-
-// alwaysEnds reports whether every match of re ends in literal text for which holds is true.
-func alwaysEnds(re *syntax.Regexp, holds func(string) bool) bool {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return holds(string(re.Rune))
-	case syntax.OpConcat:
-		for _, part := range slices.Backward(re.Sub) {
-			if part.Op != syntax.OpEndText {
-				return alwaysEnds(part, holds)
-			}
-		}
-	case syntax.OpAlternate, syntax.OpCapture, syntax.OpPlus:
-		return all(re.Sub, func(part *syntax.Regexp) bool { return alwaysEnds(part, holds) })
-	}
-	return false
-}
-
 // hasMisplacedAnchor reports whether every match of re would need text before its
 // own start or after its own end, as "echo $HOME" does.
 func hasMisplacedAnchor(re *syntax.Regexp) bool {
@@ -98,7 +76,7 @@ func hasMisplacedAnchor(re *syntax.Regexp) bool {
 		}
 		begun, ended := false, false
 		for _, sub := range part.Sub {
-			takesText := shortestMatch(sub) > 0
+			takesText := always(sub, isCharacter)
 			if begun && sub.Op == syntax.OpBeginText || ended && takesText {
 				return true
 			}
@@ -108,25 +86,6 @@ func hasMisplacedAnchor(re *syntax.Regexp) bool {
 	})
 }
 
-// shortestMatch is the length, in characters, of the shortest text that re matches.
-func shortestMatch(re *syntax.Regexp) int {
-	lengths := make([]int, len(re.Sub))
-	sum := 0
-	for i, sub := range re.Sub {
-		lengths[i] = shortestMatch(sub)
-		sum += lengths[i]
-	}
-	switch re.Op {
-	case syntax.OpLiteral:
-		return len(re.Rune)
-	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return 1
-	case syntax.OpStar, syntax.OpQuest:
-		return 0
-	case syntax.OpRepeat:
-		return re.Min * sum
-	case syntax.OpAlternate:
-		return slices.Min(lengths)
-	}
-	return sum
+func isCharacter(re *syntax.Regexp) bool {
+	return slices.Contains([]syntax.Op{syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL}, re.Op)
 }

@@ -78,24 +78,6 @@ func (gs globs) matches(value string) bool {
 	return false
 }
 
-// includes reports whether gs plainly matches all that other does. Where that is
-// hard to tell, as for two different patterns with wildcards, it says no.
-func (gs globs) includes(other globs) bool {
-	return all(other, func(o glob) bool {
-		if o.wild == nil {
-			return gs.matches(o.literal)
-		}
-		return slices.ContainsFunc(gs, func(g glob) bool {
-			return g.wild != nil && (g.wild.String() == o.wild.String() || g.wild.String() == `(?s)\A.*\z`)
-		})
-	})
-}
-
-// excludes reports whether gs plainly matches nothing that other does.
-func (gs globs) excludes(other globs) bool {
-	return all(other, func(o glob) bool { return o.wild == nil && !gs.matches(o.literal) })
-}
-
 func all[T any](items []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -77,10 +78,11 @@ var (
 	punctuation = regexp.MustCompile(`[^\pL\pN\pM_./-]|^-`)
 )
 
-// quoteGlob returns a pattern for a field that matches exactly value. It brackets the
-// value's punctuation only where that would otherwise pass for a mistake.
-func quoteGlob(f field, value string) string {
-	if pattern := globSyntax.ReplaceAllString(value, "[$0]"); checkGlob(pattern, fieldSpecs[f].mistakes, false) == nil {
+// QuoteGlob returns a pattern for the field of that key that matches exactly value. It
+// brackets the value's punctuation only where that would otherwise pass for a mistake.
+func QuoteGlob(key, value string) string {
+	spec := fieldSpecs[slices.IndexFunc(fieldSpecs[:], func(spec fieldSpec) bool { return spec.key == key })]
+	if pattern := globSyntax.ReplaceAllString(value, "[$0]"); checkGlob(pattern, spec.mistakes, false) == nil {
 		return pattern
 	}
 	return punctuation.ReplaceAllString(value, "[$0]")

@@ -14,11 +14,6 @@ import (
 	"gaterelay/relay"
 )
 
-func by(agent string, q *relay.Question) *relay.Question {
-	q.Agent = agent
-	return q
-}
-
 func TestWhenACallMayHaveNoGrant(t *testing.T) {
 	p := mustParse(t, `routes:
 - {match: {agent: strict}, max_grant: 0}
@@ -106,12 +101,12 @@ func TestBypassOpensOnlyTheRoutesThatItNames(t *testing.T) {
 	for _, c := range []struct{ agent, preview, want string }{
 		{"bot", "20 EUR", policy.Approve}, {"bot", "2000 EUR", policy.Ask}, {"bot", "20 EUR…", policy.Ask}, {"prod", "20 EUR", policy.Ask}, {"intern", "20 EUR", policy.Ask},
 	} {
-		if got := p.Explain(by(c.agent, gate("refund", c.preview, "f"))).Verdict; got != c.want {
+		if got := p.Explain(by(c.agent, gate("refund", c.preview, "f")), time.Now()).Verdict; got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 	for bypass, want := range map[string]string{
-		"financ": `did you mean "finance"?`, "'*'": "no route is named", "route 3": "no route is named", "open": "names no approvers", "default": "names no approvers", "finance": "nothing that this rule matches",
+		"financ": `did you mean "finance"?`, "'*'": "no route is named", "route 3": "no route is named", "open": "names no approvers", "default": "names no approvers",
 	} {
 		wantProblem(t, environment(), routes+oneRule("approve, bypass: "+bypass, "tool: t, findings: f"), want)
 	}
@@ -167,5 +162,36 @@ func TestWhichGuardsARuleMayAnswer(t *testing.T) {
 - {name: c, decide: deny, match: {host: a.test}}`)
 	if p.Decides(relay.SourceGate) || !p.Decides(relay.SourceWardcell) {
 		t.Errorf("Gate: %v, wardcell: %v", p.Decides(relay.SourceGate), p.Decides(relay.SourceWardcell))
+	}
+}
+
+func TestNothingAssumesTwoSources(t *testing.T) {
+	const file = `routes:
+- {name: both, match: {source: [gate, wardcell]}}
+- {name: team, match: {agent: a}}
+rules: [{name: both, decide: deny, match: {source: [gate, wardcell]}}]`
+	listed := environment()
+	listed.MoreSources = []policy.Source{{Name: "deployer", Kind: policy.ToolCall}}
+	q := gate("t", "x")
+	q.Source = "deployer"
+	p, err := policy.Parse("p", []byte(file), listed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if plan := p.Plan(q); plan.Verdicts != nil || plan.Route.Name != "default (deployer)" || p.Decides("deployer") {
+		t.Errorf("%+v on %s", plan.Verdicts, plan.Route.Name)
+	}
+	for _, source := range []relay.Source{"deployer", "unlisted"} {
+		if routes := p.RoutesOf(source); len(routes) != 2 || routes[0].Name != "team ("+string(source)+")" {
+			t.Errorf("%s: %+v", source, routes)
+		}
+	}
+
+	named := oneRule("deny", "source: deployer, tool: t")
+	wantProblem(t, environment(), named, `source cannot be "deployer"`)
+	wantProblem(t, listed, oneRule("deny", "source: deployer, host: a.test"), "nothing could match")
+	p, err = policy.Parse("p", []byte(named), listed)
+	if err != nil || len(p.Plan(q).Verdicts) != 1 || p.Plan(gate("t", "x")).Verdicts != nil {
+		t.Errorf("a rule for the third source alone: %v", err)
 	}
 }

@@ -2,40 +2,33 @@ package policy
 
 import (
 	"encoding/hex"
-	"net/netip"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/net/idna"
 
 	"gaterelay/relay"
 )
 
-const (
-	// maxDecodings is how many layers of percent-encoding a server is assumed to remove.
-	maxDecodings = 3
-	// maxHostBytes bounds the conversion to punycode, whose time is quadratic.
-	maxHostBytes = 1024
-)
+// maxDecodings is how many layers of percent-encoding a server is assumed to remove.
+const maxDecodings = 3
 
 // input is one question in the form that patterns see. It lives for one evaluation.
 // The other readings of its preview and path are worked out when a rule first needs them.
 type input struct {
 	question *relay.Question
-	origin   origin
+	source   Source
 	values   [fieldCount]string // but for the findings, of which there are several
 
 	previews, paths []string
 }
 
-func newInput(q *relay.Question) input {
-	in := input{question: q, origin: originOf(q)}
+func newInput(q *relay.Question, source Source) input {
+	source.Kind = kindOf(q)
+	in := input{question: q, source: source}
 	in.values[fieldAgent], in.values[fieldRun], in.values[fieldTool] = q.Agent, q.Run, q.Tool
 	if n := q.Network; n != nil {
-		in.values[fieldHost] = canonicalHost(n.Host)
+		in.values[fieldHost] = n.Host
 		in.values[fieldPort] = strconv.Itoa(n.Port)
 		in.values[fieldProtocol] = strings.ToLower(n.Protocol)
 		in.values[fieldMethod] = strings.ToUpper(n.Method)
@@ -114,25 +107,17 @@ func percentDecode(s string) string {
 	return string(out)
 }
 
-// canonicalHost gives every spelling of a host, or of a host pattern, one form.
-func canonicalHost(host string) string {
-	if !isASCII(host) && len(host) <= maxHostBytes {
-		if ascii, err := hostProfile.ToASCII(host); err == nil {
-			host = ascii
-		}
+// Plainest returns the same texts for all the calls that a rule for one of them might match.
+// A rule cannot demand exactly one set of findings or the lack of a zone, and one that
+// refuses takes the widest reading of a preview or a path.
+func Plainest(q *relay.Question) []string {
+	n := q.Network
+	if n == nil {
+		return []string{q.Agent, q.Tool, singleSpaced(q.Preview)}
 	}
-	host = strings.TrimRight(strings.ToLower(host), ".")
-	if strings.Contains(host, ":") {
-		if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-			return addr.Unmap().String()
-		}
+	decoded := n.Path
+	for range maxDecodings + 1 {
+		decoded = percentDecode(decoded)
 	}
-	return host
-}
-
-// hostProfile is the mapping of a DNS look-up, but lets "*" and "_" through.
-var hostProfile = idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
-
-func isASCII(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+	return []string{q.Agent, n.Host, strconv.Itoa(n.Port), n.Protocol, strings.ToUpper(n.Method), strings.ToLower(path.Clean(plainSegments(decoded)))}
 }

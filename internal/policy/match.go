@@ -30,7 +30,7 @@ type mismatch int
 
 const (
 	noMismatch mismatch = mismatch(fieldCount) + iota
-	otherOrigin
+	otherSource
 	otherPreview
 	// unlistedFinding is the mismatch of an approve rule that matches in every other way.
 	unlistedFinding
@@ -39,8 +39,8 @@ const (
 // matcher is the "match" of a route or a rule. Every condition must hold, so its
 // zero value matches everything.
 type matcher struct {
-	source relay.Source // the one that the file names; "" for any
-	kind   kind         // the one that has the fields which the file names
+	sources []relay.Source // those that the file names; nil for any
+	kind    Kind           // the one that has the fields which the file names
 	// approving makes the matcher take the narrowest reading of a question.
 	// Any other takes the widest, so that another spelling cannot dodge it.
 	approving  bool
@@ -50,15 +50,14 @@ type matcher struct {
 
 // condition holds when one of its globs matches the field.
 type condition struct {
-	field    field
-	patterns []string // as the operator wrote them
-	globs    globs
+	field field
+	globs globs
 }
 
 // compare returns noMismatch if the question matches.
 func (m *matcher) compare(in *input) mismatch {
-	if !m.covers(in.origin) {
-		return otherOrigin
+	if !m.covers(in.source) {
+		return otherSource
 	}
 	for i := range m.conditions {
 		if c := &m.conditions[i]; !m.meets(c, in) {
@@ -110,14 +109,14 @@ func (m *matcher) meetsPreview(in *input) bool {
 	return false
 }
 
-// covers reports whether a question of that origin could match.
-func (m *matcher) covers(o origin) bool {
-	return (m.source == "" || m.source == o.source) && (m.kind == anyKind || m.kind == o.kind)
+// covers reports whether a question from the source could match.
+func (m *matcher) covers(s Source) bool {
+	return (m.sources == nil || slices.Contains(m.sources, s.Name)) && m.kind.overlaps(s.Kind)
 }
 
-// takesAll reports whether every question of that origin matches.
-func (m *matcher) takesAll(o origin) bool {
-	return m.covers(o) && m.conditions == nil && m.preview == nil
+// takesAll reports whether every question from the source matches.
+func (m *matcher) takesAll(s Source) bool {
+	return m.covers(s) && m.conditions == nil && m.preview == nil
 }
 
 // condition returns the matcher's condition on a field, or nil.
@@ -135,28 +134,3 @@ func (m *matcher) names(f field) bool { return m.condition(f) != nil }
 // steerable reports whether the matcher looks at text that the agent writes freely,
 // and could reword in order to match or not to match.
 func (m *matcher) steerable() bool { return m.preview != nil || m.names(fieldPath) }
-
-// includes reports whether m plainly matches every question that other does. Where
-// that is hard to tell, it says no.
-func (m *matcher) includes(other *matcher) bool {
-	sharedPreview := func(e expression) bool {
-		return slices.ContainsFunc(m.preview, func(own expression) bool { return own.source == e.source })
-	}
-	return all(knownOrigins, func(o origin) bool { return m.covers(o) || !other.covers(o) }) &&
-		(m.preview == nil || other.preview != nil && all(other.preview, sharedPreview)) &&
-		all(m.conditions, func(c condition) bool {
-			narrower := other.condition(c.field)
-			return narrower != nil && c.globs.includes(narrower.globs)
-		})
-}
-
-// excludes reports whether plainly no question matches both m and other.
-func (m *matcher) excludes(other *matcher) bool {
-	return all(knownOrigins, func(o origin) bool { return !m.covers(o) || !other.covers(o) }) ||
-		slices.ContainsFunc(m.conditions, func(c condition) bool {
-			// A question has several findings, and a path several readings, so each could match both.
-			theirs := other.condition(c.field)
-			return theirs != nil && c.field != fieldFindings && c.field != fieldPath &&
-				(c.globs.excludes(theirs.globs) || theirs.globs.excludes(c.globs))
-		})
-}

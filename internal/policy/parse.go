@@ -60,7 +60,7 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	p := parser{reader: reader{problems: problems{file: name}}, env: env}
+	p := parser{reader: reader{problems: problems{file: name}}, env: env, sources: env.sources()}
 	// A key that starts with "x-" holds anchors for the rest of the file.
 	entries := slices.DeleteFunc(p.entries(root, "the policy file"), func(e entry) bool { return strings.HasPrefix(e.key.Value, "x-") })
 	sections := p.byKey(entries, "the policy file", "channels", "routes", "rules")
@@ -71,7 +71,7 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	}
 
 	p.readChannels(sections["channels"])
-	policy := &Policy{file: name, env: env, channels: p.channels, routes: p.readRoutes(sections["routes"])}
+	policy := &Policy{file: name, env: env, sources: p.sources, channels: p.channels, routes: p.readRoutes(sections["routes"])}
 	policy.rules = p.readRules(sections["rules"], policy.routes)
 	p.checkDefaultApprovers(policy.routes)
 	p.checkSlackGroups(policy.Approvers())
@@ -115,6 +115,7 @@ func decodeDocument(data []byte) (*yaml.Node, error) {
 type parser struct {
 	reader
 	env      Environment
+	sources  sources
 	channels map[string][]relay.Target
 }
 

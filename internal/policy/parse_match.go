@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,14 +12,14 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/publicsuffix"
 
-	"gaterelay/internal/wardcell"
+	"gaterelay/internal/hostname"
 	"gaterelay/relay"
 )
 
 // fieldSpec says how a field is written in the file.
 type fieldSpec struct {
 	key       string
-	kind      kind          // of the questions that have the field
+	kind      Kind          // of the questions that have the field
 	mistakes  []globMistake // for a field whose syntax does not rule them out
 	separator string        // what "*" does not cross
 	// canonical gives a pattern the form that an input gives the value, or says
@@ -31,14 +30,14 @@ type fieldSpec struct {
 var fieldSpecs = [fieldCount]fieldSpec{
 	fieldAgent:    {key: "agent", mistakes: nameMistakes},
 	fieldRun:      {key: "run", mistakes: nameMistakes},
-	fieldTool:     {key: "tool", kind: toolCall, mistakes: identifierMistakes},
-	fieldFindings: {key: "findings", kind: toolCall, mistakes: identifierMistakes},
-	fieldHost:     {key: "host", kind: connection, separator: ".", canonical: hostPattern},
-	fieldPort:     {key: "port", kind: connection, canonical: portPattern},
-	fieldProtocol: {key: "protocol", kind: connection, canonical: protocolPattern},
-	fieldMethod:   {key: "method", kind: connection, canonical: methodPattern},
-	fieldPath:     {key: "path", kind: connection, mistakes: pathMistakes, separator: "/", canonical: pathPattern},
-	fieldZone:     {key: "zone", kind: connection, mistakes: nameMistakes},
+	fieldTool:     {key: "tool", kind: ToolCall, mistakes: identifierMistakes},
+	fieldFindings: {key: "findings", kind: ToolCall, mistakes: identifierMistakes},
+	fieldHost:     {key: "host", kind: Connection, separator: ".", canonical: hostPattern},
+	fieldPort:     {key: "port", kind: Connection, canonical: portPattern},
+	fieldProtocol: {key: "protocol", kind: Connection, canonical: protocolPattern},
+	fieldMethod:   {key: "method", kind: Connection, canonical: methodPattern},
+	fieldPath:     {key: "path", kind: Connection, mistakes: pathMistakes, separator: "/", canonical: pathPattern},
+	fieldZone:     {key: "zone", kind: Connection, mistakes: nameMistakes},
 }
 
 var matchKeys = func() []string {
@@ -56,11 +55,15 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 		return m
 	}
 	if isNull(n) || n.Kind == yaml.MappingNode && len(n.Content) == 0 {
-		p.failf(n.Line, "match is empty; to match everything, write match: {source: [gate, wardcell]}")
+		p.failf(n.Line, "match is empty; to match everything, write match: {agent: '*'}")
 		return m
 	}
 	values := p.mapping(n, "match", matchKeys...)
-	p.readSource(&m, values)
+	for _, item := range p.scalars(values, "source") {
+		if name := p.choice(item, "source", p.sources.names()...); name != "" {
+			m.sources = append(m.sources, relay.Source(name))
+		}
+	}
 	for f, spec := range fieldSpecs {
 		if values[spec.key] != nil {
 			p.restrict(&m, values[spec.key].Line, spec.key, spec.kind)
@@ -68,7 +71,7 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 		}
 	}
 	for _, item := range p.scalars(values, "preview") {
-		p.restrict(&m, item.Line, "preview", toolCall)
+		p.restrict(&m, item.Line, "preview", ToolCall)
 		m.preview = append(m.preview, p.readExpression(item, approving))
 	}
 	p.checkOpaqueConnection(&m, n.Line)
@@ -83,29 +86,16 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 	return m
 }
 
-func (p *parser) readSource(m *matcher, values mapping) {
-	var known, named []string
-	for _, o := range knownOrigins {
-		known = append(known, string(o.source))
-	}
-	for _, item := range p.scalars(values, "source") {
-		named = appendNew(named, p.choice(item, "source", known...))
-	}
-	if len(named) == 1 { // naming them all is the way to match everything
-		m.source = relay.Source(named[0])
-	}
-}
-
 // restrict narrows the matcher to the kind of question that has the key.
-func (p *parser) restrict(m *matcher, line int, key string, k kind) {
-	if k == anyKind {
+func (p *parser) restrict(m *matcher, line int, key string, k Kind) {
+	if k == AnyKind {
 		return
 	}
-	owner := knownOrigins[slices.IndexFunc(knownOrigins, func(o origin) bool { return o.kind == k })]
-	if m.covers(owner) {
+	owners := slices.DeleteFunc(slices.Clone(p.sources), func(s Source) bool { return !k.overlaps(s.Kind) })
+	if m.kind.overlaps(k) && slices.ContainsFunc(owners, m.covers) {
 		m.kind = k
 	} else {
-		p.failf(line, "%s belongs to %s and the rest of this match does not, so nothing could match; write one for each source", key, owner.source)
+		p.failf(line, "%s belongs to %s and the rest of this match does not, so nothing could match; write one for each source", key, strings.Join(owners.names(), " or "))
 	}
 }
 
@@ -147,7 +137,7 @@ func (p *parser) readCondition(f field, values mapping, approving bool) conditio
 		if err != nil {
 			p.failf(item.Line, "%s %q: %v", key, item.Value, err)
 		}
-		c.patterns, c.globs = append(c.patterns, item.Value), append(c.globs, compiled...)
+		c.globs = append(c.globs, compiled...)
 	}
 	return c
 }
@@ -159,7 +149,8 @@ func compileField(f field, pattern string, approving bool) (compiled globs, err 
 		return nil, err
 	}
 	if spec.canonical != nil {
-		if pattern, err = spec.canonical(pattern); err != nil {
+		pattern, err = spec.canonical(pattern)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -211,26 +202,18 @@ var (
 	methodSyntax           = regexp.MustCompile(`^[A-Za-z_*?-]+$`)
 )
 
-func isPlainHost(host string) bool {
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.Zone() == ""
-	}
-	return hostSyntax.MatchString(host) && !wardcell.DisguisesAddress(host)
-}
-
 func hostPattern(pattern string) (string, error) {
 	if wildInternationalLabel.MatchString(pattern) {
 		return "", errors.New("a label with letters beyond ASCII can hold no wildcard; write that label whole")
 	}
-	pattern = canonicalHost(pattern)
-	// With a wildcard it may end in a number and still be sound, as 10.*.0.1 is.
-	disguised := wardcell.DisguisesAddress(pattern) && !strings.ContainsAny(pattern, wildcards) || paddedAddress.MatchString(pattern)
+	pattern, _ = hostname.Fold(strings.TrimRight(pattern, ".")) // what cannot be folded is "", which is no host
+	_, notHost := hostname.Normal(pattern)
 	switch {
-	case !hostSyntax.MatchString(pattern) && !isPlainHost(pattern):
+	case notHost != nil && !hostSyntax.MatchString(pattern):
 		return "", errors.New("write a name such as *.example.com or an address, with no scheme, port or path; for several, write a list")
 	case addressRange.MatchString(pattern):
 		return "", errors.New("write * for any number in an address, as in 192.0.2.*, or list the addresses")
-	case disguised:
+	case errors.Is(notHost, hostname.ErrAddress) || paddedAddress.MatchString(pattern):
 		return "", errors.New("this address is malformed; write four decimal numbers with no leading zeros, as in 192.0.2.7")
 	}
 	return pattern, nil
@@ -248,7 +231,8 @@ func portPattern(pattern string) (string, error) {
 }
 
 func protocolPattern(pattern string) (string, error) {
-	if pattern = strings.ToLower(pattern); !slices.Contains([]string{"http", "tcp", "*"}, pattern) {
+	pattern = strings.ToLower(pattern)
+	if !slices.Contains([]string{"http", "tcp", "*"}, pattern) {
 		return "", errors.New("use http, which includes HTTPS, or tcp")
 	}
 	return pattern, nil

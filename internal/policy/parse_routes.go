@@ -18,11 +18,11 @@ const defaultMaxGrant = time.Hour
 func (p *parser) readRoutes(n *yaml.Node) []route {
 	var routes []route
 	taken := map[string]int{}
-	unrouted := slices.Clone(knownOrigins) // the origins of which the routes so far leave some questions over
+	unrouted := slices.Clone(p.sources) // those of which the routes so far leave some questions over
 	for i, item := range p.sequence(n, "routes") {
 		problemsBefore := len(p.found)
 		r := p.readRoute(item, fmt.Sprint("route ", i+1), taken)
-		if !slices.ContainsFunc(unrouted, r.match.covers) && slices.ContainsFunc(knownOrigins, r.match.covers) {
+		if !slices.ContainsFunc(unrouted, r.match.covers) && slices.ContainsFunc(p.sources, r.match.covers) {
 			p.failf(r.line, "nothing reaches this route, because the routes above take all that it matches; move it up")
 		}
 		if len(p.found) == problemsBefore {
@@ -39,8 +39,8 @@ func (p *parser) readRoutes(n *yaml.Node) []route {
 	for i := range routes {
 		r := &routes[i]
 		r.bySource = map[relay.Source]*relay.Route{}
-		for _, o := range knownOrigins {
-			r.bySource[o.source] = r.forSource(o.source, &p.env)
+		for _, source := range p.sources {
+			r.bySource[source.Name] = r.forSource(source, &p.env)
 		}
 	}
 	return routes
@@ -54,7 +54,6 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 			To:          p.targets(values, "to"),
 			Fallback:    p.targets(values, "fallback"),
 			RemindAfter: parsed(&p.reader, values["remind_after"], "remind_after", wording.ParseDuration),
-			MaxGrant:    defaultMaxGrant,
 		},
 		line:       n.Line,
 		match:      p.readMatch(values["match"], false),
@@ -68,16 +67,19 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 		p.needDefaultChannel(n.Line)
 		r.To = p.env.Default
 	}
-	if values["max_grant"] != nil {
-		r.MaxGrant = parsed(&p.reader, values["max_grant"], "max_grant", wording.ParseDurationOrZero)
-	}
-	if limit := values["max_preview"]; limit != nil && !r.match.covers(gateOrigin) {
+	if limit := values["max_preview"]; limit != nil && !r.match.covers(gateSource) {
 		p.failf(limit.Line, "max_preview applies only to a route for Gate")
 	}
 	if n := values["escalate"]; n != nil {
 		p.readEscalation(n, &r.Route)
 	}
 	r.Approvers, r.Quorum = p.readApprovers(values, &r.match)
+	switch {
+	case values["max_grant"] != nil:
+		r.MaxGrant = parsed(&p.reader, values["max_grant"], "max_grant", wording.ParseDurationOrZero)
+	default:
+		r.MaxGrant = defaultMaxGrant
+	}
 	return r
 }
 

@@ -27,7 +27,6 @@ func (p *parser) readRules(n *yaml.Node, routes []route) []rule {
 }
 
 func (p *parser) readRule(n *yaml.Node, taken map[string]int, routes []route) rule {
-	problemsBefore := len(p.found)
 	values := p.mapping(n, "a rule", "name", "match", "decide", "shadow", "max_per_hour", "max_preview", "until", "bypass")
 	p.require(n, values, "a rule", "name", "match", "decide")
 	r := rule{
@@ -45,13 +44,8 @@ func (p *parser) readRule(n *yaml.Node, taken map[string]int, routes []route) ru
 	if r.decide == Ask && (r.shadow || r.maxPerHour > 0) {
 		p.failf(n.Line, "an ask rule decides nothing, so it takes neither shadow nor max_per_hour")
 	}
-	if limit := values["max_preview"]; limit != nil && (r.decide != Approve || !r.match.covers(gateOrigin)) {
+	if limit := values["max_preview"]; limit != nil && (r.decide != Approve || !r.match.covers(gateSource)) {
 		p.failf(limit.Line, "max_preview applies only to an approve rule for Gate")
-	}
-	if r.decide == Approve && len(p.found) == problemsBefore {
-		if reason := r.alwaysHeldBack(); reason != "" {
-			p.failf(n.Line, "this rule could never approve, because it is held back whenever it matches: %s", reason)
-		}
 	}
 	return r
 }
@@ -71,8 +65,6 @@ func (p *parser) readBypass(values mapping, r *rule, routes []route) (bypass []s
 			p.failf(name.Line, "bypass: no route is named %q; %s", name.Value, adviseBypass(name.Value, routes))
 		case !routes[i].namesApprovers():
 			p.failf(name.Line, "bypass: the route %s names no approvers, so rules may approve on it already", name.Value)
-		case routes[i].match.excludes(&r.match):
-			p.failf(name.Line, "bypass: nothing that this rule matches goes to the route %s", name.Value)
 		}
 		bypass = append(bypass, name.Value)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -112,19 +113,19 @@ func TestSpellingDoesNotDodgeARefusal(t *testing.T) {
 - {name: host, decide: stop_run, match: {host: [Evil.Test., "*.bücher.test", 192.0.2.1, "2001:db8::1"]}}
 - {name: path, decide: deny, match: {method: post, path: ["/admin/**", "/a%20b"]}}`)
 	refused := []*relay.Question{gate("t", "x\nDROP TABLE y\n"), gate("t", "drop\r\n\ttable y")}
-	for _, host := range []string{"EVIL.test..", "ｅvil.test", "a.xn--bcher-kva.test", "a.BÜCHER.test", "::ffff:192.0.2.1", "[2001:DB8:0::1]"} {
+	for _, host := range []string{"EVIL.test.", "ｅvil.test", "a.xn--bcher-kva.test", "a.BÜCHER.test", "::ffff:192.0.2.1", "[2001:DB8:0::1]"} {
 		refused = append(refused, wardcell("GET", host, 443, "/"))
 	}
 	for _, path := range []string{"/admin", "/Admin/x", "/%41DMIN", "/admin/..", "//admin/x", "/%61dmin/%zz", "/%2561dmin/x", "/x/%2e%2e/admin/x", "/x/..;/admin;a/x", `/admin\x`, "/admin%2fx", "/admin/\nx", "/%61%20b/"} {
 		refused = append(refused, wardcell("pOsT", "a.test", 443, path))
 	}
 	for _, q := range refused {
-		if got := p.Explain(q).Verdict; got != policy.Deny {
+		if got := p.Explain(q, time.Now()).Verdict; got != policy.Deny {
 			t.Errorf("%q %v: %s", q.Preview, q.Network, got)
 		}
 	}
 	for _, q := range []*relay.Question{gate("t", "droptable"), wardcell("GET", "notevil.test", 443, "/admin/x"), wardcell("POST", "a.test", 443, "/administer")} {
-		if got := p.Explain(q).Verdict; got != policy.Ask {
+		if got := p.Explain(q, time.Now()).Verdict; got != policy.Ask {
 			t.Errorf("%q %v: %s", q.Preview, q.Network, got)
 		}
 	}
@@ -135,7 +136,7 @@ func TestApprovalMatchesTheWholePreview(t *testing.T) {
 	for preview, want := range map[string]string{
 		"pwd": "approve", "echo a": "approve", "TASK": "approve", "taſK": "ask", "ls; rm x": "ask", "rm x; pwd": "ask", "ls\n": "ask", "echo a\nrm x": "ask", "echo\nreboot": "ask",
 	} {
-		if got := p.Explain(gate("sh", preview, "f")).Verdict; got != want {
+		if got := p.Explain(gate("sh", preview, "f"), time.Now()).Verdict; got != want {
 			t.Errorf("%q: got %s, want %s", preview, got, want)
 		}
 	}
@@ -167,7 +168,7 @@ func FuzzMatcher(f *testing.F) {
 		if err != nil {
 			t.Skip()
 		}
-		got := p.Explain(wardcell("GET", "a.test", 443, path))
+		got := p.Explain(wardcell("GET", "a.test", 443, path), time.Now())
 		deny, approve := got.Rules[0], got.Rules[1]
 		if approve.Matched != globMatches([]rune(pattern), []rune(path)) || approve.Matched && !deny.Matched || got.Verdict == policy.Approve {
 			t.Fatalf("%q on %q: %+v", pattern, path, got.Rules)

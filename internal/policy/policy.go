@@ -4,8 +4,8 @@
 // Parse turns the file into a Policy, and refuses whatever could not mean what was
 // typed (parse*.go). A Policy finds a question's route (route.go) and weighs its rules
 // (evaluate.go). Routes and rules share one matcher (match.go), and an approval must
-// also pass the safeguards (safeguards.go). Explain, Replay and Suggester are for the operator's
-// commands, and go through the same evaluation.
+// also pass the safeguards (safeguards.go). The operator's commands are in package trial,
+// and go through the same evaluation.
 package policy
 
 import (
@@ -35,13 +35,17 @@ type Policy struct {
 	file     string // its name, for messages
 	hash     string
 	env      Environment
+	sources  sources
 	channels map[string][]relay.Target // by name, with the default
 	routes   []route                   // the last is the default, which matches everything
 	rules    []rule                    // in order of precedence
 }
 
 // Plan implements relay.Policy.
-func (p *Policy) Plan(q *relay.Question) relay.Plan { return p.evaluate(q, time.Now(), nil) }
+func (p *Policy) Plan(q *relay.Question) relay.Plan { return p.PlanAt(q, time.Now()) }
+
+// PlanAt plans a question that arrives at the given time.
+func (p *Policy) PlanAt(q *relay.Question, at time.Time) relay.Plan { return p.evaluate(q, at, nil) }
 
 // Hash is the first 12 hexadecimal digits of the file's SHA-256, or "" without a file.
 func (p *Policy) Hash() string { return p.hash }
@@ -80,9 +84,9 @@ func (p *Policy) Summary() string {
 	return summary
 }
 
-// Decides reports whether a rule may send a decision to one of the guards that a policy file can name.
+// Decides reports whether a rule may send a decision to the source.
 func (p *Policy) Decides(source relay.Source) bool {
 	return slices.ContainsFunc(p.rules, func(r rule) bool {
-		return r.decide != Ask && !r.shadow && slices.ContainsFunc(knownOrigins, func(o origin) bool { return o.source == source && r.match.covers(o) })
+		return r.decide != Ask && !r.shadow && r.match.covers(p.sources.named(source))
 	})
 }

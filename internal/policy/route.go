@@ -24,17 +24,16 @@ type route struct {
 func (r *route) namesApprovers() bool { return r.Approvers != nil }
 
 // forSource returns the route as it applies to the questions of one source.
-func (r *route) forSource(source relay.Source, env *Environment) *relay.Route {
-	if applied := r.bySource[source]; applied != nil {
+func (r *route) forSource(source Source, env *Environment) *relay.Route {
+	if applied := r.bySource[source.Name]; applied != nil {
 		return applied
 	}
 	applied := r.Route
-	if source != relay.SourceGate {
-		applied.Name += " (" + string(source) + ")"
+	if source.Name != relay.SourceGate {
+		applied.Name += " (" + string(source.Name) + ")"
 	}
-	// A sandbox's host or path may be a secret, so by default its cards leave them to the page.
-	applied.Brief = r.card == "brief" || r.card == "" && source == relay.SourceWardcell
-	if !r.namesApprovers() && env.decidedOnOwnPage(source) {
+	applied.Brief = r.card == "brief" || r.card == "" && source.Brief
+	if !r.namesApprovers() && env.decidedOnOwnPage(source.Name) {
 		applied.Approvers = env.Approvers
 	}
 	return &applied
@@ -46,30 +45,32 @@ func (p *Policy) Route(fullName string) *relay.Route {
 	source := cmp.Or(relay.Source(strings.TrimSuffix(suffix, ")")), relay.SourceGate)
 	for i := range p.routes {
 		if p.routes[i].Name == name {
-			return p.routes[i].forSource(source, &p.env)
+			return p.routes[i].forSource(p.sources.named(source), &p.env)
 		}
 	}
 	return nil
 }
 
-// Routes lists the routes in the file's order, each once for every enabled guard
-// whose questions can reach it.
-func (p *Policy) Routes() []*relay.Route { return p.reachableRoutes(p.env.enables) }
-
-// RoutesOf implements relay.Policy.
-func (p *Policy) RoutesOf(source relay.Source) []*relay.Route {
-	return p.reachableRoutes(func(o origin) bool { return o.source == source })
+// Routes lists the routes of each enabled guard.
+func (p *Policy) Routes() (routes []*relay.Route) {
+	for _, source := range p.sources {
+		if p.env.enables(source) {
+			routes = append(routes, p.RoutesOf(source.Name)...)
+		}
+	}
+	return routes
 }
 
-func (p *Policy) reachableRoutes(from func(origin) bool) []*relay.Route {
-	var routes []*relay.Route
-	exhausted := map[origin]bool{}
+// RoutesOf implements relay.Policy.
+func (p *Policy) RoutesOf(name relay.Source) (routes []*relay.Route) {
+	source := p.sources.named(name)
 	for i := range p.routes {
 		r := &p.routes[i]
-		for _, o := range knownOrigins {
-			if !exhausted[o] && from(o) && r.match.covers(o) {
-				routes, exhausted[o] = append(routes, r.forSource(o.source, &p.env)), r.match.takesAll(o)
-			}
+		if r.match.covers(source) {
+			routes = append(routes, r.forSource(source, &p.env))
+		}
+		if r.match.takesAll(source) {
+			break
 		}
 	}
 	return routes

@@ -3,11 +3,11 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"gaterelay/internal/hostname"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
@@ -59,6 +59,10 @@ func Doubt(q *relay.Question) string {
 	return ""
 }
 
+// HeldBack says why the safeguards, at their defaults, keep every rule from approving a
+// question, or returns "".
+func HeldBack(q *relay.Question) string { return doubt(q, defaultMaxPreview, false) }
+
 // doubt says why a question's text may not show what it really asks, for an approval
 // that nobody reads.
 func doubt(q *relay.Question, maxPreview int, spelledOut bool) string {
@@ -90,7 +94,7 @@ func doubtAboutMeaning(q *relay.Question, spelledOut bool) string {
 		return reasonCut
 	case q.Network == nil:
 		return ""
-	case !isPlainHost(canonicalHost(q.Network.Host)):
+	case !isHost(q.Network.Host):
 		return "the host is not a plain name or address"
 	}
 	return doubtAboutPath(q.Network.Path)
@@ -110,51 +114,9 @@ func doubtAboutPath(path string) string {
 	return ""
 }
 
-// alwaysHeldBack says why the safeguards would hold back every question that an approve
-// rule matches, and what to do about it. It returns "" unless that is plain to see.
-func (r *rule) alwaysHeldBack() string {
-	var reasons []string
-	for i := range r.match.preview {
-		reasons = append(reasons, r.alwaysDoubted(&r.match.preview[i]))
-	}
-	if path := r.match.condition(fieldPath); path != nil {
-		for _, pattern := range path.patterns {
-			// Each wildcard stands for the most harmless thing that it could match.
-			example := strings.NewReplacer("*", "x", "[", "", "]", "").Replace(pattern)
-			reason := doubtAboutPath(example)
-			if reason != "" {
-				reason += "; a person must decide such a request, so remove the rule"
-			}
-			reasons = append(reasons, reason)
-		}
-	}
-	if len(reasons) == 0 || slices.Contains(reasons, "") {
-		return ""
-	}
-	return reasons[0]
-}
-
-// alwaysDoubted is alwaysHeldBack for one of the rule's preview patterns.
-func (r *rule) alwaysDoubted(e *expression) string {
-	const noWayRound = "; a person must decide such a call, so remove the rule"
-	shortest := shortestMatch(e.tree)
-	literal := "" // some safeguards depend on context, and so cannot judge a part of a preview
-	if e.tree.Op == syntax.OpLiteral {
-		literal = string(e.tree.Rune)
-	}
-	switch {
-	case shortest > r.maxPreview:
-		return fmt.Sprintf("the preview has at least %d characters, and max_preview is %d; raise it", shortest, r.maxPreview)
-	case alwaysHolds(e.tree, hasUnprintableInLines) || safetext.Deceptive(literal):
-		return reasonHidden + noWayRound
-	case alwaysHolds(e.tree, hasMaskMark) || isMasked(literal):
-		return reasonMasked + noWayRound
-	case alwaysEnds(e.tree, func(text string) bool { return endsIn(text, ellipsis) }):
-		return reasonCut + noWayRound
-	case alwaysEnds(e.tree, func(text string) bool { return endsIn(text, threeDots) }) && !hasNoWildcard(e.tree):
-		return reasonCut + `; spell out each preview that ends in "...", with no wildcard`
-	}
-	return ""
+func isHost(host string) bool {
+	_, err := hostname.Normal(host)
+	return err == nil
 }
 
 func hasHiddenName(q *relay.Question) bool {

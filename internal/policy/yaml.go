@@ -168,7 +168,8 @@ func (r *reader) scalars(values mapping, key string) []*yaml.Node {
 	n := values[key]
 	items := []*yaml.Node{n}
 	if n != nil && n.Kind == yaml.SequenceNode {
-		if items = r.sequence(n, key); len(items) == 0 {
+		items = r.sequence(n, key)
+		if len(items) == 0 {
 			r.failf(n.Line, "%s is an empty list; give it a value or remove it", key)
 		}
 	}

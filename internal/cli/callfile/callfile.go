@@ -81,7 +81,8 @@ func decode(body []byte) (relay.Question, error) {
 	sandbox := keys["sandbox"]
 	if params := keys["params"]; params != nil { // wardcell's whole JSON-RPC message
 		body = params
-		if keys, err = readObject(params); err != nil {
+		keys, err = readObject(params)
+		if err != nil {
 			return relay.Question{}, fmt.Errorf("params: %w", err)
 		}
 	}

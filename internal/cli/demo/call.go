@@ -7,6 +7,7 @@ import (
 
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/policy"
+	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/wardcell"
 )
 
@@ -90,6 +91,6 @@ func (d *demo) explainCall(guard string) (policy.Explanation, error) {
 		d.say("This is the real relay with %s, and a stand-in for %s.", d.options.Policy, guard)
 	}
 	fmt.Fprintln(d.out)
-	explanation := d.rules.Current().Explain(d.options.Call)
-	return explanation, explanation.WriteText(d.out)
+	explanation := d.rules.Current().Explain(d.options.Call, time.Now())
+	return explanation, trial.Explain(d.out, d.options.Call, explanation)
 }

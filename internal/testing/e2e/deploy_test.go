@@ -60,7 +60,7 @@ func TestTheProductionExampleLoadsAndDoesWhatItSays(t *testing.T) {
 		"default: stop_run, quorum 1":         call("research", "fetch_url", "credential-egress", "POST https://example.org/"),
 		"sandboxes (wardcell): ask, quorum 1": download,
 	} {
-		got := rules.Explain(question)
+		got := rules.Explain(question, time.Now())
 		equal(t, "the plan", fmt.Sprintf("%s: %s, quorum %d", got.Route.Name, got.Verdict, max(got.Route.Quorum, 1)), want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"time"
 
+	"gaterelay/internal/hostname"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
 )
@@ -26,7 +27,7 @@ var httpMethod = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,24}$")
 // newQuestion validates an Ask and converts it. Its errors are logged, so they quote no field.
 func newQuestion(ask wardcell.Ask, expiresAt time.Time) (relay.Question, error) {
 	to := ask.Destination
-	host, err := normalHost(to.Host)
+	host, err := hostname.Normal(to.Host)
 	if err = cmp.Or(err, check(ask)); err != nil {
 		return relay.Question{}, fmt.Errorf("the question cannot be asked: %w", err)
 	}

@@ -1,11 +1,12 @@
-package policy
+package trial
 
 import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"time"
 
+	"gaterelay/internal/policy"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
@@ -15,7 +16,7 @@ import (
 // masked, so for a request that held a credential the answer may not be the true one;
 // the totals say how many there were.
 type Replay struct {
-	policy *Policy
+	policy *policy.Policy
 	out    io.Writer
 	caps   relay.Caps
 	Totals
@@ -34,7 +35,7 @@ type Totals struct {
 }
 
 // NewReplay returns a Replay that writes each difference to out as it finds it.
-func NewReplay(p *Policy, out io.Writer) *Replay {
+func NewReplay(p *policy.Policy, out io.Writer) *Replay {
 	return &Replay{policy: p, out: out, caps: relay.Caps{}}
 }
 
@@ -42,7 +43,7 @@ func NewReplay(p *Policy, out io.Writer) *Replay {
 // sake of the caps. The only error is the writer's.
 func (r *Replay) Add(req relay.Request) error {
 	r.Requests++
-	plan := r.policy.evaluate(&req.Question, req.ReceivedAt, nil)
+	plan := r.policy.PlanAt(&req.Question, req.ReceivedAt)
 	if len(plan.Shadows) > 0 {
 		r.Shadowed++
 	}
@@ -67,10 +68,10 @@ func (r *Replay) Add(req relay.Request) error {
 	if was == nil || !was.Automatic() {
 		r.Saved++
 	}
-	switch would := verdictFor(verdict.Outcome); {
+	switch would := policy.VerdictFor(verdict.Outcome); {
 	case !known:
 		r.Unknown++
-	case would != verdictFor(was.Outcome):
+	case would != policy.VerdictFor(was.Outcome):
 		return r.differ(&req, would+" by rule:"+verdict.Rule)
 	}
 	return nil
@@ -81,17 +82,12 @@ func isSettled(req *relay.Request) bool {
 	return req.State == relay.Decided && req.Decision != nil && req.Decision.Result == relay.Taken
 }
 
-// wasMasked reports whether a field that rules read has had a credential taken out.
-func wasMasked(q *relay.Question) bool {
-	return safetext.Masked(q.Run) || slices.ContainsFunc(callFields(q), safetext.Masked)
-}
-
 func (r *Replay) differ(req *relay.Request, would string) error {
 	r.Differ++
 	if wasMasked(&req.Question) {
 		would += " (judged on masked text)"
 	}
-	_, err := fmt.Fprintf(r.out, "%s  %s  %s: was %s by %s, would %s\n", timestamp(req.ReceivedAt), safetext.Flat(req.ID),
+	_, err := fmt.Fprintf(r.out, "%s  %s  %s: was %s by %s, would %s\n", req.ReceivedAt.UTC().Format(time.RFC3339), safetext.Flat(req.ID),
 		safetext.Flat(subjectOf(&req.Question)), req.Decision.Outcome, safetext.Flat(cmp.Or(req.Decision.Author(), "a person")), would)
 	return err
 }

@@ -1,4 +1,4 @@
-package policy_test
+package trial_test
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"gaterelay/internal/policy"
+	"gaterelay/internal/policy/trial"
 	"gaterelay/relay"
 )
 
@@ -18,7 +18,8 @@ const reportRules = `rules:
 
 func TestExplanationText(t *testing.T) {
 	var out strings.Builder
-	if err := mustParse(t, reportRules).Explain(gate("read", "x", "f")).WriteText(&out); err != nil {
+	q := gate("read", "x", "f")
+	if err := trial.Explain(&out, q, mustParse(t, reportRules).Explain(q, time.Now())); err != nil {
 		t.Fatal(err)
 	}
 	want := `call:       agent "bot", tool "read", findings "f", preview "x"
@@ -46,7 +47,7 @@ func TestReplay(t *testing.T) {
 		return relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: o, Rule: rule, Votes: votes, Result: relay.Taken}}
 	}
 	var out strings.Builder
-	replay := policy.NewReplay(mustParse(t, reportRules), &out)
+	replay := trial.NewReplay(mustParse(t, reportRules), &out)
 	for _, c := range []struct {
 		minute int
 		tool   string
@@ -92,7 +93,7 @@ func TestExplanationShowsTheValueThatDidNotMatch(t *testing.T) {
 - {name: d, decide: deny, match: {host: a.test}}
 - {name: e, decide: approve, match: {tool: t, findings: f}}`)
 	var got []string
-	for _, r := range p.Explain(gate("t", "\x1b[2J\tghp_"+strings.Repeat("a1", 18), "g", "f")).Rules {
+	for _, r := range p.Explain(gate("t", "\x1b[2J\tghp_"+strings.Repeat("a1", 18), "g", "f"), time.Now()).Rules {
 		got = append(got, r.Why)
 	}
 	want := []string{
@@ -109,7 +110,7 @@ func TestExplanationShowsTheValueThatDidNotMatch(t *testing.T) {
 
 func TestReplayKnowsGrantsEndsAndMasks(t *testing.T) {
 	var out strings.Builder
-	replay := policy.NewReplay(mustParse(t, `rules:
+	replay := trial.NewReplay(mustParse(t, `rules:
 - {name: reads, decide: approve, until: 2026-08-02, match: {tool: read, findings: f}}
 - {name: look, decide: ask, match: {tool: odd}}
 - {name: keys, decide: deny, match: {preview: '.*ghp_.*'}}`), &out)
@@ -124,7 +125,7 @@ func TestReplayKnowsGrantsEndsAndMasks(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(policy.Totals{Requests: 4, Approved: 1, Differ: 2, Masked: 1}, replay.Totals); diff != "" {
+	if diff := cmp.Diff(trial.Totals{Requests: 4, Approved: 1, Differ: 2, Masked: 1}, replay.Totals); diff != "" {
 		t.Error(diff)
 	}
 	if !strings.HasSuffix(out.String(), "t: was deny by rule:keys, would ask a person (judged on masked text)\n") {

@@ -1,4 +1,4 @@
-package policy_test
+package trial_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gaterelay/internal/policy"
+	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
@@ -32,12 +33,12 @@ func closedAs(state relay.State, q *relay.Question) relay.Request {
 // suggest returns what is suggested for a history, as text and loaded.
 func suggest(t *testing.T, inForce string, history ...[]relay.Request) (string, *policy.Policy) {
 	t.Helper()
-	suggester := policy.NewSuggester(mustParse(t, inForce))
+	suggester := trial.NewSuggester(mustParse(t, inForce), trial.SuggestOptions{MinAnswers: 3, Limit: 1000})
 	for _, req := range slices.Concat(history...) {
 		suggester.Add(&req)
 	}
 	var out strings.Builder
-	if err := suggester.Write(&out, policy.SuggestOptions{MinAnswers: 3, Limit: 1000}); err != nil {
+	if err := suggester.Write(&out); err != nil {
 		t.Fatal(err)
 	}
 	if safetext.Hidden(out.String()) {
@@ -169,7 +170,7 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 			before := *field
 			at := rng.IntN(len(before) + 1)
 			*field = before[:at] + text() + before[min(at+rng.IntN(2), len(before)):]
-			if *field != before && p.Explain(&other).Rules[0].Matched {
+			if *field != before && p.Explain(&other, time.Now()).Rules[0].Matched {
 				t.Fatalf("the rule for %q also matches %q:\n%s", before, *field, output)
 			}
 		}
@@ -179,7 +180,7 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 	}
 }
 
-func TestAnAnswerIsRememberedWhenItsCallIsForgotten(t *testing.T) {
+func TestCountsAreExactAmongManyRareCalls(t *testing.T) {
 	contested, steady := gate("t", "contested", "f"), gate("t", "steady", "f")
 	history := []relay.Request{answered(contested, relay.Deny)}
 	for i := range 25_000 {
@@ -189,7 +190,7 @@ func TestAnAnswerIsRememberedWhenItsCallIsForgotten(t *testing.T) {
 		}
 	}
 	got, p := suggest(t, "", history, times(5, answered(contested, relay.Approve)))
-	if len(p.Plan(contested).Shadows) != 0 || len(p.Plan(steady).Shadows) != 1 || !strings.Contains(got, "25 approved") || !strings.Contains(got, "counts may be low") {
+	if len(p.Plan(contested).Shadows) != 0 || len(p.Plan(steady).Shadows) != 1 || !strings.Contains(got, "25 approved") {
 		t.Error(got)
 	}
 }

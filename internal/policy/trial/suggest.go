@@ -1,4 +1,4 @@
-package policy
+package trial
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
 	"gaterelay/relay"
 )
@@ -19,15 +20,23 @@ import (
 // Suggester finds, in one pass over the stored requests, the calls that people were often
 // asked about and always answered the same way, and writes a shadow rule for each.
 //
-// Its memory is bounded whatever the history's length. The price is that it may miss a
-// call or undercount one. It never overlooks an answer that speaks against a rule.
+// It keeps a few counts for each different call that a person was asked about, and the
+// text of the frequent ones only.
 type Suggester struct {
-	policy  *Policy // the one in force, whose routes and rules a suggestion must fit
-	tallies tallies
-	// answers holds, by the word of Verdicts, the families of calls that a person has ever answered so.
-	answers map[string]*digestSet
+	policy  *policy.Policy // the one in force, whose routes and rules a suggestion must fit
+	options SuggestOptions
+	tallies map[digest]*tally
+	// frequent holds the tallies of the calls that were asked about often enough to be listed.
+	frequent []*tally
+	answers  map[familyAnswer]bool
 
 	requests, asked, unknown int
+}
+
+// familyAnswer is an answer, one of policy.Verdicts, that somebody gave to a call of the family.
+type familyAnswer struct {
+	family digest
+	answer string
 }
 
 // SuggestOptions say how much a Suggester writes.
@@ -37,12 +46,8 @@ type SuggestOptions struct {
 }
 
 // NewSuggester returns a Suggester of additions to a policy.
-func NewSuggester(p *Policy) *Suggester {
-	return &Suggester{
-		policy:  p,
-		tallies: tallies{byCall: map[digest]*tally{}},
-		answers: map[string]*digestSet{Approve: {}, Deny: {}, StopRun: {}},
-	}
+func NewSuggester(p *policy.Policy, options SuggestOptions) *Suggester {
+	return &Suggester{policy: p, options: options, tallies: map[digest]*tally{}, answers: map[familyAnswer]bool{}}
 }
 
 // Add takes in one stored request. One that a rule, a grant or a block answered put no
@@ -53,24 +58,22 @@ func (s *Suggester) Add(req *relay.Request) {
 	if decision != nil && decision.Automatic() {
 		return
 	}
-	family := familyOf(&req.Question)
-	t := s.tallies.of(&req.Question, family)
 	s.asked++
-	t.asked++
+	t := s.count(&req.Question)
 	if route := req.Route; route != nil && len(route.Approvers) > 0 && s.policy.Route(route.Name) == nil {
 		t.formerApprovers = true
 	}
 
 	// An answer counts against a rule even if it was outvoted, or never reached the guard.
 	for _, vote := range req.Votes {
-		s.noteAnswer(vote.Outcome, family)
+		s.answers[familyAnswer{t.family, policy.VerdictFor(vote.Outcome)}] = true
 	}
 	if decision != nil {
-		s.noteAnswer(decision.Outcome, family)
+		s.answers[familyAnswer{t.family, policy.VerdictFor(decision.Outcome)}] = true
 	}
 	switch {
 	case isSettled(req):
-		answer := verdictFor(decision.Outcome)
+		answer := policy.VerdictFor(decision.Outcome)
 		t.answered, t.answer, t.disagreed = t.answered+1, answer, t.disagreed || t.answered > 0 && t.answer != answer
 	case req.State == relay.ClosedAtGate || decision != nil && decision.Result == relay.Unknown:
 		t.unknown++
@@ -78,26 +81,39 @@ func (s *Suggester) Add(req *relay.Request) {
 	}
 }
 
-func (s *Suggester) noteAnswer(outcome relay.Outcome, family digest) {
-	if families := s.answers[verdictFor(outcome)]; families != nil {
-		families.add(family)
+// count adds a question to the tally of its call, which may be new.
+func (s *Suggester) count(q *relay.Question) *tally {
+	key := digestOf(callFields(q)...)
+	t := s.tallies[key]
+	if t == nil {
+		t = &tally{family: digestOf(policy.Plainest(q)...), first: s.asked}
+		s.tallies[key] = t
 	}
+	t.asked++
+	if t.asked == min(2, s.options.MinAnswers) {
+		t.keep(q)
+		s.frequent = append(s.frequent, t)
+	}
+	return t
 }
 
 // Write writes a valid policy file: the rules, the most frequent first, and as comments
 // the other frequent calls, each with the reason why it has no rule.
-func (s *Suggester) Write(w io.Writer, options SuggestOptions) error {
+func (s *Suggester) Write(w io.Writer) error {
+	options := s.options
+	slices.SortFunc(s.frequent, func(a, b *tally) int { return cmp.Or(cmp.Compare(b.asked, a.asked), cmp.Compare(a.first, b.first)) })
 	var rules, others []string
 	names := map[string]bool{}
-	for _, t := range s.tallies.ranked(min(2, options.MinAnswers)) {
+	for _, t := range s.frequent {
 		if len(rules) == options.Limit {
 			break
 		}
-		reason := s.objection(t, options)
+		reason := s.objection(t)
 		if reason == "" {
 			name := suggestedName(t, names)
 			text := suggestedRule(name, t)
-			if reason = checkSuggestion(text, t); reason == "" {
+			reason = checkSuggestion(text, t)
+			if reason == "" {
 				rules, names[name] = append(rules, "\n  # "+t.counts()+"\n"+text), true
 			}
 		}
@@ -112,9 +128,6 @@ func (s *Suggester) Write(w io.Writer, options SuggestOptions) error {
 		fmt.Fprintf(&out, "# The answer to %d is unknown: Gate does not report what is decided on its own page.\n", s.unknown)
 		out.WriteString("# With RELAY_GATE_REVIEW=relay, the relay sees every decision.\n")
 	}
-	if s.tallies.forgot {
-		fmt.Fprintf(&out, "# There were over %d different calls, so rare ones may be missing and counts may be low.\n", maxTallies)
-	}
 	if rules == nil {
 		fmt.Fprintf(&out, "# No rule to suggest. It takes a call that people answered at least %s, always alike.\nrules: []\n", wording.Count(options.MinAnswers, "time"))
 	} else {
@@ -128,32 +141,32 @@ func (s *Suggester) Write(w io.Writer, options SuggestOptions) error {
 }
 
 // objection says why a call gets no rule, or returns "".
-func (s *Suggester) objection(t *tally, options SuggestOptions) string {
+func (s *Suggester) objection(t *tally) string {
 	switch {
 	case t.unknown > 0 && t.unknown >= t.answered:
 		return "too many of the answers are unknown"
 	case t.disagreed:
 		return "people answered it in different ways"
-	case t.answered < options.MinAnswers:
-		return "it takes " + wording.Count(options.MinAnswers, "answer")
+	case t.answered < s.options.MinAnswers:
+		return "it takes " + wording.Count(s.options.MinAnswers, "answer")
 	case t.call == nil:
 		return "the call is too long"
 	}
-	for answer, families := range s.answers {
-		if answer != t.answer && families.mayHold(t.family) {
+	for _, answer := range policy.Verdicts {
+		if answer != t.answer && s.answers[familyAnswer{t.family, answer}] {
 			return "someone gave another answer to this call, or to one that the rule would match too"
 		}
 	}
 
-	plan := s.policy.Plan(t.call)
+	plan := s.policy.Explain(t.call, time.Now())
 	deciding := slices.Concat(plan.Verdicts, plan.Shadows)
-	heldBack := doubt(t.call, defaultMaxPreview, false)
+	heldBack := policy.HeldBack(t.call)
 	switch {
-	case t.formerApprovers || s.policy.routeFor(new(newInput(t.call))).namesApprovers():
+	case t.formerApprovers || plan.OwnApprovers:
 		return "its route has approvers"
 	case heldBack != "":
 		return heldBack
-	case slices.ContainsFunc(callFields(t.call), isMasked):
+	case wasMasked(t.call):
 		return "a name in the request is masked"
 	case len(deciding) > 0:
 		return "rule " + deciding[0].Rule + " covers it already"
@@ -170,8 +183,8 @@ func (s *Suggester) objection(t *tally, options SuggestOptions) string {
 // checkSuggestion loads a rule as the relay would, and tries it on its own call. This is
 // what makes the output valid for any text. It returns an objection, or "".
 func checkSuggestion(rule string, t *tally) string {
-	if p, err := Parse("suggestion", []byte("rules:\n"+rule), Environment{Offline: true}); err == nil {
-		if shadows := p.evaluate(t.call, time.Time{}, nil).Shadows; len(shadows) == 1 && verdictFor(shadows[0].Outcome) == t.answer {
+	if p, err := policy.Parse("suggestion", []byte("rules:\n"+rule), policy.Environment{Offline: true}); err == nil {
+		if shadows := p.PlanAt(t.call, time.Time{}).Shadows; len(shadows) == 1 && policy.VerdictFor(shadows[0].Outcome) == t.answer {
 			return ""
 		}
 	}
@@ -183,27 +196,27 @@ func suggestedRule(name string, t *tally) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "  - name: %s\n    match:\n", name)
 	line := func(key, value string) { fmt.Fprintf(&text, "      %s: %s\n", key, value) }
-	literal := func(f field, value string) {
+	literal := func(key, value string) {
 		if value != "" {
-			line(fieldSpecs[f].key, singleQuoted(quoteGlob(f, value)))
+			line(key, singleQuoted(policy.QuoteGlob(key, value)))
 		}
 	}
 
 	q := t.call
-	literal(fieldAgent, q.Agent)
+	literal("agent", q.Agent)
 	if n := q.Network; n != nil {
-		literal(fieldHost, n.Host)
+		literal("host", n.Host)
 		line("port", strconv.Itoa(n.Port))
-		literal(fieldProtocol, n.Protocol)
-		literal(fieldMethod, n.Method)
-		literal(fieldPath, n.Path)
-		literal(fieldZone, n.Zone)
+		literal("protocol", n.Protocol)
+		literal("method", n.Method)
+		literal("path", n.Path)
+		literal("zone", n.Zone)
 	} else {
-		ids := findingIDs(q)
+		ids := policy.FindingIDs(q)
 		for i, id := range ids {
-			ids[i] = singleQuoted(quoteGlob(fieldFindings, id))
+			ids[i] = singleQuoted(policy.QuoteGlob("findings", id))
 		}
-		line("tool", singleQuoted(quoteGlob(fieldTool, q.Tool)))
+		line("tool", singleQuoted(policy.QuoteGlob("tool", q.Tool)))
 		line("findings", "["+strings.Join(ids, ", ")+"]")
 		line("preview", singleQuoted(quoteExpression(q.Preview)))
 	}
@@ -244,29 +257,4 @@ func suggestedName(t *tally, taken map[string]bool) string {
 		return short
 	}
 	return name(8)
-}
-
-func (t *tally) describe() string {
-	if t.call == nil {
-		return t.summary
-	}
-	return describeCall(t.call)
-}
-
-// counts words what became of the call's requests.
-func (t *tally) counts() string {
-	answers := map[string]string{Approve: "approved", Deny: "denied", StopRun: "stopped"}[t.answer]
-	if t.disagreed {
-		answers = "answered"
-	}
-	var parts []string
-	for _, part := range []struct {
-		count int
-		words string
-	}{{t.answered, answers}, {t.unknown, "unknown"}, {t.asked - t.answered - t.unknown, "unanswered"}} {
-		if part.count > 0 {
-			parts = append(parts, fmt.Sprint(part.count, " ", part.words))
-		}
-	}
-	return "Asked " + wording.Count(t.asked, "time") + ": " + strings.Join(parts, ", ") + "."
 }

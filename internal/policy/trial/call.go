@@ -1,0 +1,55 @@
+package trial
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"gaterelay/internal/policy"
+	"gaterelay/internal/safetext"
+	"gaterelay/relay"
+)
+
+// describeCall puts on one line, inert, the fields of a question that a policy reads.
+func describeCall(q *relay.Question) string {
+	var parts []string
+	add := func(key string, values ...string) {
+		if strings.Join(values, "") != "" {
+			parts = append(parts, key+" "+policy.Quote(values...))
+		}
+	}
+	add("agent", q.Agent)
+	add("tool", q.Tool)
+	add("findings", policy.FindingIDs(q)...)
+	add("preview", q.Preview)
+	if n := q.Network; n != nil {
+		add("host", n.Host)
+		parts = append(parts, "port "+strconv.Itoa(n.Port))
+		add("protocol", n.Protocol)
+		add("method", n.Method)
+		add("path", n.Path)
+		add("zone", n.Zone)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// subjectOf returns the one word that says most about a question: its host or its tool.
+func subjectOf(q *relay.Question) string {
+	if q.Network != nil {
+		return q.Network.Host
+	}
+	return q.Tool
+}
+
+// callFields lists all of a question that a suggested rule names.
+func callFields(q *relay.Question) []string {
+	if n := q.Network; n != nil {
+		return []string{string(q.Source), q.Agent, n.Host, strconv.Itoa(n.Port), n.Protocol, n.Method, n.Path, n.Zone}
+	}
+	return append([]string{string(q.Source), q.Agent, q.Tool, q.Preview}, policy.FindingIDs(q)...)
+}
+
+// wasMasked reports whether a field that rules read has had a credential taken out.
+func wasMasked(q *relay.Question) bool {
+	return safetext.Masked(q.Run) || slices.ContainsFunc(callFields(q), safetext.Masked)
+}

@@ -1,0 +1,10 @@
+package trial_test
+
+import "gaterelay/internal/testing/policytest"
+
+var (
+	mustParse = policytest.MustParse
+	gate      = policytest.Gate
+	wardcell  = policytest.Wardcell
+	by        = policytest.By
+)

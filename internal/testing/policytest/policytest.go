@@ -1,0 +1,70 @@
+// Package policytest makes policies and questions for the tests of rules.
+package policytest
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"testing"
+
+	"gaterelay/internal/hostname"
+	"gaterelay/internal/policy"
+	"gaterelay/relay"
+)
+
+// Target is a channel and whom to ping there.
+func Target(platform, channel string, mentions ...string) relay.Target {
+	return relay.Target{Destination: relay.Destination{Platform: platform, Channel: channel}, Mentions: mentions}
+}
+
+// Environment has every feature on.
+func Environment() policy.Environment {
+	parse := func(s string) (string, error) {
+		if strings.Contains(s, " ") {
+			return "", errors.New("not an id")
+		}
+		return s, nil
+	}
+	platform := policy.Platform{Configured: true, ParseChannel: parse, ParseMention: parse}
+	return policy.Environment{
+		Default:   []relay.Target{Target("slack", "C0MAIN")},
+		Platforms: map[string]policy.Platform{"slack": platform, "discord": platform},
+		Approvers: []string{"group:ops"},
+		SignIn:    true, Gate: true, GateOwnPage: true, Wardcell: true, SignInGroups: true,
+	}
+}
+
+// MustParse reads a policy under Environment, or fails the test.
+func MustParse(t testing.TB, text string) *policy.Policy {
+	t.Helper()
+	p, err := policy.Parse("policy.yaml", []byte(text), Environment())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// Gate is a question from Gate, by the agent "bot".
+func Gate(tool, preview string, findings ...string) *relay.Question {
+	q := &relay.Question{Source: relay.SourceGate, Agent: "bot", Tool: tool, Preview: preview, Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}}
+	for _, id := range findings {
+		q.Findings = append(q.Findings, relay.Finding{RuleID: id})
+	}
+	return q
+}
+
+// Wardcell is a question from the sandbox "box". Without a method it is about a tcp connection.
+func Wardcell(method, host string, port int, path string) *relay.Question {
+	normal, _ := hostname.Normal(host)
+	network := &relay.Network{Host: cmp.Or(normal, host), Port: port, Protocol: "http", Method: method, Path: path}
+	if method == "" {
+		network.Protocol = "tcp"
+	}
+	return &relay.Question{Source: relay.SourceWardcell, Agent: "box", Network: network, Outcomes: []relay.Outcome{relay.Once, relay.AlwaysHost, relay.Deny}}
+}
+
+// By sets the agent of a question.
+func By(agent string, q *relay.Question) *relay.Question {
+	q.Agent = agent
+	return q
+}
