@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
 )
@@ -26,7 +27,7 @@ func TestEachEntryOfADigestClosesOnItsOwn(t *testing.T) {
 		all := w.burst(40)
 		sleep(10 * time.Second)
 		for _, e := range all[:30] {
-			w.answerAtGate(e, relay.Approve)
+			w.answerAtGate(e, approval.Approve)
 		}
 		sleep(40 * time.Second)
 		w.showsEachOnce(w.chat, all[30:])
@@ -65,12 +66,12 @@ func TestAQueuedRequestThatReachesNobodyIsAnError(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		e := w.raised(deletion, http.StatusAccepted)
-		w.chat.SetFault(failing(chatfake.Post, w.refusal(relay.ClassChannel)))
+		w.chat.SetFault(failing(chatfake.Post, w.refusal(approval.ClassChannel)))
 		w.intercept(http.MethodGet, answering(http.StatusOK))
 		sleep(29 * time.Minute)
-		w.isIn(e.ID, relay.Open)
+		w.isIn(e.ID, approval.Open)
 		sleep(2 * time.Minute)
-		w.isIn(e.ID, relay.Undelivered)
+		w.isIn(e.ID, approval.Undelivered)
 		w.audited(e.ID, "received", "failed", "failed")
 		w.contains(w.log.String(), `level=ERROR msg="request closed" id=`+e.ID)
 	})
@@ -83,7 +84,7 @@ func TestAQueuedRequestThatClosesAtGateUnseenIsAnError(t *testing.T) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Status: http.StatusBadGateway}))
 		go func() { _, _ = e.Wait(w.Context()) }()
 		sleep(11 * time.Minute) // Gate's own timeout comes before the link's expiry
-		w.isIn(e.ID, relay.Undelivered)
+		w.isIn(e.ID, approval.Undelivered)
 		w.contains(w.log.String(), `level=ERROR msg="request closed" id=`+e.ID)
 	})
 }
@@ -93,7 +94,7 @@ func TestAWholeBurstClosesWithoutSpendingTheEditLimit(t *testing.T) {
 		all := w.burst(256)
 		sleep(time.Minute)
 		for _, e := range all {
-			w.answerAtGate(e, relay.Deny)
+			w.answerAtGate(e, approval.Deny)
 		}
 		sleep(40 * time.Second) // each link is looked at within 30 s
 		w.showsEachOnce(w.chat, nil)

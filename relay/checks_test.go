@@ -14,8 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // reread returns a request whose form has been parsed, with its body put back.
@@ -27,12 +29,12 @@ func reread(r *http.Request) *http.Request {
 
 // spyChat passes every call on, and keeps the requests of the latest edit.
 type spyChat struct {
-	relay.Chat
+	approval.Chat
 	mu     sync.Mutex
-	edited []relay.Request
+	edited []approval.Request
 }
 
-func (s *spyChat) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
+func (s *spyChat) Edit(ctx context.Context, ref approval.Ref, m approval.Message) (approval.Hold, error) {
 	s.mu.Lock()
 	s.edited = slices.Clone(m.Requests)
 	s.mu.Unlock()
@@ -47,9 +49,9 @@ func TestSecretsAreErasedFromMemoryAtTheClose(t *testing.T) {
 		ticket := deletion
 		ticket.Preview = "PGPASSWORD=Granite77Lake psql orders"
 		w.raised(ticket, http.StatusOK)
-		w.choose(w.only().Links[0], ana, relay.Deny, nil)
+		w.choose(w.only().Links[0], ana, approval.Deny, nil)
 		sleep(time.Minute)
-		if len(spy.edited) != 1 || spy.edited[0].State != relay.Decided || spy.edited[0].Secrets != (relay.Secrets{}) {
+		if len(spy.edited) != 1 || spy.edited[0].State != approval.Decided || spy.edited[0].Secrets != (approval.Secrets{}) {
 			w.Errorf("the closed card was drawn from %+v", spy.edited)
 		}
 	})
@@ -57,15 +59,15 @@ func TestSecretsAreErasedFromMemoryAtTheClose(t *testing.T) {
 
 // preloadedStore adds open requests to what a store holds.
 type preloadedStore struct {
-	relay.Store
-	requests []relay.Request
+	journal.Store
+	requests []approval.Request
 }
 
-func (s preloadedStore) Load(context.Context, time.Time) (relay.Snapshot, error) {
-	return relay.Snapshot{Requests: s.requests, LastSeq: int64(len(s.requests))}, nil
+func (s preloadedStore) Load(context.Context, time.Time) (journal.Snapshot, error) {
+	return journal.Snapshot{Requests: s.requests, LastSeq: int64(len(s.requests))}, nil
 }
 
-func (preloadedStore) Commit(context.Context, *relay.Batch) error { return nil }
+func (preloadedStore) Commit(context.Context, *journal.Batch) error { return nil }
 
 func TestTheRelayRefusesPastItsLimits(t *testing.T) {
 	for name, limit := range map[string]struct {
@@ -74,14 +76,14 @@ func TestTheRelayRefusesPastItsLimits(t *testing.T) {
 	}{"50,000 requests": {50_000, ""}, "512 MiB of text": {512, strings.Repeat("x", 1<<20)}} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, setup{noWatch: true}, func(w *world) {
-				open, nowhere := make([]relay.Request, limit.requests-1), &relay.Route{}
+				open, nowhere := make([]approval.Request, limit.requests-1), &approval.Route{}
 				for i := range open {
-					open[i] = relay.Request{
-						Seq: int64(i + 1), Route: nowhere, Status: relay.Status{State: relay.Open, Admission: relay.Acknowledged},
-						Question: relay.Question{ID: fmt.Sprint(i), Source: relay.SourceGate, Preview: limit.preview, ExpiresAt: time.Now().Add(time.Hour)},
+					open[i] = approval.Request{
+						Seq: int64(i + 1), Route: nowhere, Status: approval.Status{State: approval.Open, Admission: approval.Acknowledged},
+						Question: approval.Question{ID: fmt.Sprint(i), Source: approval.SourceGate, Preview: limit.preview, ExpiresAt: time.Now().Add(time.Hour)},
 					}
 				}
-				w.wrapStore = func(s relay.Store) relay.Store { return preloadedStore{s, open} }
+				w.wrapStore = func(s journal.Store) journal.Store { return preloadedStore{s, open} }
 				w.crash(0)
 				last := payloadFor("last", time.Hour)
 				last.Preview = limit.preview
@@ -101,14 +103,14 @@ func TestAnExpiredLinkOpensNothingEvenWhileADecisionIsOnItsWay(t *testing.T) {
 		w.intercept(http.MethodPost, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		sleep(59 * time.Second)
 		go func() {
-			_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, ana), Outcome: relay.Approve})
+			_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, ana), Outcome: approval.Approve})
 		}()
 		sleep(1500 * time.Millisecond)
-		w.isIn("a", relay.Open)
+		w.isIn("a", approval.Open)
 		if view, err := w.relay().Review(w.Context(), visit(link, ben)); !errors.Is(err, relay.ErrClosed) || view.Tool != "" {
 			w.Errorf("got %q, %v", view.Tool, err)
 		}
-		w.choose(link, ben, relay.Deny, relay.ErrClosed)
+		w.choose(link, ben, approval.Deny, relay.ErrClosed)
 	})
 }
 
@@ -123,21 +125,21 @@ func TestOnlyItsAuthorResendsADecisionAndOnlyWithTheSameOutcome(t *testing.T) {
 				w.Errorf("%d posts to Gate, want %d", got, want)
 			}
 		}
-		w.choose(link, ana, relay.Deny, nil)
-		w.choose(link, ana, relay.Approve, relay.ErrDeciding)
-		w.choose(link, ana, relay.StopRun, relay.ErrDeciding)
-		w.choose(link, ben, relay.Deny, nil)
+		w.choose(link, ana, approval.Deny, nil)
+		w.choose(link, ana, approval.Approve, relay.ErrDeciding)
+		w.choose(link, ana, approval.StopRun, relay.ErrDeciding)
+		w.choose(link, ben, approval.Deny, nil)
 		posts(1)
-		w.choose(link, ana, relay.Deny, nil)
+		w.choose(link, ana, approval.Deny, nil)
 		posts(2)
 	})
 }
 
 func TestAnAlwaysDoesNotCoverWhatOnlyLooksTheSameOnceMasked(t *testing.T) {
 	const first, second = "ghp_" + "aaaaaaaaaa1111111111bbbbbbbbbb222222", "ghp_" + "cccccccccc3333333333dddddddddd444444"
-	for outcome, destination := range map[relay.Outcome]func(string) (host, path string){
-		relay.AlwaysHost:    func(token string) (string, string) { return token + ".example.com", "/" },
-		relay.AlwaysRequest: func(token string) (string, string) { return "a.example.com", "/" + token },
+	for outcome, destination := range map[approval.Outcome]func(string) (host, path string){
+		approval.AlwaysHost:    func(token string) (string, string) { return token + ".example.com", "/" },
+		approval.AlwaysRequest: func(token string) (string, string) { return "a.example.com", "/" + token },
 	} {
 		inWorld(t, withTeams, func(w *world) {
 			for _, token := range []string{first, second} {
@@ -148,7 +150,7 @@ func TestAnAlwaysDoesNotCoverWhatOnlyLooksTheSameOnceMasked(t *testing.T) {
 				w.Fatalf("masked, they differ: %+v and %+v", a, b)
 			}
 			w.press("aaaa", ana, relay.Ballot{Outcome: outcome}, nil)
-			w.isIn("cccc", relay.Open)
+			w.isIn("cccc", approval.Open)
 		})
 	}
 }
@@ -175,7 +177,7 @@ func TestALinkCannotFloodTheAuditLog(t *testing.T) {
 		e := w.raised(deletion, http.StatusOK)
 		link, want := w.only().Links[0], []string{"received", "posted"}
 		for i := range 300 {
-			stranger := relay.Person{Email: fmt.Sprintf("stranger%d@example.org", i/2)}
+			stranger := approval.Person{Email: fmt.Sprintf("stranger%d@example.org", i/2)}
 			if view, err := w.relay().Review(w.Context(), visit(link, stranger)); !errors.Is(err, relay.ErrNotApprover) || view.Tool != "" {
 				w.Fatalf("got %q, %v", view.Tool, err)
 			}
@@ -221,7 +223,7 @@ func TestAPageIsGivenNoSecretAndAnOutsiderNoOffers(t *testing.T) {
 		e := w.raised(calling("build"), http.StatusOK)
 		link := w.only().Links[0]
 		w.pending(calling("email"))
-		if view := must(w.relay().Review(w.Context(), visit(link, ana))); view.Secrets != (relay.Secrets{}) || view.ID != e.ID {
+		if view := must(w.relay().Review(w.Context(), visit(link, ana))); view.Secrets != (approval.Secrets{}) || view.ID != e.ID {
 			w.Errorf("the page is given %+v", view.Secrets)
 		}
 		if view, _ := w.relay().Review(w.Context(), visit(link, outsider)); view.Waiting > 0 || view.Next != "" {
@@ -237,7 +239,7 @@ func TestAStoredFingerprintIsKeyedAndFormat1sStillMatches(t *testing.T) {
 		content += string(rune(len(field))) + field
 	}
 	sum := sha256.Sum256([]byte(content))
-	plain := relay.Fingerprint(sum[:])
+	plain := approval.Fingerprint(sum[:])
 
 	inWorld(t, setup{}, func(w *world) {
 		q.ExpiresAt = time.Now().Add(time.Hour)
@@ -246,8 +248,8 @@ func TestAStoredFingerprintIsKeyedAndFormat1sStillMatches(t *testing.T) {
 		if open[0].Fingerprint == plain {
 			w.Error("the database alone lets someone test guesses at the question")
 		}
-		open[0].Fingerprint, open[0].Call = plain, relay.CallKey{}
-		w.wrapStore = func(s relay.Store) relay.Store { return preloadedStore{s, open} }
+		open[0].Fingerprint, open[0].Call = plain, approval.CallKey{}
+		w.wrapStore = func(s journal.Store) journal.Store { return preloadedStore{s, open} }
 		w.crash(0)
 		w.asked(q)
 	})

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/relay"
 )
@@ -34,7 +35,7 @@ func TestTheEstimatedDeadlineClosesNothingAndTellsNoRequestsApart(t *testing.T) 
 	inWorld(t, setup{gateTimeout: time.Minute}, func(w *world) {
 		first := w.raised(deletion, http.StatusOK)
 		sleep(2 * time.Minute)
-		w.isIn(first.ID, relay.Open)
+		w.isIn(first.ID, approval.Open)
 		if _, err := w.submit(first.payload); err != nil {
 			w.Errorf("a repeat with another estimate: %v", err)
 		}
@@ -56,7 +57,7 @@ func TestWhenTheRelayKnowsThatNobodyAnswered(t *testing.T) {
 	withRule := onOwnPage
 	withRule.policy = "rules: [{name: all, decide: approve, match: {tool: run_sql, findings: destructive-sql, preview: DELETE FROM invoices}}]"
 	approve := func(want error) func(*world) {
-		return func(w *world) { w.choose(w.only().Links[0], ana, relay.Approve, want) }
+		return func(w *world) { w.choose(w.only().Links[0], ana, approval.Approve, want) }
 	}
 	for name, test := range map[string]struct {
 		setup
@@ -95,7 +96,7 @@ func TestWhenTheRelayKnowsThatNobodyAnswered(t *testing.T) {
 				for record, err := range w.db.Events(w.Context(), store.Filter{ID: e.ID}) {
 					last = must(record, err)
 				}
-				if last.Kind != relay.EventClosed || last.Detail != test.cause {
+				if last.Kind != approval.EventClosed || last.Detail != test.cause {
 					w.Errorf("the audit log ends with %s: %s", last.Kind, last.Detail)
 				}
 				if got := w.counted(`relay_unanswered_total{source="gate"} 1`); got != want {

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 var withRules = setup{gate: gatesim.Config{RequireInboundSecret: true}, policy: `
@@ -23,11 +23,11 @@ rules:
 `}
 
 func calling(tool string) gatesim.Ticket {
-	return gatesim.Ticket{Tool: tool, Agent: "agent", Preview: "a short preview", Findings: []relay.Finding{{RuleID: "new-host"}}}
+	return gatesim.Ticket{Tool: tool, Agent: "agent", Preview: "a short preview", Findings: []approval.Finding{{RuleID: "new-host"}}}
 }
 
 // heard checks what the agent was told, and by whom.
-func (w *world) heard(e escalation, outcome relay.Outcome, by string) {
+func (w *world) heard(e escalation, outcome approval.Outcome, by string) {
 	w.Helper()
 	if verdict, err := e.Wait(w.Context()); err != nil || verdict.Outcome != outcome || verdict.DecidedBy != by {
 		w.Errorf("the agent heard %s by %q (%v), want %s by %q", verdict.Outcome, verdict.DecidedBy, err, outcome, by)
@@ -36,9 +36,9 @@ func (w *world) heard(e escalation, outcome relay.Outcome, by string) {
 
 func TestARuleDecidesAndChatGetsAQuietNotice(t *testing.T) {
 	for tool, want := range map[string]struct {
-		outcome relay.Outcome
+		outcome approval.Outcome
 		rule    string
-	}{"read": {relay.Approve, "reads"}, "drop": {relay.Deny, "no-drops"}, "wipe": {relay.StopRun, "halt"}} {
+	}{"read": {approval.Approve, "reads"}, "drop": {approval.Deny, "no-drops"}, "wipe": {approval.StopRun, "halt"}} {
 		t.Run(tool, func(t *testing.T) {
 			onBoth(t, withRules, func(w *world) {
 				e := w.raised(calling(tool), http.StatusOK)
@@ -57,7 +57,7 @@ func TestARuleDecidesWhileChatIsDownAndIsShownAfterwards(t *testing.T) {
 	inWorld(t, withRules, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		e := w.raised(calling("read"), http.StatusOK)
-		if w.heard(e, relay.Approve, "rule:reads"); e.took != 0 {
+		if w.heard(e, approval.Approve, "rule:reads"); e.took != 0 {
 			w.Errorf("took %s", e.took)
 		}
 		w.chat.SetFault(nil)
@@ -110,15 +110,15 @@ func TestAGuardThatHoldsARuleBackIsNamedOnTheCard(t *testing.T) {
 func TestACapSurvivesARestartAndLiftsAfterAnHour(t *testing.T) {
 	inWorld(t, withRules, func(w *world) {
 		for range 2 {
-			w.heard(w.raised(calling("capped"), http.StatusOK), relay.Approve, "rule:few")
+			w.heard(w.raised(calling("capped"), http.StatusOK), approval.Approve, "rule:few")
 		}
 		sleep(2 * time.Minute)
 		w.crash(50 * time.Minute)
 		asked := w.raised(calling("capped"), http.StatusOK)
-		w.isIn(asked.ID, relay.Open)
+		w.isIn(asked.ID, approval.Open)
 		w.shows(w.messages(3)[2], 1, "limit of 2 an hour")
 		sleep(9 * time.Minute)
-		w.heard(w.raised(calling("capped"), http.StatusOK), relay.Approve, "rule:few")
+		w.heard(w.raised(calling("capped"), http.StatusOK), approval.Approve, "rule:few")
 	})
 }
 
@@ -142,7 +142,7 @@ func TestAnApprovalThatGateRefusesGoesToAPerson(t *testing.T) {
 
 				w.atGate.Store(nil)
 				for range 2 { // the refused one used up nothing
-					w.heard(w.raised(calling("capped"), http.StatusOK), relay.Approve, "rule:few")
+					w.heard(w.raised(calling("capped"), http.StatusOK), approval.Approve, "rule:few")
 				}
 			})
 		})
@@ -160,7 +160,7 @@ func TestARefusedDenialIsRetriedAndNeverBecomesALink(t *testing.T) {
 		w.shows(w.only(), 0, "not taken")
 
 		w.atGate.Store(nil)
-		w.heard(e, relay.Deny, "rule:no-drops")
+		w.heard(e, approval.Deny, "rule:no-drops")
 		sleep(5 * time.Second)
 		w.shows(w.only(), 0, "Denied by rule")
 	})
@@ -175,7 +175,7 @@ func TestADenialThatGateNeverTakesIsNotClaimed(t *testing.T) {
 		e := w.raised(calling("drop"), http.StatusOK)
 		w.crash(time.Minute)
 		sleep(time.Hour)
-		w.isIn(e.ID, relay.Expired)
+		w.isIn(e.ID, approval.Expired)
 		if notice := w.only(); strings.Contains(notice.Text, "Denied") || len(notice.Links) > 0 {
 			w.Errorf("the notice says:\n%s", notice.Text)
 		}
@@ -195,20 +195,20 @@ func TestALostAnswerStaysUnknownAndCountsTowardTheCap(t *testing.T) {
 		for range 2 {
 			e := w.raised(calling("capped"), http.StatusOK)
 			sleep(5 * time.Second)
-			if got := w.stored(e.ID); e.took > 1500*time.Millisecond || got.State != relay.Decided || got.Decision.Result != relay.Unknown {
+			if got := w.stored(e.ID); e.took > 1500*time.Millisecond || got.State != approval.Decided || got.Decision.Result != approval.Unknown {
 				w.Errorf("after %s: %s, %+v", e.took, got.State, got.Decision)
 			}
 		}
 		w.shows(w.only(), 0, "sent by rule few, result unknown")
-		w.isIn(w.raise(calling("capped")).ID, relay.Open)
+		w.isIn(w.raise(calling("capped")).ID, approval.Open)
 	})
 }
 
 func TestACrashWhileSendingIsRetried(t *testing.T) {
 	for name, test := range map[string]struct {
 		arrived bool
-		want    relay.Result
-	}{"before Gate had it": {false, relay.Taken}, "after Gate took it": {true, relay.Unknown}} {
+		want    approval.Result
+	}{"before Gate had it": {false, approval.Taken}, "after Gate took it": {true, approval.Unknown}} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, withRules, func(w *world) {
 				w.intercept(http.MethodPost, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
@@ -228,7 +228,7 @@ func TestACrashWhileSendingIsRetried(t *testing.T) {
 
 				e := <-raised
 				sleep(5 * time.Second)
-				if got := w.stored(e.ID); got.State != relay.Decided || got.Decision.Result != test.want {
+				if got := w.stored(e.ID); got.State != approval.Decided || got.Decision.Result != test.want {
 					w.Errorf("%s, %+v", got.State, got.Decision)
 				}
 			})
@@ -270,7 +270,7 @@ func TestOneStray404DoesNotEndAStop(t *testing.T) {
 			rw.WriteHeader(http.StatusNotFound)
 		})
 		w.atGate.Store(&between)
-		w.heard(w.raised(calling("wipe"), http.StatusOK), relay.StopRun, "rule:halt")
+		w.heard(w.raised(calling("wipe"), http.StatusOK), approval.StopRun, "rule:halt")
 	})
 }
 
@@ -281,7 +281,7 @@ func TestAfterAStalledDiskNothingIsDecidedAndNoLinkStays(t *testing.T) {
 				w.store.stall.Store(int64(7 * time.Second))
 				e := w.raised(calling(tool), http.StatusServiceUnavailable)
 				sleep(10 * time.Second)
-				w.isIn(e.ID, relay.Undelivered)
+				w.isIn(e.ID, approval.Undelivered)
 				w.showsEachOnce(w.chat, nil)
 				if posts := w.gateCalls.of(http.MethodPost); len(posts) > 0 {
 					w.Error("a decision was sent after Gate had heard 503")

@@ -1,6 +1,10 @@
 package relay
 
-import "errors"
+import (
+	"errors"
+
+	"gaterelay/relay/journal"
+)
 
 // Errors of Submit. They come wrapped with a cause that is fit to show the guard.
 var (
@@ -29,4 +33,4 @@ var (
 
 // ErrUnavailable means that the relay has stopped, or could not record the call.
 // Any method may return it, and the call may be repeated.
-var ErrUnavailable = errors.New("the relay cannot record anything just now")
+var ErrUnavailable = journal.ErrUnavailable

@@ -1,50 +1,54 @@
 package relay
 
-import "time"
+import (
+	"time"
+
+	"gaterelay/internal/approval"
+)
 
 // Guard is all that is particular to one source of questions, such as Gate: which
 // questions it has room for, how a decision gets back to it, and how to notice that
 // the agent no longer waits.
 //
 // A Guard serves one Relay, which calls these methods under the journal's lock, so
-// they must not block. A ByRequest can hold what the guard knows of each request.
+// they must not block.
 type Guard interface {
-	Presenter
+	approval.Presenter
 
 	// Start comes before any other call.
 	Start(rt Runtime, requests GuardRequests)
 	// Admit may refuse a new request that would wait for a person.
-	Admit(r *Held) error
+	Admit(r *approval.Request) error
 	// Opened announces a request that is new, or was loaded at the start. It must not
 	// close the request, which is not yet fully admitted.
-	Opened(r *Held, now time.Time)
+	Opened(r *approval.Request, now time.Time)
 	// Acknowledged says that the relay has taken responsibility for the request.
-	Acknowledged(r *Held, now time.Time)
+	Acknowledged(r *approval.Request, now time.Time)
 	// Deliver takes the request's Decision to the agent, and answers through Report. A guard that
 	// has to call out reports later, and sets Decision.UnderWay until then. Deliver is
 	// called again, though never while UnderWay, to hurry a retry or for a new decision.
-	Deliver(r *Held, now time.Time)
+	Deliver(r *approval.Request, now time.Time)
 	// StillWaiting reports whether the agent is known to be waiting still.
-	StillWaiting(r *Held) bool
+	StillWaiting(r *approval.Request) bool
 	// Closed says that the request has closed, for whatever cause.
-	Closed(r *Held)
+	Closed(r *approval.Request)
 }
 
 // GuardRequests is all that a guard may do with requests. The journal's lock is held.
 type GuardRequests interface {
 	// Report says what came of an attempt to deliver an open request's decision.
-	Report(r *Held, report DeliveryReport, now time.Time)
+	Report(r *approval.Request, report DeliveryReport, now time.Time)
 	// End closes an open request for which the agent no longer waits.
-	End(r *Held, state State, cause string, now time.Time)
+	End(r *approval.Request, state approval.State, cause string, now time.Time)
 	// Cover closes an open request because the decision on another covers it too.
-	Cover(r *Held, d Decision, by *Held, now time.Time)
+	Cover(r *approval.Request, d approval.Decision, by *approval.Request, now time.Time)
 	// Status looks up an open or recently closed request.
-	Status(id string) (Status, bool)
+	Status(id string) (approval.Status, bool)
 }
 
 // DeliveryReport is the result of one attempt to deliver a decision.
 type DeliveryReport struct {
-	Result Result
+	Result approval.Result
 	Cause  string // why Result is not Taken, in the relay's own words
 	Next   NextStep
 	// InDoubt is set if this or any earlier attempt may have been taken.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -15,33 +16,33 @@ func TestOnePressBlocksAnAgentOnTheApproversRoutes(t *testing.T) {
 		stranger := calling("build")
 		stranger.Agent = "another"
 		origin, twoPerson, notHers, other := w.pending(calling("build")), w.pending(calling("refund")), w.pending(calling("email")), w.pending(stranger)
-		if view := w.press(origin.ID, ana, blocking(relay.SpanQuarter), nil); view.AlsoAnswered != 1 || view.Made.Kind != relay.Block {
+		if view := w.press(origin.ID, ana, blocking(approval.SpanQuarter), nil); view.AlsoAnswered != 1 || view.Made.Kind != approval.Block {
 			w.Errorf("made %+v, and answered %d more", view.Made, view.AlsoAnswered)
 		}
-		w.heard(origin, relay.Deny, ana.Email)
-		w.heard(twoPerson, relay.Deny, "block:"+ana.Email)
-		w.isIn(notHers.ID, relay.Open)
-		w.isIn(other.ID, relay.Open)
+		w.heard(origin, approval.Deny, ana.Email)
+		w.heard(twoPerson, approval.Deny, "block:"+ana.Email)
+		w.isIn(notHers.ID, approval.Open)
+		w.isIn(other.ID, approval.Open)
 
 		w.crash(14 * time.Minute)
-		w.heard(w.raise(calling("read")), relay.Deny, "block:"+ana.Email) // though a rule would approve it
+		w.heard(w.raise(calling("read")), approval.Deny, "block:"+ana.Email) // though a rule would approve it
 		w.pending(calling("email"))
 		w.pending(stranger)
 		sleep(time.Minute)
-		w.heard(w.raise(calling("read")), relay.Approve, "rule:reads")
+		w.heard(w.raise(calling("read")), approval.Approve, "rule:reads")
 		w.audited(origin.ID, "received", "posted", "blocked "+ana.Email, "deciding "+ana.Email, "decided "+ana.Email, "posted", "block_ended")
 	})
 }
 
 func TestAnApproverLiftsABlockOnlyOnTheirOwnRoutes(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
-		w.press(w.pending(calling("build")).ID, ana, blocking(relay.SpanHour), nil)
+		w.press(w.pending(calling("build")).ID, ana, blocking(approval.SpanHour), nil)
 		block := w.standing(ben, 1)[0]
 		must(w.relay().EndStanding(w.Context(), ben, block.ID))
 		w.crash(0)
 		w.standing(ben, 0)
 		w.pending(calling("build"))
-		w.heard(w.raise(calling("deploy")), relay.Deny, "block:"+ana.Email)
+		w.heard(w.raise(calling("deploy")), approval.Deny, "block:"+ana.Email)
 		must(w.relay().EndStanding(w.Context(), ana, block.ID))
 		w.pending(calling("deploy"))
 	})
@@ -60,8 +61,8 @@ func TestAReloadRefusesOpenRequestsAndApprovesNone(t *testing.T) {
 		if refused != 2 {
 			w.Errorf("refused %d", refused)
 		}
-		w.heard(rogue, relay.StopRun, "rule:halt")
-		w.heard(masked, relay.Deny, "rule:leaked")
+		w.heard(rogue, approval.StopRun, "rule:halt")
+		w.heard(masked, approval.Deny, "rule:leaked")
 		sleep(time.Minute)
 		w.showsEachOnce(w.chat, []escalation{routine})
 	})
@@ -70,15 +71,15 @@ func TestAReloadRefusesOpenRequestsAndApprovesNone(t *testing.T) {
 func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		origin, hers, notHers, otherRun := w.pending(inRun("build", "a")), w.pending(inRun("refund", "a")), w.pending(inRun("email", "a")), w.pending(inRun("build", "b"))
-		if view := w.press(origin.ID, ana, relay.Ballot{Outcome: relay.StopRun}, nil); view.AlsoAnswered != 1 {
+		if view := w.press(origin.ID, ana, relay.Ballot{Outcome: approval.StopRun}, nil); view.AlsoAnswered != 1 {
 			w.Errorf("stopped %d more", view.AlsoAnswered)
 		}
-		w.heard(hers, relay.StopRun, ana.Email)
+		w.heard(hers, approval.StopRun, ana.Email)
 		sleep(time.Second)
-		if left := w.stored(notHers.ID); left.State != relay.Open || !left.RunStopped {
+		if left := w.stored(notHers.ID); left.State != approval.Open || !left.RunStopped {
 			w.Errorf("the request that is not hers is %+v", left.Status)
 		}
-		if left := w.stored(otherRun.ID); left.State != relay.Open || left.RunStopped {
+		if left := w.stored(otherRun.ID); left.State != approval.Open || left.RunStopped {
 			w.Errorf("the request of another run is %+v", left.Status)
 		}
 	})
@@ -89,9 +90,9 @@ func TestALinkAloneStopsOneRequest(t *testing.T) {
 		w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
 		sibling := w.pending(deletion)
-		w.choose(link, ana, relay.StopRun, nil)
+		w.choose(link, ana, approval.StopRun, nil)
 		sleep(time.Second)
-		if left := w.stored(sibling.ID); left.State != relay.Open || !left.RunStopped {
+		if left := w.stored(sibling.ID); left.State != approval.Open || !left.RunStopped {
 			w.Errorf("the other request is %+v", left.Status)
 		}
 	})
@@ -100,7 +101,7 @@ func TestALinkAloneStopsOneRequest(t *testing.T) {
 // hangApprovals has Gate sit on approvals for a while, and then take them or not.
 func (w *world) hangApprovals(take bool) {
 	w.intercept(http.MethodPost, func(rw http.ResponseWriter, r *http.Request) {
-		if r.PostFormValue("outcome") == string(relay.Approve) {
+		if r.PostFormValue("outcome") == string(approval.Approve) {
 			time.Sleep(time.Second)
 			if !take {
 				<-r.Context().Done()
@@ -118,14 +119,14 @@ func TestARefusalEndsTheResendingOfAnApproval(t *testing.T) {
 				e := w.pending(calling("build"))
 				w.hangApprovals(false)
 				go func() {
-					_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: relay.Visit{ID: e.ID, Person: ana}, Outcome: relay.Approve})
+					_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: relay.Visit{ID: e.ID, Person: ana}, Outcome: approval.Approve})
 				}()
 				sleep(delay)
-				view := w.press(e.ID, ben, relay.Ballot{Outcome: relay.StopRun}, nil)
-				if view.State != relay.Decided || view.Decision.Outcome != relay.StopRun || view.Overruled.Result != relay.Unknown {
+				view := w.press(e.ID, ben, relay.Ballot{Outcome: approval.StopRun}, nil)
+				if view.State != approval.Decided || view.Decision.Outcome != approval.StopRun || view.Overruled.Result != approval.Unknown {
 					w.Errorf("it ended %s with %+v, over %+v", view.State, view.Decision, view.Overruled)
 				}
-				w.heard(e, relay.StopRun, ben.Email)
+				w.heard(e, approval.StopRun, ben.Email)
 				if sleep(time.Minute); len(w.gateCalls.of(http.MethodPost)) != 2 {
 					w.Errorf("%d posts to Gate", len(w.gateCalls.of(http.MethodPost)))
 				}
@@ -140,10 +141,10 @@ func TestAnApproverHearsThatTheyWereOverruled(t *testing.T) {
 		w.hangApprovals(false)
 		go func() {
 			time.Sleep(time.Second)
-			_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: relay.Visit{ID: e.ID, Person: ben}, Outcome: relay.Deny})
+			_, _ = w.relay().Decide(w.Context(), relay.Ballot{Visit: relay.Visit{ID: e.ID, Person: ben}, Outcome: approval.Deny})
 		}()
-		w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrOverruled)
-		w.heard(e, relay.Deny, ben.Email)
+		w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrOverruled)
+		w.heard(e, approval.Deny, ben.Email)
 	})
 }
 
@@ -151,14 +152,14 @@ func TestARefusalThatComesTooLateIsRecordedAndToldSo(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(true)
-		b := granting(relay.SpanHour)
+		b := granting(approval.SpanHour)
 		b.Visit = relay.Visit{ID: e.ID, Person: ana}
 		go func() { _, _ = w.relay().Decide(w.Context(), b) }()
 		sleep(time.Second / 2)
-		if view := w.press(e.ID, ben, relay.Ballot{Outcome: relay.StopRun}, relay.ErrClosed); view.Decision.Outcome != relay.Approve {
+		if view := w.press(e.ID, ben, relay.Ballot{Outcome: approval.StopRun}, relay.ErrClosed); view.Decision.Outcome != approval.Approve {
 			w.Errorf("it ended with %+v", view.Decision)
 		}
-		w.heard(e, relay.Approve, ana.Email)
+		w.heard(e, approval.Approve, ana.Email)
 		w.standing(ana, 0) // somebody objected, so the approval is not extended
 		w.audited(e.ID, "received", "posted", "deciding "+ana.Email, "objected "+ben.Email, "decided "+ana.Email, "too_late "+ben.Email)
 	})
@@ -169,11 +170,11 @@ func TestARefusalThatWaitsForAnAttemptSurvivesACrash(t *testing.T) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
 		engine := w.relay()
-		for _, b := range []relay.Ballot{{Visit: relay.Visit{ID: e.ID, Person: ana}, Outcome: relay.Approve}, {Visit: relay.Visit{ID: e.ID, Person: ben}, Outcome: relay.Deny}} {
+		for _, b := range []relay.Ballot{{Visit: relay.Visit{ID: e.ID, Person: ana}, Outcome: approval.Approve}, {Visit: relay.Visit{ID: e.ID, Person: ben}, Outcome: approval.Deny}} {
 			go func() { _, _ = engine.Decide(w.Context(), b) }()
 			sleep(time.Millisecond)
 		}
 		w.crash(time.Second)
-		w.heard(e, relay.Deny, ben.Email)
+		w.heard(e, approval.Deny, ben.Email)
 	})
 }

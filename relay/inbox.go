@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -19,8 +20,8 @@ type Inbox struct {
 	// Agents counts the person's open requests by agent, whatever the filter.
 	Agents map[string]int
 
-	Standing []StandingView // oldest first
-	Recent   []Request      // closed lately and not by a rule, grant or block; newest first
+	Standing []StandingView     // oldest first
+	Recent   []approval.Request // closed lately and not by a rule, grant or block; newest first
 }
 
 // InboxFilter narrows an inbox. Agent and Run are as shown, and match all when empty.
@@ -32,8 +33,8 @@ type InboxFilter struct {
 // Row is the open requests that are the same call and stand alike: they have the same
 // votes, note and decision.
 type Row struct {
-	Request          // the most urgent of them
-	Members []Member // all of them, most urgent first
+	approval.Request          // the most urgent of them
+	Members          []Member // all of them, most urgent first
 	// Waits is false once the person has voted, or a decision is on its way.
 	Waits bool
 }
@@ -43,7 +44,7 @@ type Member struct{ ID, Run string }
 
 // StandingView is a grant or block, with the person's own routes on which it is in force.
 type StandingView struct {
-	StandingAnswer
+	approval.StandingAnswer
 	Routes []string
 	// OtherRoutes is how many more a block covers. It goes on there if this person ends it.
 	OtherRoutes int
@@ -51,12 +52,12 @@ type StandingView struct {
 
 // Inbox lists the open requests of all guards whose routes name the person as an approver.
 // Having signed in is not enough: anyone else gets an empty inbox.
-func (r *Relay) Inbox(p Person, filter InboxFilter) (inbox Inbox, err error) {
+func (r *Relay) Inbox(p approval.Person, filter InboxFilter) (inbox Inbox, err error) {
 	inbox.Agents = map[string]int{}
 	err = r.rt.Journal.Change(func(now time.Time) {
-		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(h *Held) bool {
-			inbox.Agents[h.Agent()]++
-			return filter.Agent != "" && h.Agent() != filter.Agent || filter.Run != "" && h.Run() != filter.Run
+		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(e *entry) bool {
+			inbox.Agents[e.Agent]++
+			return filter.Agent != "" && e.Agent != filter.Agent || filter.Run != "" && e.Run != filter.Run
 		})
 		inbox.Open = len(open)
 		inbox.Rows, inbox.MoreRows = rowsOf(open, p, filter.MaxRows)
@@ -72,9 +73,9 @@ func (r *Relay) Inbox(p Person, filter InboxFilter) (inbox Inbox, err error) {
 
 // EndStanding ends a grant or block for an approver of its route, and returns it as it
 // then stood. For anyone else, and if it has already ended, the error is ErrNotFound.
-func (r *Relay) EndStanding(ctx context.Context, p Person, id int64) (ended StandingAnswer, err error) {
+func (r *Relay) EndStanding(ctx context.Context, p approval.Person, id int64) (ended approval.StandingAnswer, err error) {
 	if failed := r.rt.Journal.Record(ctx, func(time.Time) { ended, err = r.standing.endBy(p, id) }); failed != nil {
-		return StandingAnswer{}, failed
+		return approval.StandingAnswer{}, failed
 	}
 	return ended, err
 }
@@ -82,7 +83,7 @@ func (r *Relay) EndStanding(ctx context.Context, p Person, id int64) (ended Stan
 // Approvers lists whom the routes of the open requests name, which after a reload may be
 // more than the policy does. Sign-in needs it to know which groups to ask about.
 func (r *Relay) Approvers() (approvers []string) {
-	r.rt.Journal.Conclude(func(time.Time) {
+	r.rt.Journal.Read(func(time.Time) {
 		for route := range r.requests.routes {
 			approvers = append(approvers, route.Approvers...)
 		}
@@ -96,27 +97,27 @@ func (r *Relay) Approvers() (approvers []string) {
 
 // rowKey is equal for the requests of one Row.
 type rowKey struct {
-	call     CallKey
-	alone    int64 // the Seq of a request whose call is unknown, or whose decision is on its way
+	call     approval.Sameness
+	alone    int64 // the Seq of a request whose decision is on its way
 	quorum   int
 	note     string
 	approved string // who has
 }
 
-func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
+func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int) {
 	slices.SortFunc(open, moreUrgent)
-	var groups [][]*Held
+	var groups [][]*entry
 	index := map[rowKey]int{}
-	for _, h := range open {
-		key := rowKey{call: h.Call, quorum: h.Route.Quorum, note: h.Status().Note, approved: VoterNames(h.Status().Votes)}
-		if h.Call == (CallKey{}) || h.Decision() != nil {
-			key.alone = h.Seq
+	for _, e := range open {
+		key := rowKey{call: e.Sameness(), quorum: e.Route.Quorum, note: e.Note, approved: approval.VoterNames(e.Votes)}
+		if e.Decision != nil {
+			key.alone = e.Seq
 		}
 		i, known := index[key]
 		if !known {
 			i, index[key], groups = len(groups), len(groups), append(groups, nil)
 		}
-		groups[i] = append(groups[i], h)
+		groups[i] = append(groups[i], e)
 	}
 
 	for _, waits := range []bool{true, false} {
@@ -126,10 +127,10 @@ func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 			case maxRows > 0 && len(rows) == maxRows:
 				more++
 			default:
-				row := Row{Request: group[0].Request(), Waits: waits, Members: make([]Member, len(group))}
-				row.Secrets = Secrets{}
-				for i, h := range group {
-					row.Members[i] = Member{h.ID(), h.Run()}
+				row := Row{Request: group[0].Request, Waits: waits, Members: make([]Member, len(group))}
+				row.Secrets = approval.Secrets{}
+				for i, e := range group {
+					row.Members[i] = Member{e.ID, e.Run}
 				}
 				rows = append(rows, row)
 			}
@@ -139,8 +140,8 @@ func rowsOf(open []*Held, p Person, maxRows int) (rows []Row, more int) {
 }
 
 // waitsFor reports whether an open request still needs this person's answer.
-func (h *Held) waitsFor(p Person) bool { return h.Decision() == nil && !h.hasVoteOf(p) }
+func (e *entry) waitsFor(p approval.Person) bool { return e.Decision == nil && !e.hasVoteOf(p) }
 
-func moreUrgent(a, b *Held) int {
+func moreUrgent(a, b *entry) int {
 	return cmp.Or(schedule.Compare(a.Deadline(), b.Deadline()), cmp.Compare(a.Seq, b.Seq))
 }

@@ -1,11 +1,15 @@
 package relay
 
-import "time"
+import (
+	"time"
+
+	"gaterelay/internal/approval"
+)
 
 // Names reports whether any route names the person as an approver, and whether any names
 // anyone at all. The routes of open requests count too, since a reload does not change them.
-func (r *Relay) Names(p Person) (person, anyone bool) {
-	note := func(route *Route) {
+func (r *Relay) Names(p approval.Person) (person, anyone bool) {
+	note := func(route *approval.Route) {
 		person, anyone = person || route.Names(p), anyone || len(route.Approvers) > 0
 	}
 	for source := range r.guards {
@@ -14,7 +18,7 @@ func (r *Relay) Names(p Person) (person, anyone bool) {
 		}
 	}
 	if !person {
-		r.rt.Journal.Conclude(func(time.Time) {
+		r.rt.Journal.Read(func(time.Time) {
 			for route := range r.requests.routes {
 				note(route)
 			}

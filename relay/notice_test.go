@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 // saying returns the messages that hold a phrase.
@@ -28,7 +28,7 @@ func (w *world) saying(phrase string, want int) (found []chatfake.Message) {
 
 func TestAGrantsUsesAreAQuietNotice(t *testing.T) {
 	onBoth(t, withTeams, func(w *world) {
-		w.press(w.pending(cleanup(0)).ID, ana, granting(relay.SpanRun), nil)
+		w.press(w.pending(cleanup(0)).ID, ana, granting(approval.SpanRun), nil)
 		for i := range 40 {
 			w.raised(cleanup(i), http.StatusOK)
 			sleep(time.Second)
@@ -45,7 +45,7 @@ func TestAGrantsUsesAreAQuietNotice(t *testing.T) {
 
 func TestABlocksUsesAreCountedAsItsMakers(t *testing.T) {
 	onBoth(t, withTeams, func(w *world) {
-		w.press(w.pending(cleanup(0)).ID, ana, blocking(relay.SpanHour), nil)
+		w.press(w.pending(cleanup(0)).ID, ana, blocking(approval.SpanHour), nil)
 		w.raised(cleanup(0), http.StatusOK)
 		sleep(5 * time.Second) // the first notice waits for no others
 		for i := range 60 {
@@ -65,7 +65,7 @@ func TestABlockIsAnnouncedPromptlyAndOnce(t *testing.T) {
 	onBoth(t, withTeams, func(w *world) {
 		origin := w.pending(deletion)
 		flooding := w.raising(200, atOnce, differentCleanup)
-		w.press(origin.ID, ana, blocking(relay.SpanHour), nil)
+		w.press(origin.ID, ana, blocking(approval.SpanHour), nil)
 		flooding()
 		sleep(5 * time.Second)
 		if m := w.saying(announcement, 1)[0]; len(m.Pings) > 0 {
@@ -77,7 +77,7 @@ func TestABlockIsAnnouncedPromptlyAndOnce(t *testing.T) {
 		second := w.pending(shell("another", "ls"))
 		sleep(10 * time.Second)
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Status: http.StatusBadGateway}))
-		w.press(second.ID, ana, blocking(relay.SpanHour), nil)
+		w.press(second.ID, ana, blocking(approval.SpanHour), nil)
 		w.crash(time.Second)
 		w.chat.SetFault(nil)
 		for range 2 {

@@ -1,22 +1,26 @@
 package relay
 
-import "time"
+import (
+	"time"
+
+	"gaterelay/internal/approval"
+)
 
 // Outbox puts requests before people and keeps what it has posted true. The package
 // relay/outbox implements it. An Outbox serves one Relay, which calls these methods
 // under the journal's lock.
 type Outbox interface {
 	// Start carries on with the stored messages, whose members are among the requests.
-	Start(rt Runtime, events OutboxEvents, postings []Posting, requests map[int64]*Held, now time.Time)
+	Start(rt Runtime, events OutboxEvents, postings []approval.Posting, requests map[int64]*approval.Request, now time.Time)
 	// Update makes chat agree with a request that is new or has changed. The call that
 	// finds it closed is the last.
-	Update(r *Held, now time.Time)
+	Update(r *approval.Request, now time.Time)
 	// HasShown reports whether an open request has had a card.
-	HasShown(r *Held) bool
+	HasShown(r *approval.Request) bool
 	// WillShow reports whether an open request only waits its turn in a working channel.
-	WillShow(r *Held, now time.Time) bool
+	WillShow(r *approval.Request, now time.Time) bool
 	// Trouble says why no channel has shown an open request.
-	Trouble(r *Held) string
+	Trouble(r *approval.Request) string
 	// HeldText estimates the bytes of closed requests that are kept in memory, because a
 	// message that shows them may still need an edit.
 	HeldText() int
@@ -33,11 +37,11 @@ type Outbox interface {
 // it asks. The journal's lock is held.
 type OutboxEvents interface {
 	// Queued means that its card only waits its turn in a working channel.
-	Queued(r *Held, now time.Time)
+	Queued(r *approval.Request, now time.Time)
 	// Shown means that its first card is in chat.
-	Shown(r *Held, now time.Time)
+	Shown(r *approval.Request, now time.Time)
 	// Refused means that all of its channels refuse the card for good.
-	Refused(r *Held, now time.Time)
+	Refused(r *approval.Request, now time.Time)
 	// StillWaiting reports whether its agent is known to be waiting, for a reminder to say.
-	StillWaiting(r *Held) bool
+	StillWaiting(r *approval.Request) bool
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/relay"
 )
@@ -17,7 +18,7 @@ import (
 const denyBuilds = "rules: [{name: halt, match: {tool: build}, decide: deny}]"
 
 // pressing is press in the background. The channel gets its error.
-func (w *world) pressing(id string, p relay.Person, b relay.Ballot) <-chan error {
+func (w *world) pressing(id string, p approval.Person, b relay.Ballot) <-chan error {
 	b.Visit = relay.Visit{ID: id, Person: p}
 	engine, answer := w.relay(), make(chan error, 1)
 	go func() { _, err := engine.Decide(w.Context(), b); answer <- err }()
@@ -28,12 +29,12 @@ func (w *world) pressing(id string, p relay.Person, b relay.Ballot) <-chan error
 func TestARequestThatArrivesDuringAReloadGetsTheNewPolicy(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		issue := w.cfg.IssueLink
-		w.cfg.IssueLink = func(id string) (string, relay.TokenDigest) {
+		w.cfg.IssueLink = func(id string) (string, approval.TokenDigest) {
 			w.reload(denyBuilds)
 			return issue(id)
 		}
 		w.crash(0)
-		w.heard(w.raise(calling("build")), relay.Deny, "rule:halt")
+		w.heard(w.raise(calling("build")), approval.Deny, "rule:halt")
 	})
 }
 
@@ -41,11 +42,11 @@ func TestARestartDoesNotResendAnApprovalThatTheNewPolicyDenies(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
-		w.pressing(e.ID, ana, relay.Ballot{Outcome: relay.Approve})
+		w.pressing(e.ID, ana, relay.Ballot{Outcome: approval.Approve})
 		w.atGate.Store(nil)
 		w.policy.Store(must(policy.Parse("policy.yaml", []byte(denyBuilds), w.environment)))
 		w.crash(time.Second)
-		w.heard(e, relay.Deny, "rule:halt")
+		w.heard(e, approval.Deny, "rule:halt")
 	})
 }
 
@@ -57,16 +58,16 @@ func TestARefusalStopsAnApprovalThatWaitsForItsTurn(t *testing.T) {
 			ids = append(ids, e.ID)
 		}
 		w.hangApprovals(true)
-		go func() { _, _ = w.relay().DecideAll(w.Context(), ana, ids[:128], relay.Approve, "") }()
+		go func() { _, _ = w.relay().DecideAll(w.Context(), ana, ids[:128], approval.Approve, "") }()
 		sleep(time.Millisecond)
 		last := all[128]
-		approval := w.pressing(last.ID, ana, relay.Ballot{Outcome: relay.Approve})
-		view := w.press(last.ID, ben, relay.Ballot{Outcome: relay.Deny}, nil)
-		if err := <-approval; !errors.Is(err, relay.ErrOverruled) || view.Overruled.Result != relay.NotTaken {
+		approving := w.pressing(last.ID, ana, relay.Ballot{Outcome: approval.Approve})
+		view := w.press(last.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
+		if err := <-approving; !errors.Is(err, relay.ErrOverruled) || view.Overruled.Result != approval.NotTaken {
 			w.Errorf("the approver heard %v, and the approval is %+v", err, view.Overruled)
 		}
 		w.contains(view.Note, "not sent")
-		w.heard(last, relay.Deny, ben.Email)
+		w.heard(last, approval.Deny, ben.Email)
 	})
 }
 
@@ -74,14 +75,14 @@ func TestAPressIsAnsweredThoughAShutdownKeepsItFromBeingSent(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
-		w.pressing(e.ID, ana, relay.Ballot{Outcome: relay.Approve})
-		refusal := w.pressing(e.ID, ben, relay.Ballot{Outcome: relay.Deny})
+		w.pressing(e.ID, ana, relay.Ballot{Outcome: approval.Approve})
+		refusal := w.pressing(e.ID, ben, relay.Ballot{Outcome: approval.Deny})
 		w.stop()
 		w.start(nil)
 		if sleep(15 * time.Second); len(refusal) == 0 {
 			w.Error("the press still waits")
 		}
-		w.heard(e, relay.Deny, ben.Email)
+		w.heard(e, approval.Deny, ben.Email)
 	})
 }
 
@@ -92,27 +93,27 @@ func TestARefusalJustAfterExpiryIsRecorded(t *testing.T) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
 		sleep(time.Until(w.stored(e.ID).ExpiresAt) - time.Second)
-		w.pressing(e.ID, ana, relay.Ballot{Outcome: relay.Approve})
+		w.pressing(e.ID, ana, relay.Ballot{Outcome: approval.Approve})
 		sleep(1500 * time.Millisecond)
-		w.press(e.ID, ben, relay.Ballot{Outcome: relay.Deny}, relay.ErrClosed)
+		w.press(e.ID, ben, relay.Ballot{Outcome: approval.Deny}, relay.ErrClosed)
 		w.audited(e.ID, "received", "posted", "reminded", "deciding "+ana.Email, "too_late "+ben.Email)
 	})
 }
 
 func TestOnlyTheSameBlockCountsAsARepeat(t *testing.T) {
-	for state, want := range map[relay.State]error{relay.Open: relay.ErrDeciding, relay.Decided: relay.ErrClosed} {
+	for state, want := range map[approval.State]error{approval.Open: relay.ErrDeciding, approval.Decided: relay.ErrClosed} {
 		inWorld(t, withTeams, func(w *world) {
 			e := w.pending(calling("build"))
-			if state == relay.Open {
+			if state == approval.Open {
 				w.intercept(http.MethodPost, answering(http.StatusBadGateway))
 			}
-			w.press(e.ID, ana, blocking(relay.SpanQuarter), nil)
+			w.press(e.ID, ana, blocking(approval.SpanQuarter), nil)
 			w.crash(0)
 			w.isIn(e.ID, state)
-			w.press(e.ID, ana, blocking(relay.SpanQuarter), nil)
-			w.press(e.ID, ana, blocking(relay.SpanHour), want)
-			w.press(e.ID, ben, blocking(relay.SpanQuarter), want)
-			w.press(e.ID, ben, relay.Ballot{Outcome: relay.Deny}, nil)
+			w.press(e.ID, ana, blocking(approval.SpanQuarter), nil)
+			w.press(e.ID, ana, blocking(approval.SpanHour), want)
+			w.press(e.ID, ben, blocking(approval.SpanQuarter), want)
+			w.press(e.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
 		})
 	}
 }
@@ -124,8 +125,8 @@ func TestNoBlockIsOfferedThatWouldHoldNowhere(t *testing.T) {
 		if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.Blocks) > 0 {
 			w.Errorf("offered %+v", view.Blocks)
 		}
-		w.press(e.ID, ana, blocking(relay.SpanHour), relay.ErrNotOffered)
-		w.press(e.ID, ana, relay.Ballot{Outcome: relay.Deny}, nil)
+		w.press(e.ID, ana, blocking(approval.SpanHour), relay.ErrNotOffered)
+		w.press(e.ID, ana, relay.Ballot{Outcome: approval.Deny}, nil)
 	})
 }
 
@@ -134,13 +135,13 @@ func TestABlockBeatsAGrantOnARequestThatItCannotRefuse(t *testing.T) {
 		for _, id := range []string{"blocked", "granted", "repeat"} {
 			q := question(id, "run", "a.example.com", "/")
 			if id != "blocked" {
-				q.Outcomes = []relay.Outcome{relay.Once}
+				q.Outcomes = []approval.Outcome{approval.Once}
 			}
 			w.asked(q)
 		}
-		w.press("blocked", ana, blocking(relay.SpanHour), nil)
-		w.press("granted", ben, relay.Ballot{Outcome: relay.Once, Grant: relay.SpanHour}, nil)
-		w.isIn("repeat", relay.Open)
+		w.press("blocked", ana, blocking(approval.SpanHour), nil)
+		w.press("granted", ben, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanHour}, nil)
+		w.isIn("repeat", approval.Open)
 	})
 }
 
@@ -148,7 +149,7 @@ func TestALinkDoesNotShowTheNoteOnAGrant(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		link := w.only().Links[0]
-		w.press(e.ID, ana, relay.Ballot{Outcome: relay.Approve, Grant: relay.SpanHour, Reason: "ticket 4471"}, nil)
+		w.press(e.ID, ana, relay.Ballot{Outcome: approval.Approve, Grant: approval.SpanHour, Reason: "ticket 4471"}, nil)
 		view, err := w.relay().Review(w.Context(), visit(link, outsider))
 		if !errors.Is(err, relay.ErrClosed) || view.Made.Votes[0].Note != "" {
 			w.Errorf("got %+v, %v", view.Made, err)
@@ -161,7 +162,7 @@ func TestAnAlwaysStaysInItsRunThoughMaskingMakesTwoAlike(t *testing.T) {
 		for _, id := range []string{"Granite77Lake", "Basalt88River"} {
 			w.asked(question(id[:6], fmt.Sprint("PGPASSWORD=", id), "a.example.com", "/"))
 		}
-		w.press("Granit", ana, relay.Ballot{Outcome: relay.AlwaysHost}, nil)
-		w.isIn("Basalt", relay.Open)
+		w.press("Granit", ana, relay.Ballot{Outcome: approval.AlwaysHost}, nil)
+		w.isIn("Basalt", approval.Open)
 	})
 }

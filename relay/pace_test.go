@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
@@ -48,7 +49,7 @@ func TestAnAgentsFurtherRequestsAreGatheredAndPingOnceAMinute(t *testing.T) {
 func TestAnAgentWithNothingWaitingIsHeardAtOnce(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		for i := range 5 {
-			w.answerAtGate(w.raised(cleanup(i), http.StatusOK), relay.Approve)
+			w.answerAtGate(w.raised(cleanup(i), http.StatusOK), approval.Approve)
 			sleep(8 * time.Second)
 		}
 		w.pinged(5, 5)
@@ -142,7 +143,7 @@ func TestEvery202GetsItsCardHoweverLongTheLinks(t *testing.T) {
 			w.Errorf("%d were promised a card", len(promised))
 		}
 		for _, id := range promised {
-			w.isIn(id, relay.Expired) // and not Undelivered
+			w.isIn(id, approval.Expired) // and not Undelivered
 		}
 	})
 }
@@ -181,7 +182,7 @@ func TestTheFallbackTakesWhatASlowPostHoldsUp(t *testing.T) {
 }
 
 func TestAPostWhoseFirstCopyWasDeletedGetsANewKeyAfterAPause(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{LoseResponse: true}))
 		raising := w.raising(1, 0, cleanup)
 		w.chat.Delete(w.only().ID)
@@ -205,8 +206,8 @@ func TestManyRefusedChannelsStayUnderDiscordsBan(t *testing.T) {
 		routes = append(routes, fmt.Sprintf("{match: {tool: %[1]s}, to: [%[1]s]}", name))
 	}
 	file := fmt.Sprintf("channels: {%s}\nroutes: [%s]", strings.Join(channels, ", "), strings.Join(routes, ", "))
-	inWorld(t, setup{to: []relay.Target{onDiscord}, policy: file}, func(w *world) {
-		w.chat.SetFault(failing(chatfake.Post, w.refusal(relay.ClassCredentials)))
+	inWorld(t, setup{to: []approval.Target{onDiscord}, policy: file}, func(w *world) {
+		w.chat.SetFault(failing(chatfake.Post, w.refusal(approval.ClassCredentials)))
 		for i := range 600 {
 			go w.raise(calling(names[i%len(names)]))
 			sleep(time.Second / 30)
@@ -227,7 +228,7 @@ func TestAStopPostsWhatIsGatheredAndLeavesForbiddenEdits(t *testing.T) {
 		}
 		w.raised(shell("agent-0", "pwd"), http.StatusAccepted)
 		for _, e := range cards {
-			w.press(e.ID, ana, relay.Ballot{Outcome: relay.Deny}, nil)
+			w.press(e.ID, ana, relay.Ballot{Outcome: approval.Deny}, nil)
 		}
 		began := time.Now()
 		w.relay().Drain(w.Context())

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"gaterelay/internal/approval"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/schedule"
 )
 
@@ -29,87 +31,87 @@ const (
 // until one of them has returned a receipt: before that, the guard has been promised
 // nothing, and the relay may still give the request up.
 type pendingReceipt struct {
-	// ready is closed when the request's Admission is settled, or it has closed, and the
-	// commit that holds that change has ended.
-	ready    chan struct{}
-	released bool
-	recorded *Commit // that commit; set with released
+	// settled is closed when the request's Admission is settled, or it has closed.
+	settled  chan struct{}
+	recorded *journal.Commit // holds that change; set before settled is closed
 	// decision holds any automatic decision, which cannot leave for the guard before it ends.
-	decision *Commit
+	decision *journal.Commit
 }
 
-func newPendingReceipt() *pendingReceipt { return &pendingReceipt{ready: make(chan struct{})} }
+func newPendingReceipt() *pendingReceipt { return &pendingReceipt{settled: make(chan struct{})} }
 
 // release lets the waiting calls return once a commit has ended. Only the first counts.
-func (p *pendingReceipt) release(recorded *Commit) {
-	if p != nil && !p.released {
-		p.released, p.recorded = true, recorded
-		recorded.closeAtEnd(p.ready)
+func (p *pendingReceipt) release(recorded *journal.Commit) {
+	if p != nil && !schedule.IsClosed(p.settled) {
+		p.recorded = recorded
+		close(p.settled)
 	}
 }
 
-// awaitReceipt waits without the lock until a receipt can be given. It has stalled if the
-// deadline came first. Most waits are short, so only one that lasts until slow gets a timer.
-func (r *Relay) awaitReceipt(ctx context.Context, pending *pendingReceipt, slow <-chan struct{}, deadline time.Time) (stalled bool, _ error) {
+// receiptOfRepeat lets a repeat join the first call's wait, if that is not over.
+func (r *Relay) receiptOfRepeat(id string) *pendingReceipt {
+	if e := r.requests.open[id]; e != nil && e.receipt != nil {
+		return e.receipt
+	}
+	pending := newPendingReceipt()
+	pending.release(r.rt.Journal.Latest())
+	return pending
+}
+
+// awaitReceipt waits without the lock until a receipt can be given, and gives it.
+func (r *Relay) awaitReceipt(caller context.Context, id string, pending *pendingReceipt, receivedAt time.Time) (receipt Receipt, err error) {
+	ctx, cancel := context.WithTimeout(caller, receivedAt.Add(DeliveryBudget+storeGrace).Sub(schedule.Now()))
+	defer cancel()
 	select {
-	case <-pending.ready:
-		return false, pending.recorded.err()
-	case <-slow:
+	case <-pending.settled:
+	case <-ctx.Done():
+	case <-r.Done(): // the last commit of a stop may still hold a receipt that is settled
 	}
-	timeout := time.NewTimer(deadline.Sub(schedule.Now()))
-	defer timeout.Stop()
-	for halt := r.Done(); !isClosed(pending.ready); halt = nil {
-		select {
-		case <-pending.ready:
-		case <-timeout.C:
-			return true, ErrUnavailable
-		case <-ctx.Done():
-			return false, ErrUnavailable
-		case <-halt: // the last commit of a stop may still hold a receipt that is released
-			var released bool
-			if r.rt.Journal.Conclude(func(time.Time) { released = pending.released }); !released {
-				return false, ErrUnavailable
-			}
+	err = ErrUnavailable
+	if schedule.IsClosed(pending.settled) {
+		err = pending.recorded.Wait(ctx)
+	}
+	r.rt.Journal.Conclude(func(now time.Time) {
+		if err == nil {
+			receipt, err = r.issueReceipt(id)
+		} else if caller.Err() == nil && !r.rt.Workers.Halted() {
+			r.abandon(r.requests.open[id], now)
 		}
-	}
-	return false, pending.recorded.err()
+	})
+	return receipt, err
 }
 
 // acknowledge takes responsibility for a request: from here on it is delivered
 // whatever happens, until it expires.
-func (r *Relay) acknowledge(h *Held, now time.Time) {
-	if !h.Pending() {
+func (r *Relay) acknowledge(e *entry, now time.Time) {
+	if !e.Pending() {
 		return
 	}
-	status := h.Status()
-	status.Admission = Acknowledged
-	h.status = share(status) // unlike Amend, this allocates nothing
+	e.Admission = approval.Acknowledged
 	// At a restart the stored card implies the acknowledgement, which saves a write.
-	if !r.cfg.Outbox.HasShown(h) {
-		r.rt.Journal.Save(h)
+	if !r.cfg.Outbox.HasShown(&e.Request) {
+		r.rt.Journal.Save(&e.Request)
 	}
-	h.receipt.release(r.rt.Journal.Latest())
-	h.guard.Acknowledged(h, now)
-	r.awaitDeadline(h)
+	e.receipt.release(r.rt.Journal.Latest())
+	e.guard.Acknowledged(&e.Request, now)
+	r.awaitDeadline(e)
 }
 
 // issueReceipt returns what the guard hears of a request that is acknowledged or closed.
-// For one that had closed before the guard asked again, h is nil.
-func (r *Relay) issueReceipt(id string, h *Held) (Receipt, error) {
-	var status Status
-	if h != nil {
-		status, h.receipt = h.Status(), nil
-	} else {
-		status, _ = r.requests.status(id)
+func (r *Relay) issueReceipt(id string) (Receipt, error) {
+	status, _, _ := r.requests.find(id)
+	e := r.requests.open[id]
+	if e != nil {
+		e.receipt = nil
 	}
 	switch {
-	case status.Admission == Refused:
+	case status.Admission == approval.Refused:
 		return "", fmt.Errorf("%w: %s", ErrRefused, status.Cause)
-	case status.State == Undelivered:
+	case status.State == approval.Undelivered:
 		return "", fmt.Errorf("%w: %s", ErrUndelivered, status.Cause)
-	case status.Decision != nil && (status.Decision.Automatic() || status.State != Open): // from the inbox, even with no card
+	case status.Decision != nil && (status.Decision.Automatic() || status.State != approval.Open): // from the inbox, even with no card
 		return ReceiptDecided, nil
-	case h != nil && h.Open() && !r.cfg.Outbox.HasShown(h):
+	case e != nil && !r.cfg.Outbox.HasShown(&e.Request):
 		return ReceiptQueued, nil
 	}
 	return ReceiptPosted, nil
@@ -117,16 +119,15 @@ func (r *Relay) issueReceipt(id string, h *Held) (Receipt, error) {
 
 // abandon ends a request whose guard is about to hear that the disk stalled. It stays
 // if another call has had a receipt, or if a decision on it may have left.
-func (r *Relay) abandon(h *Held, now time.Time) {
-	pending := h.receipt
-	if pending == nil {
+func (r *Relay) abandon(e *entry, now time.Time) {
+	if e == nil || e.receipt == nil {
 		return
 	}
-	if h.Decision() != nil {
-		if !h.Decision().Automatic() || pending.decision.Ended() {
+	if e.Decision != nil {
+		if !e.Decision.Automatic() || e.receipt.decision.Ended() {
 			return
 		}
-		r.dropDecision(h, false)
+		r.dropDecision(e, false)
 	}
-	r.close(h, Undelivered, "the database did not record it in time", now)
+	r.close(e, approval.Undelivered, "the database did not record it in time", now)
 }

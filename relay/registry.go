@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	"gaterelay/internal/approval"
+	"gaterelay/relay/schedule"
 )
 
 // What the relay holds open at most, so that its memory is bounded.
@@ -18,71 +20,58 @@ const (
 // maxRecent is how many closed requests an inbox shows, and so how many each route keeps.
 const maxRecent = 50
 
-// visitors is what is known of the people who have come to a request.
-type visitors struct {
-	attempt          *attempt // while they wait to hear what came of their decision
+// entry is an open request, with what the Relay needs to serve it. The outbox and the
+// guard hold a pointer to its Request, which changes only under the journal's lock.
+type entry struct {
+	approval.Request
+	guard   Guard
+	alarm   schedule.Alarm  // for its next deadline
+	receipt *pendingReceipt // until its guard has heard of it
+
+	attempt          *attempt // while people wait to hear what came of their decision
 	objectionAttempt *attempt // the same for those who wait for its Objection
 	outsiders        []string // who is already recorded for opening it without being an approver
-}
-
-func (h *Held) visited() *visitors {
-	if more := *h.extras; more.visitors == nil {
-		more.visitors = &visitors{}
-		h.extras = new(more)
-	}
-	return h.extras.visitors
 }
 
 // closedRequest is what stays in memory of a closed request: enough to give a repeat
 // the same answer.
 type closedRequest struct {
-	fingerprint Fingerprint
-	state       State
-	admission   Admission
+	fingerprint approval.Fingerprint
+	state       approval.State
+	admission   approval.Admission
 	cause       string
-	decision    *Decision
+	decision    *approval.Decision
 	keepUntil   time.Time
 }
 
 // registry finds requests by ID: the open ones, and those that closed so recently that
 // their guard may yet repeat them.
 type registry struct {
-	open     map[string]*Held
+	open     map[string]*entry
 	closed   map[string]*closedRequest
-	bySource map[Source]int     // how many are open
-	routes   map[*Route]int     // how many open ones have each
-	recent   map[string][]*Held // closed ones for the inbox, by route name, oldest first
-	openText int                // bytes of text in open requests
+	bySource map[approval.Source]int        // how many are open
+	routes   map[*approval.Route]int        // how many open ones have each
+	recent   map[string][]*approval.Request // closed ones for the inbox, by route name, oldest first
+	openText int                            // bytes of text in open requests
 	lastSeq  int64
 }
 
 func newRegistry(lastSeq int64) registry {
 	return registry{
-		open: map[string]*Held{}, closed: map[string]*closedRequest{},
-		bySource: map[Source]int{}, routes: map[*Route]int{}, recent: map[string][]*Held{}, lastSeq: lastSeq,
+		open: map[string]*entry{}, closed: map[string]*closedRequest{},
+		bySource: map[approval.Source]int{}, routes: map[*approval.Route]int{}, recent: map[string][]*approval.Request{}, lastSeq: lastSeq,
 	}
 }
 
-// status returns what is known of how the request with an ID stands.
-func (g *registry) status(id string) (_ Status, found bool) {
-	if h := g.open[id]; h != nil {
-		return h.Status(), true
+// find returns how the request with an ID stands, as far as memory knows.
+func (g *registry) find(id string) (_ approval.Status, _ approval.Fingerprint, found bool) {
+	if e := g.open[id]; e != nil {
+		return e.Status, e.Fingerprint, true
 	}
 	if c := g.closed[id]; c != nil {
-		return Status{State: c.state, Admission: c.admission, Cause: c.cause, Decision: c.decision}, true
+		return approval.Status{State: c.state, Admission: c.admission, Cause: c.cause, Decision: c.decision}, c.fingerprint, true
 	}
-	return Status{}, false
-}
-
-// fingerprint returns that of the request with an ID.
-func (g *registry) fingerprint(id string) (_ Fingerprint, found bool) {
-	if h := g.open[id]; h != nil {
-		return h.Request().Fingerprint, true
-	}
-	if c := g.closed[id]; c != nil {
-		return c.fingerprint, true
-	}
-	return Fingerprint{}, false
+	return approval.Status{}, approval.Fingerprint{}, false
 }
 
 // checkRoom counts heldText too: that of the closed requests that are still in memory.
@@ -98,65 +87,67 @@ func (g *registry) nextSeq() int64 {
 	return g.lastSeq
 }
 
-func (g *registry) add(h *Held) {
-	g.open[h.ID()] = h
-	g.bySource[h.Profile().Source]++
-	g.routes[h.Route]++
-	g.openText += h.TextSize()
+func (g *registry) add(e *entry) {
+	g.open[e.ID] = e
+	g.bySource[e.Source]++
+	g.routes[e.Route]++
+	g.openText += e.TextSize()
 }
 
-func (g *registry) remove(h *Held) {
-	delete(g.open, h.ID())
-	g.bySource[h.Profile().Source]--
-	if g.routes[h.Route]--; g.routes[h.Route] == 0 {
-		delete(g.routes, h.Route)
+func (g *registry) remove(e *entry) {
+	delete(g.open, e.ID)
+	g.bySource[e.Source]--
+	g.routes[e.Route]--
+	if g.routes[e.Route] == 0 {
+		delete(g.routes, e.Route)
 	}
-	g.openText -= h.TextSize()
+	g.openText -= e.TextSize()
 }
 
 // where lists the open requests that pass a test, in order of arrival.
-func (g *registry) where(test func(*Held) bool) (found []*Held) {
-	for _, h := range g.open {
-		if test(h) {
-			found = append(found, h)
+func (g *registry) where(test func(*entry) bool) (found []*entry) {
+	for _, e := range g.open {
+		if test(e) {
+			found = append(found, e)
 		}
 	}
-	slices.SortFunc(found, func(a, b *Held) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(found, func(a, b *entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	return found
 }
 
 // namedBy lists the open requests whose routes name a person, in no particular order.
-func (g *registry) namedBy(p Person, now time.Time) (found []*Held) {
-	names := map[*Route]bool{}
+func (g *registry) namedBy(p approval.Person, now time.Time) (found []*entry) {
+	names := map[*approval.Route]bool{}
 	for route := range g.routes {
 		names[route] = route.Names(p)
 	}
-	for _, h := range g.open {
-		if names[h.Route] && h.ExpiresAt.After(now) {
-			found = append(found, h)
+	for _, e := range g.open {
+		if names[e.Route] && e.ExpiresAt.After(now) {
+			found = append(found, e)
 		}
 	}
 	return found
 }
 
 // recentFor lists the latest closed requests whose routes name a person, newest first.
-func (g *registry) recentFor(p Person) (found []Request) {
+func (g *registry) recentFor(p approval.Person) (found []approval.Request) {
 	for _, closed := range g.recent {
 		for _, r := range closed {
 			if r.Route.Names(p) {
-				found = append(found, r.Request())
+				found = append(found, *r)
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b Request) int { return cmp.Or(b.ClosedAt.Compare(a.ClosedAt), cmp.Compare(b.Seq, a.Seq)) })
+	slices.SortFunc(found, func(a, b approval.Request) int {
+		return cmp.Or(b.ClosedAt.Compare(a.ClosedAt), cmp.Compare(b.Seq, a.Seq))
+	})
 	return found[:min(len(found), maxRecent)]
 }
 
-func (g *registry) rememberClosed(h *Held) {
-	r := h.Request()
-	g.closed[strings.Clone(r.ID)] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
+func (g *registry) rememberClosed(r *approval.Request) {
+	g.closed[r.ID] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
 	if len(r.Route.Approvers) > 0 && (r.Decision == nil || !r.Decision.Automatic()) {
-		recent := append(g.recent[r.Route.Name], h)
+		recent := append(g.recent[r.Route.Name], r)
 		g.recent[r.Route.Name] = slices.Delete(recent, 0, max(len(recent)-maxRecent, 0))
 	}
 }

@@ -26,6 +26,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gaterelay/internal/approval"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/schedule"
 )
 
@@ -39,17 +41,17 @@ type Config struct {
 	Log      *slog.Logger
 
 	// IssueLink mints a link to the relay's own review page.
-	IssueLink func(id string) (link string, digest TokenDigest)
+	IssueLink func(id string) (link string, digest approval.TokenDigest)
 	// AlwaysOwnPage uses that page even for a guard that has a review page of its own.
 	AlwaysOwnPage bool
 	// HashKey keys each CallKey. It must be secret, and the same after a restart.
-	HashKey []byte
+	HashKey approval.HashKey
 }
 
 // Runtime is what a Relay shares with its outbox and its guards. Clock and Workers are
 // used under the Journal's lock.
 type Runtime struct {
-	Journal  *Journal
+	Journal  *journal.Journal
 	Clock    *schedule.Clock
 	Workers  *schedule.Workers
 	Observer Observer
@@ -68,56 +70,53 @@ const stopGrace = 2 * time.Second
 type Relay struct {
 	cfg    Config
 	rt     Runtime
-	store  Store
-	guards map[Source]Guard
+	store  journal.Store
+	guards map[approval.Source]Guard
 
-	requests     registry
-	deadlines    *schedule.Timetable[*Held] // has each open request at its next deadline
-	caps         Caps
-	standing     standingAnswers
-	stopped      stoppedRuns
-	lateAudited  map[lateChoice]bool
-	sweeper      schedule.Alarm
-	slowReceipts schedule.Beat
+	requests    registry
+	caps        approval.Caps
+	standing    standingAnswers
+	stopped     stoppedRuns
+	lateAudited map[lateChoice]bool
+	sweeper     schedule.Alarm
 
 	// reloads counts the calls of ApplyPolicy, so that Submit can tell that its plan is out of date.
 	reloads atomic.Int64
 }
 
 // Start loads the store and carries on from there until Stop.
-func Start(ctx context.Context, cfg Config, store Store) (*Relay, error) {
+func Start(ctx context.Context, cfg Config, store journal.Store) (*Relay, error) {
 	snapshot, err := store.Load(ctx, schedule.Now())
 	if err != nil {
 		return nil, fmt.Errorf("load the open requests: %w", err)
 	}
 	r := &Relay{
-		cfg: cfg, store: store, guards: map[Source]Guard{},
-		requests: newRegistry(snapshot.LastSeq), caps: Caps{}, lateAudited: map[lateChoice]bool{},
-		slowReceipts: schedule.Beat{Every: 20 * time.Millisecond},
+		cfg: cfg, store: store, guards: map[approval.Source]Guard{},
+		requests: newRegistry(snapshot.LastSeq), caps: approval.Caps{}, lateAudited: map[lateChoice]bool{},
 	}
 	for _, guard := range cfg.Guards {
 		r.guards[guard.Profile().Source] = guard
 	}
-	for q := range snapshot.questions {
+	for _, q := range questionsIn(&snapshot) {
 		if err := r.attachGuard(q); err != nil {
 			return nil, fmt.Errorf("load the open requests: %w", err)
 		}
 	}
 
 	workers := schedule.NewWorkers()
-	journal := newJournal(store, workers)
-	r.rt = Runtime{Journal: journal, Clock: schedule.NewClock(journal.Change), Workers: workers, Observer: cfg.Observer, Log: cfg.Log}
+	r.rt = Runtime{Journal: journal.New(store, workers), Workers: workers, Observer: cfg.Observer, Log: cfg.Log}
+	r.rt.Clock = schedule.NewClock(r.rt.Journal.Change)
 	r.standing = standingAnswers{rt: r.rt, policy: cfg.Policy, hashKey: cfg.HashKey}
 	r.stopped.by, r.stopped.alarm.Value = map[run]string{}, r.tellOfStoppedRuns
-	r.deadlines, r.sweeper.Value = schedule.NewTimetable(r.rt.Clock, r.checkDeadlines), r.sweep
-	return r, journal.Change(func(now time.Time) {
+	r.sweeper.Value = r.sweep
+	return r, r.rt.Journal.Change(func(now time.Time) {
 		r.restore(snapshot, now)
 		r.sweep(now)
 	})
 }
 
 // attachGuard finds the guard that asks a question, and lets the question describe itself.
-func (r *Relay) attachGuard(q *Question) error {
+func (r *Relay) attachGuard(q *approval.Question) error {
 	guard := r.guards[q.Source]
 	if guard == nil {
 		return fmt.Errorf("this relay has no guard for the source %q", q.Source)
@@ -129,7 +128,7 @@ func (r *Relay) attachGuard(q *Question) error {
 // sweep forgets what is no longer needed, once a minute.
 func (r *Relay) sweep(now time.Time) {
 	r.requests.forgetClosed(now)
-	r.caps.forgetAll(now)
+	r.caps.ForgetOld(now)
 	clear(r.lateAudited)
 	r.rt.Clock.Set(&r.sweeper, now.Add(time.Minute))
 }
@@ -146,7 +145,8 @@ func (r *Relay) Drain(ctx context.Context) {
 	defer poll.Stop()
 	for {
 		var idle bool
-		if err := r.rt.Journal.Change(func(now time.Time) { idle = r.cfg.Outbox.Idle(now) }); idle || err != nil {
+		err := r.rt.Journal.Change(func(now time.Time) { idle = r.cfg.Outbox.Idle(now) })
+		if idle || err != nil {
 			return
 		}
 		select {
@@ -165,5 +165,5 @@ func (r *Relay) Stop() error {
 		r.rt.Clock.Stop()
 	})
 	r.rt.Workers.Wait(stopGrace)
-	return r.rt.Journal.flush()
+	return r.rt.Journal.Flush()
 }

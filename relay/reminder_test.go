@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 const mayBeAnswered = "may already"
@@ -44,7 +44,7 @@ func TestAShortLifeIsRemindedAtItsHalf(t *testing.T) {
 
 func TestAnAnsweredRequestIsNotReminded(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
-		w.answerAtGate(w.raised(deletion, http.StatusOK), relay.Approve)
+		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		sleep(time.Hour)
 		w.only()
 	})
@@ -82,7 +82,7 @@ func TestRepeatsAreRemindedWithOnePing(t *testing.T) {
 
 func TestASlackReminderGoesWhereItNotifies(t *testing.T) {
 	for _, mentions := range [][]string{nil, {"here"}, {"U0ANA", "channel"}, {"U0ANA", "S0DBA"}} {
-		inWorld(t, setup{to: []relay.Target{{Destination: onSlack.Destination, Mentions: mentions}}}, func(w *world) {
+		inWorld(t, setup{to: []approval.Target{{Destination: onSlack.Destination, Mentions: mentions}}}, func(w *world) {
 			w.raised(deletion, http.StatusOK)
 			sleep(6 * time.Minute)
 			if m := w.messages(2)[1]; !slices.Equal(m.Pings, mentions) || (m.ReplyTo != "") != slices.Contains(mentions, "S0DBA") {
@@ -98,7 +98,7 @@ routes:
   - {match: {tool: soon}, to: [default], remind_after: 1m}
   - {match: {tool: late}, to: [default], remind_after: 7m}`
 	onBoth(t, setup{policy: twoSpeeds}, func(w *world) {
-		w.answerAtGate(w.raised(calling("first"), http.StatusOK), relay.Deny)
+		w.answerAtGate(w.raised(calling("first"), http.StatusOK), approval.Deny)
 		w.raised(calling("soon"), http.StatusAccepted)
 		w.raised(calling("late"), http.StatusAccepted)
 		sleep(62 * time.Second)
@@ -128,7 +128,7 @@ func TestAReminderThatIsRefusedGoesWithoutTheAgentsText(t *testing.T) {
 		w.raised(deletion, http.StatusOK)
 		w.chat.SetFault(func(call chatfake.Call) (fault chatfake.Fault) {
 			if call.Op == chatfake.Post && strings.Contains(call.Body, "invoices") {
-				fault = w.refusal(relay.ClassBody)
+				fault = w.refusal(approval.ClassBody)
 			}
 			return fault
 		})
@@ -150,7 +150,7 @@ func TestAnEscalationPingsWhereTheFallbackHasPosted(t *testing.T) {
 		w.crash(time.Second)
 		w.pinged(2, 2)
 		w.shows(w.messages(2)[1], 1, "Escalated, still undecided", "DELETE FROM invoices")
-		w.answerAtGate(e, relay.Deny)
+		w.answerAtGate(e, approval.Deny)
 		sleep(10 * time.Second)
 		w.showsEachOnce(w.discord, nil)
 	})
@@ -185,7 +185,7 @@ routes: [{match: {tool: run_sql}, to: [default], card: brief, remind_after: 1m, 
 		w.crash(time.Minute)
 		w.showsEachOnce(w.discord, []escalation{e})
 
-		w.answerAtGate(e, relay.Deny)
+		w.answerAtGate(e, approval.Deny)
 		sleep(10 * time.Second)
 		w.showsEachOnce(w.slack, nil)
 		w.showsEachOnce(w.discord, nil)
@@ -209,7 +209,7 @@ func TestADeletedCardIsPostedOnceMore(t *testing.T) {
 }
 
 func TestADeletedCardIsNotRepostedWhileAnotherShows(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onSlack, onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.slack.Delete(w.only().ID)
 		sleep(9 * time.Minute)

@@ -1,59 +1,63 @@
 package relay
 
-import "time"
+import (
+	"time"
+
+	"gaterelay/internal/approval"
+	"gaterelay/relay/journal"
+)
 
 // restore rebuilds memory from the store, and catches up on all that fell due while no
 // engine ran.
-func (r *Relay) restore(stored Snapshot, now time.Time) {
+func (r *Relay) restore(stored journal.Snapshot, now time.Time) {
 	for _, guard := range r.cfg.Guards {
 		guard.Start(r.rt, guardRequests{r})
 	}
 	r.standing.restore(stored.StandingAnswers, now)
-	var open []*Held
-	bySeq := make(map[int64]*Held, len(stored.Requests))
+	var open []*entry
+	bySeq := make(map[int64]*approval.Request, len(stored.Requests))
 	for i := range stored.Requests {
 		request := &stored.Requests[i]
-		if request.Call == (CallKey{}) { // stored under format 1
-			request.Fingerprint = keyedFingerprint(r.cfg.HashKey, request.Fingerprint)
+		if request.Call == (approval.CallKey{}) { // stored under format 1
+			request.Fingerprint = r.cfg.HashKey.Keyed(request.Fingerprint)
 		}
 		if request.Charged != "" {
-			r.caps.charge(request.Charged, request.ReceivedAt)
+			r.caps.Charge(request.Charged, request.ReceivedAt)
 		}
-		h := hold(request, r.guards[request.Source])
-		if bySeq[h.Seq] = h; h.Open() {
-			open = append(open, h)
+		e := &entry{Request: *request}
+		bySeq[e.Seq] = &e.Request
+		if e.Open() {
+			open = append(open, e)
 		} else {
-			r.requests.rememberClosed(h)
+			r.requests.rememberClosed(&e.Request)
 		}
 	}
 	r.cfg.Outbox.Start(r.rt, outboxEvents{r}, stored.Postings, bySeq, now)
 
-	for _, h := range open {
-		if r.cfg.Outbox.HasShown(h) {
-			h.Amend(func(s *Status) { s.Admission = Acknowledged })
+	for _, e := range open {
+		if r.cfg.Outbox.HasShown(&e.Request) {
+			e.Admission = approval.Acknowledged
 		}
-		if r.open(h, now); h.Status().Admission == Acknowledged {
-			h.guard.Acknowledged(h, now)
+		r.open(e, now)
+		if e.Admission == approval.Acknowledged {
+			e.guard.Acknowledged(&e.Request, now)
 		}
 	}
-	for _, h := range open {
-		if h.Open() && h.Decision() != nil {
-			r.resumeDecision(h, now)
+	for _, e := range open {
+		if e.Open() && e.Decision != nil {
+			r.resumeDecision(e, now)
 		}
-		r.proceed(h, now)
+		r.proceed(e, now)
 	}
 }
 
-// questions yields every question in the snapshot.
-func (s *Snapshot) questions(yield func(*Question) bool) {
+// questionsIn lists every question in a snapshot.
+func questionsIn(s *journal.Snapshot) (questions []*approval.Question) {
 	for i := range s.Requests {
-		if !yield(&s.Requests[i].Question) {
-			return
-		}
+		questions = append(questions, &s.Requests[i].Question)
 	}
 	for i := range s.StandingAnswers {
-		if !yield(&s.StandingAnswers[i].Question) {
-			return
-		}
+		questions = append(questions, &s.StandingAnswers[i].Question)
 	}
+	return questions
 }

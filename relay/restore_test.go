@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
 )
@@ -25,7 +26,7 @@ func TestACrashAtAnyMomentOfABurstLosesNothing(t *testing.T) {
 				}
 				w.showsEachOnce(w.chat, all)
 				for _, e := range all {
-					w.answerAtGate(e, relay.Deny)
+					w.answerAtGate(e, approval.Deny)
 				}
 				w.crash(time.Minute)
 				sleep(time.Minute)
@@ -47,7 +48,7 @@ func TestWhatFellDueWhileDownIsCaughtUp(t *testing.T) {
 }
 
 func TestDiscordsNonceKeepsALostPostFromDoubling(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: 5 * time.Second}))
 		all := w.burst(10)
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{LoseResponse: true}))
@@ -60,13 +61,13 @@ func TestDiscordsNonceKeepsALostPostFromDoubling(t *testing.T) {
 }
 
 func TestARetriedPostIsEditedIfItsRequestsChangedMeanwhile(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: 5 * time.Second}))
 		first := w.raised(deletion, http.StatusAccepted)
 		all := w.burst(5)
 		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault { return chatfake.Fault{LoseResponse: call.N > 2} })
 		sleep(6 * time.Second)
-		w.answerAtGate(all[0], relay.Approve)
+		w.answerAtGate(all[0], approval.Approve)
 		sleep(10 * time.Second)
 		w.chat.SetFault(nil)
 		sleep(20 * time.Second)
@@ -83,7 +84,7 @@ func TestARequestThatWasNeverAcknowledgedIsNotPostedLater(t *testing.T) {
 		w.crash(10 * time.Second)
 		sleep(time.Minute)
 		w.messages(0)
-		w.isIn("a", relay.Undelivered)
+		w.isIn("a", approval.Undelivered)
 	})
 }
 
@@ -100,7 +101,7 @@ func TestACardThatLandedWhileTheStoreFailedIsNotForgotten(t *testing.T) {
 		w.stop()
 		w.start(w.outbox)
 		sleep(time.Second)
-		w.answerAtGate(e, relay.Approve)
+		w.answerAtGate(e, approval.Approve)
 		sleep(10 * time.Second)
 		w.shows(w.messages(2)[1], 0, "No longer waiting")
 	})
@@ -118,7 +119,7 @@ func TestARequestForARemovedPlatformEndsAsUndelivered(t *testing.T) {
 }
 
 func TestNothingStaysOnceEveryCardIsTrue(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onSlack, onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.burst(60)
 		sleep(time.Hour)
 		if left := must(w.session.Load(w.Context(), time.Now())); len(left.Requests)+len(left.Postings) > 0 {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
+	"gaterelay/relay/journal"
 )
 
 // attemptPatience is how long a press waits to hear what the guard made of it. It has room
@@ -16,7 +18,7 @@ const attemptPatience = 10 * time.Second
 
 // View is a request as one person may see it, with what they can do next.
 type View struct {
-	Request
+	approval.Request
 	// Approver is set for one of the route's named approvers. The fields below are
 	// empty for anyone else, since a link by itself reaches just one request.
 	Approver bool
@@ -30,24 +32,24 @@ type View struct {
 
 	// Grants and Blocks are those on offer for an open request. NoGrant says why there
 	// are no Grants. Two offers may last equally long, where max_grant is short.
-	Grants, Blocks []Offer
+	Grants, Blocks []approval.Offer
 	NoGrant        string
 }
 
 // Ballot is a person's choice.
 type Ballot struct {
 	Visit
-	Outcome Outcome
-	Reason  string // why they refuse, or a note on their approval
-	Grant   Span   // beside an outcome that allows. Optional.
-	Block   Span   // beside one that refuses. Optional.
+	Outcome approval.Outcome
+	Reason  string        // why they refuse, or a note on their approval
+	Grant   approval.Span // beside an outcome that allows. Optional.
+	Block   approval.Span // beside one that refuses. Optional.
 }
 
 // Effect is what a ballot did to one request: the request as it left it, and why it did
 // not count, if it did not. Both are as from Decide.
 type Effect struct {
 	ID      string
-	Request Request
+	Request approval.Request
 	Err     error
 }
 
@@ -56,10 +58,10 @@ type Effect struct {
 // it holds only the Route.
 func (r *Relay) Review(ctx context.Context, v Visit) (View, error) {
 	effect := Effect{Err: ErrNotFound}
-	var recorded *Commit
+	var recorded *journal.Commit
 	if err := r.rt.Journal.Change(func(now time.Time) {
-		if h := r.reach(v); h != nil {
-			effect = effectOn(h, v.Person, r.authorise(h, v.Person, "", now))
+		if e := r.reach(v); e != nil {
+			effect = effectOn(e, v.Person, r.authorise(e, v.Person, "", now))
 		} else {
 			recorded = r.rt.Journal.Latest() // the store must hold a close of a moment ago
 		}
@@ -94,7 +96,7 @@ func (r *Relay) Decide(ctx context.Context, b Ballot) (View, error) {
 // DecideAll is Decide for a named approver and exactly these requests, each with its own
 // authorisation and quorum. Approve stands for the narrowest way to allow each. It
 // returns one Effect for each distinct id, in order.
-func (r *Relay) DecideAll(ctx context.Context, p Person, ids []string, outcome Outcome, reason string) ([]Effect, error) {
+func (r *Relay) DecideAll(ctx context.Context, p approval.Person, ids []string, outcome approval.Outcome, reason string) ([]Effect, error) {
 	var visits []Visit
 	seen := map[string]bool{}
 	for _, id := range ids {
@@ -110,24 +112,23 @@ func (r *Relay) DecideAll(ctx context.Context, p Person, ids []string, outcome O
 func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, error) {
 	b.Reason = safetext.Mask(b.Reason)
 	var (
-		journal  = r.rt.Journal
 		effects  = make([]Effect, len(visits))
-		reached  = make([]*Held, len(visits))
+		reached  = make([]*entry, len(visits))
 		attempts = make([]*attempt, len(visits))
 	)
-	if err := journal.Record(ctx, func(now time.Time) {
+	if err := r.rt.Journal.Record(ctx, func(now time.Time) {
 		// All are reached first, since deciding one may close another.
 		for i, v := range visits {
 			reached[i] = r.reach(v)
 		}
-		stopped := map[run]*Held{}
-		for i, h := range reached {
-			if h == nil {
+		stopped := map[run]*entry{}
+		for i, e := range reached {
+			if e == nil {
 				continue
 			}
-			id, named := runOf(h)
-			if attempts[i], effects[i].Err = r.vote(h, b.forOutcomes(h.outcomes), now); effects[i].Err == nil && b.Outcome == StopRun && named {
-				stopped[id] = h
+			id, named := runOf(e)
+			if attempts[i], effects[i].Err = r.vote(e, b.forOutcomes(e.Outcomes), now); effects[i].Err == nil && b.Outcome == approval.StopRun && named {
+				stopped[id] = e
 			}
 		}
 		if len(stopped) > 0 {
@@ -149,14 +150,14 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 			}
 		}
 	}
-	var recorded *Commit
-	journal.Conclude(func(time.Time) {
-		for i, h := range reached {
-			if h != nil {
-				effects[i] = effectOn(h, b.Person, effects[i].Err)
+	var recorded *journal.Commit
+	r.rt.Journal.Read(func(time.Time) {
+		for i, e := range reached {
+			if e != nil {
+				effects[i] = effectOn(e, b.Person, effects[i].Err)
 			}
 		}
-		recorded = journal.Latest()
+		recorded = r.rt.Journal.Latest()
 	})
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DeliveryBudget)
 	defer cancel()
@@ -189,48 +190,48 @@ func (r *Relay) castLate(ctx context.Context, b Ballot, v Visit) Effect {
 }
 
 // forOutcomes reads a ballot for several requests, whose guards may differ, for one that offers these.
-func (b Ballot) forOutcomes(offered []Outcome) Ballot {
-	if b.ID == "" && b.Outcome == Approve && slices.Contains(offered, Once) {
-		b.Outcome = Once
+func (b Ballot) forOutcomes(offered []approval.Outcome) Ballot {
+	if b.ID == "" && b.Outcome == approval.Approve && slices.Contains(offered, approval.Once) {
+		b.Outcome = approval.Once
 	}
 	return b
 }
 
 // effectOn leaves out of an effect what its error says that the person may not see.
-func effectOn(h *Held, p Person, err error) Effect {
+func effectOn(e *entry, p approval.Person, err error) Effect {
 	switch {
 	case errors.Is(err, ErrNotApprover):
-		return Effect{Request: Request{Route: h.Route}, Err: err}
+		return Effect{Request: approval.Request{Route: e.Route}, Err: err}
 	case errors.Is(err, ErrClosed):
-		return Effect{Request: endingFor(p, h.Request()), Err: err}
+		return Effect{Request: endingFor(p, e.Request), Err: err}
 	}
-	request := h.Request()
-	request.Secrets = Secrets{}
+	request := e.Request
+	request.Secrets = approval.Secrets{}
 	return Effect{Request: request, Err: err}
 }
 
 // view adds what only a named approver is offered. It takes the lock.
-func (r *Relay) view(request Request, p Person) View {
+func (r *Relay) view(request approval.Request, p approval.Person) View {
 	v := View{Request: request, Approver: request.Route != nil && request.Route.Names(p)}
 	if !v.Approver {
 		return v
 	}
-	var open *Request
-	r.rt.Journal.Conclude(func(now time.Time) {
-		var next *Held
-		for _, h := range r.requests.namedBy(p, now) {
+	var open *approval.Request
+	r.rt.Journal.Read(func(now time.Time) {
+		var next *entry
+		for _, e := range r.requests.namedBy(p, now) {
 			switch {
-			case h.Seq == request.Seq:
-				open = new(h.Request())
-				if r.standing.mayBlock(p, h) {
+			case e.Seq == request.Seq:
+				open = new(e.Request)
+				if r.standing.mayBlock(p, e) {
 					v.Blocks = blockOffers
 				}
-			case h.waitsFor(p):
-				if v.Waiting++; next == nil || moreUrgent(h, next) < 0 {
-					next, v.Next = h, h.ID()
+			case e.waitsFor(p):
+				if v.Waiting++; next == nil || moreUrgent(e, next) < 0 {
+					next, v.Next = e, e.ID
 				}
-				if h.Call.sameAs(request.Call) {
-					v.Same = append(v.Same, h.ID())
+				if e.SameCall(&request) {
+					v.Same = append(v.Same, e.ID)
 				}
 			}
 		}

@@ -2,34 +2,38 @@ package relay_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/review"
+	"gaterelay/internal/store"
 	"gaterelay/relay"
 )
 
 var (
-	ana      = relay.Person{Email: "ana@example.com"}
-	ben      = relay.Person{Email: "ben@example.com", Groups: []string{"dba"}}
-	outsider = relay.Person{Email: "eve@example.com", Groups: []string{"sales"}}
+	ana      = approval.Person{Email: "ana@example.com"}
+	ben      = approval.Person{Email: "ben@example.com", Groups: []string{"dba"}}
+	outsider = approval.Person{Email: "eve@example.com", Groups: []string{"sales"}}
 
 	onOwnPage = setup{ownPage: true, gate: gatesim.Config{RequireInboundSecret: true}}
 	twoPeople = setup{ownPage: true, gate: onOwnPage.gate, policy: `
 routes: [{match: {agent: "*"}, to: [default], approvers: [ana@example.com, "group:dba"], quorum: 2}]`}
 )
 
-func visit(link string, p relay.Person) relay.Visit {
+func visit(link string, p approval.Person) relay.Visit {
 	u := must(url.Parse(link))
 	return relay.Visit{ID: path.Base(u.Path), Digest: review.Digest(u.Query().Get("t")), Person: p}
 }
 
-func (w *world) choose(link string, p relay.Person, outcome relay.Outcome, want error) relay.View {
+func (w *world) choose(link string, p approval.Person, outcome approval.Outcome, want error) relay.View {
 	w.Helper()
 	request, err := w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, p), Outcome: outcome})
 	if !errors.Is(err, want) {
@@ -42,16 +46,16 @@ func TestAQuorumCountsDistinctApproversAcrossARestart(t *testing.T) {
 	onBoth(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
-		w.choose(link, outsider, relay.Approve, relay.ErrNotApprover)
-		w.choose(link, relay.Person{}, relay.Deny, relay.ErrNotApprover)
-		w.choose(link, ana, relay.Approve, nil)
+		w.choose(link, outsider, approval.Approve, relay.ErrNotApprover)
+		w.choose(link, approval.Person{}, approval.Deny, relay.ErrNotApprover)
+		w.choose(link, ana, approval.Approve, nil)
 		w.crash(time.Second)
-		w.choose(link, relay.Person{Email: "ANA@example.com"}, relay.Approve, relay.ErrAlreadyVoted)
+		w.choose(link, approval.Person{Email: "ANA@example.com"}, approval.Approve, relay.ErrAlreadyVoted)
 		w.shows(w.only(), 1, "1 of 2")
 
-		w.choose(link, ben, relay.Approve, nil)
+		w.choose(link, ben, approval.Approve, nil)
 		const both = "ana@example.com, ben@example.com"
-		w.heard(e, relay.Approve, both)
+		w.heard(e, approval.Approve, both)
 		w.shows(w.only(), 0, "Approved by")
 		w.audited(e.ID, "received", "posted", "forbidden eve@example.com", "forbidden",
 			"voted ana@example.com", "voted ben@example.com", "deciding "+both, "decided "+both)
@@ -62,12 +66,12 @@ func TestOneDenialEndsAQuorum(t *testing.T) {
 	inWorld(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
-		w.choose(link, ana, relay.Approve, nil)
+		w.choose(link, ana, approval.Approve, nil)
 		w.intercept(http.MethodPost, answering(http.StatusTooManyRequests))
-		w.choose(link, ana, relay.StopRun, nil)
-		w.choose(link, ben, relay.Approve, relay.ErrDeciding) // even before Gate has taken it
+		w.choose(link, ana, approval.StopRun, nil)
+		w.choose(link, ben, approval.Approve, relay.ErrDeciding) // even before Gate has taken it
 		w.atGate.Store(nil)
-		w.heard(e, relay.StopRun, ana.Email)
+		w.heard(e, approval.StopRun, ana.Email)
 	})
 }
 
@@ -81,16 +85,16 @@ func TestOfManyConcurrentChoicesOneOutcomeCounts(t *testing.T) {
 		)
 		for i := range 20 {
 			racing.Go(func() {
-				outcome := []relay.Outcome{relay.Approve, relay.Deny}[i%2]
-				if _, err := w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, relay.Person{}), Outcome: outcome}); err == nil {
+				outcome := []approval.Outcome{approval.Approve, approval.Deny}[i%2]
+				if _, err := w.relay().Decide(w.Context(), relay.Ballot{Visit: visit(link, approval.Person{}), Outcome: outcome}); err == nil {
 					counted.Store(outcome, true)
 				}
 			})
 		}
 		racing.Wait()
-		var winners []relay.Outcome
+		var winners []approval.Outcome
 		for outcome := range counted.Range {
-			winners = append(winners, outcome.(relay.Outcome))
+			winners = append(winners, outcome.(approval.Outcome))
 		}
 		if posts := len(w.gateCalls.of(http.MethodPost)); len(winners) != 1 || posts != 1 {
 			w.Fatalf("people were told that %q counted, after %d posts to Gate", winners, posts)
@@ -103,13 +107,13 @@ func TestAnApprovalThatGateDidNotTakeCanBeTriedAgain(t *testing.T) {
 	inWorld(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
-		w.choose(link, ana, relay.Approve, nil)
+		w.choose(link, ana, approval.Approve, nil)
 		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
-		w.choose(link, ben, relay.Approve, relay.ErrNotTaken)
+		w.choose(link, ben, approval.Approve, relay.ErrNotTaken)
 		w.shows(w.only(), 1, "did not take it")
 		w.atGate.Store(nil)
-		w.choose(link, ben, relay.Approve, nil)
-		w.heard(e, relay.Approve, "ana@example.com, ben@example.com")
+		w.choose(link, ben, approval.Approve, nil)
+		w.heard(e, approval.Approve, "ana@example.com, ben@example.com")
 	})
 }
 
@@ -117,7 +121,7 @@ func TestAPersonsLostDecisionIsShownAsUnknown(t *testing.T) {
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.loseGatesAnswers()
-		if got := w.choose(w.only().Links[0], ana, relay.Approve, nil); got.Decision.Result != relay.Unknown {
+		if got := w.choose(w.only().Links[0], ana, approval.Approve, nil); got.Decision.Result != approval.Unknown {
 			w.Errorf("the result is %s", got.Decision.Result)
 		}
 		w.shows(w.only(), 1, "result unknown")
@@ -131,12 +135,12 @@ func TestAnApprovalInLimboCanBeOvertakenByADenial(t *testing.T) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
 		w.intercept(http.MethodPost, answering(http.StatusBadGateway))
-		w.choose(link, ana, relay.Approve, nil)
+		w.choose(link, ana, approval.Approve, nil)
 		sleep(5 * time.Second)
 		w.shows(w.only(), 1, "result unknown")
-		w.choose(link, ben, relay.Deny, nil)
+		w.choose(link, ben, approval.Deny, nil)
 		w.atGate.Store(nil)
-		w.heard(e, relay.Deny, ben.Email)
+		w.heard(e, approval.Deny, ben.Email)
 	})
 }
 
@@ -160,10 +164,10 @@ func TestAPersonsDecisionThatCannotBeRecordedDoesNotCount(t *testing.T) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
 		w.store.failing.Store(true)
-		w.choose(link, ana, relay.Approve, relay.ErrUnavailable)
+		w.choose(link, ana, approval.Approve, relay.ErrUnavailable)
 		w.crash(time.Second)
-		w.choose(link, ben, relay.Deny, nil)
-		w.heard(e, relay.Deny, ben.Email)
+		w.choose(link, ben, approval.Deny, nil)
+		w.heard(e, approval.Deny, ben.Email)
 	})
 }
 
@@ -175,8 +179,36 @@ func TestADecisionUnderWayAtAStopIsReportedToItsAuthor(t *testing.T) {
 			time.Sleep(time.Second)
 			w.gate.ServeHTTP(rw, r)
 		})
-		if got := w.choose(w.only().Links[0], ana, relay.Approve, nil); got.State != relay.Decided {
+		if got := w.choose(w.only().Links[0], ana, approval.Approve, nil); got.State != approval.Decided {
 			w.Errorf("the request is %s", got.State)
+		}
+	})
+}
+
+func TestTheAuditLogSaysWhenGroupsCouldNotBeRead(t *testing.T) {
+	inWorld(t, withTeams, func(w *world) {
+		unchecked := approval.Person{Email: ben.Email, GroupsIncomplete: true}
+		for i, tc := range []struct {
+			tool string
+			p    approval.Person
+			want string
+		}{
+			{"build", unchecked, "not known to be an approver: their groups could not all be read"},
+			{"deploy", unchecked, "not an approver"}, // its route names no group
+			{"build", outsider, "not an approver"},
+		} {
+			ticket := calling(tc.tool)
+			ticket.Agent = fmt.Sprint("agent-", i)
+			e := w.pending(ticket)
+			sleep(10 * time.Second)
+			w.choose(w.messages(i + 1)[i].Links[0], tc.p, approval.Approve, relay.ErrNotApprover)
+			var got []string
+			for record, err := range w.db.Events(w.Context(), store.Filter{ID: e.ID, Kinds: []approval.EventKind{approval.EventForbidden}}) {
+				got = append(got, must(record, err).Detail)
+			}
+			if !slices.Equal(got, []string{tc.want}) {
+				w.Errorf("%s by %+v is recorded as %q", tc.tool, tc.p, got)
+			}
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
@@ -20,7 +21,7 @@ import (
 func shell(agent, command string) gatesim.Ticket {
 	return gatesim.Ticket{
 		Tool: "run_shell", Agent: agent, Run: "run-8812", Preview: command,
-		Findings: []relay.Finding{{RuleID: "destructive-shell", Action: "Escalate", Detail: "it deletes files"}},
+		Findings: []approval.Finding{{RuleID: "destructive-shell", Action: "Escalate", Detail: "it deletes files"}},
 	}
 }
 
@@ -72,9 +73,9 @@ func (a *audience) longestWait(w *world, all ...escalation) (longest time.Durati
 
 // onRealNetwork runs a scene once for each platform.
 func onRealNetwork(t *testing.T, s setup, scene func(w *world, a *audience)) {
-	for _, target := range []relay.Target{onSlack, onDiscord} {
+	for _, target := range []approval.Target{onSlack, onDiscord} {
 		a := &audience{shown: map[string][]string{}, appeared: map[string]time.Time{}, removed: map[string]time.Time{}}
-		s.to, s.fakes.OnMessage, s.gateTimeout = []relay.Target{target}, a.see, 10*time.Minute
+		s.to, s.fakes.OnMessage, s.gateTimeout = []approval.Target{target}, a.see, 10*time.Minute
 		t.Run(target.Platform, func(t *testing.T) {
 			inWorld(t, s, func(w *world) {
 				w.chat.SetFault(chatfake.RealLatency(1))
@@ -234,7 +235,7 @@ func TestSceneSteadyTraffic(t *testing.T) {
 					running.Go(func() {
 						all[i] = w.raise(ticket)
 						time.Sleep(decideAfter - all[i].took)
-						w.answerAtGate(all[i], relay.Approve)
+						w.answerAtGate(all[i], approval.Approve)
 						decidedAt[i] = time.Now()
 					})
 					time.Sleep(time.Second / perSecond)
@@ -302,14 +303,14 @@ func TestSceneABurstForNamedApprovers(t *testing.T) {
 				// The link that is shared moves to a request that is still open, across a restart too.
 				w.crash(time.Second)
 				for _, e := range all[:255] {
-					w.press(e.ID, ana, relay.Ballot{Outcome: relay.Deny}, nil)
+					w.press(e.ID, ana, relay.Ballot{Outcome: approval.Deny}, nil)
 				}
 				sleep(10 * time.Second)
 				digest = w.messages(2)[1]
 				if w.shows(digest, 1, "1 of 255 requests"); name == "alike" && !strings.Contains(digest.Links[0], all[255].ID) {
 					w.Errorf("the link is %s", digest.Links[0])
 				}
-				w.press(all[255].ID, ana, relay.Ballot{Outcome: relay.Deny}, nil)
+				w.press(all[255].ID, ana, relay.Ballot{Outcome: approval.Deny}, nil)
 				sleep(5 * time.Second)
 				w.showsEachOnce(w.chat, nil)
 			})

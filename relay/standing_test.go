@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/policy"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 const teamRoutes = `
@@ -37,14 +39,14 @@ func inRun(tool, run string) gatesim.Ticket {
 func (w *world) pending(ticket gatesim.Ticket) escalation {
 	w.Helper()
 	e := w.raise(ticket)
-	if got := w.stored(e.ID); got.State != relay.Open || got.Decision != nil {
+	if got := w.stored(e.ID); got.State != approval.Open || got.Decision != nil {
 		w.Fatalf("%+v is %s with %+v, want it left to a person", ticket, got.State, got.Decision)
 	}
 	return e
 }
 
 // press is a named approver's ballot, without a link.
-func (w *world) press(id string, p relay.Person, b relay.Ballot, want error) relay.View {
+func (w *world) press(id string, p approval.Person, b relay.Ballot, want error) relay.View {
 	w.Helper()
 	b.Visit = relay.Visit{ID: id, Person: p}
 	view, err := w.relay().Decide(w.Context(), b)
@@ -54,10 +56,14 @@ func (w *world) press(id string, p relay.Person, b relay.Ballot, want error) rel
 	return view
 }
 
-func granting(span relay.Span) relay.Ballot { return relay.Ballot{Outcome: relay.Approve, Grant: span} }
-func blocking(span relay.Span) relay.Ballot { return relay.Ballot{Outcome: relay.Deny, Block: span} }
+func granting(span approval.Span) relay.Ballot {
+	return relay.Ballot{Outcome: approval.Approve, Grant: span}
+}
+func blocking(span approval.Span) relay.Ballot {
+	return relay.Ballot{Outcome: approval.Deny, Block: span}
+}
 
-func (w *world) standing(p relay.Person, want int) []relay.StandingView {
+func (w *world) standing(p approval.Person, want int) []relay.StandingView {
 	w.Helper()
 	all := must(w.relay().Inbox(p, relay.InboxFilter{})).Standing
 	if len(all) != want {
@@ -69,17 +75,17 @@ func (w *world) standing(p relay.Person, want int) []relay.StandingView {
 func TestFortyRepeatsCostOneDecision(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		first, waiting := w.pending(calling("build")), w.pending(calling("build"))
-		view := w.press(first.ID, ana, granting(relay.SpanQuarter), nil)
+		view := w.press(first.ID, ana, granting(approval.SpanQuarter), nil)
 		if view.Made == nil || view.AlsoAnswered != 1 {
 			w.Errorf("made %+v, and answered %d more", view.Made, view.AlsoAnswered)
 		}
-		w.heard(first, relay.Approve, ana.Email)
-		w.heard(waiting, relay.Approve, "grant:"+ana.Email)
+		w.heard(first, approval.Approve, ana.Email)
+		w.heard(waiting, approval.Approve, "grant:"+ana.Email)
 		for i := range 38 {
 			if i == 20 {
 				w.crash(time.Second)
 			}
-			w.heard(w.raised(calling("build"), http.StatusOK), relay.Approve, "grant:"+ana.Email)
+			w.heard(w.raised(calling("build"), http.StatusOK), approval.Approve, "grant:"+ana.Email)
 		}
 		if uses := w.standing(ben, 1)[0].Uses; uses != 39 {
 			w.Errorf("%d uses", uses)
@@ -93,9 +99,9 @@ func TestFortyRepeatsCostOneDecision(t *testing.T) {
 
 func TestAGrantEndsAfterAHundredUses(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
-		w.press(w.pending(calling("build")).ID, ana, granting(relay.SpanHour), nil)
-		for range relay.MaxGrantUses {
-			w.heard(w.raise(calling("build")), relay.Approve, "grant:"+ana.Email)
+		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
+		for range approval.MaxGrantUses {
+			w.heard(w.raise(calling("build")), approval.Approve, "grant:"+ana.Email)
 		}
 		w.crash(0)
 		w.pending(calling("build"))
@@ -103,11 +109,11 @@ func TestAGrantEndsAfterAHundredUses(t *testing.T) {
 }
 
 func TestAGrantNeverOutlastsMaxGrant(t *testing.T) {
-	for _, span := range []relay.Span{relay.SpanRun, relay.SpanQuarter, relay.SpanHour} {
+	for _, span := range []approval.Span{approval.SpanRun, approval.SpanQuarter, approval.SpanHour} {
 		inWorld(t, withTeams, func(w *world) {
 			w.press(w.pending(inRun("restart", "a")).ID, ana, granting(span), nil)
 			w.crash(9 * time.Minute)
-			w.heard(w.raise(inRun("restart", "a")), relay.Approve, "grant:"+ana.Email)
+			w.heard(w.raise(inRun("restart", "a")), approval.Approve, "grant:"+ana.Email)
 			w.crash(time.Minute)
 			w.pending(inRun("restart", "a"))
 		})
@@ -129,13 +135,13 @@ func TestWhereNoGrantIsOfferedNoneIsAccepted(t *testing.T) {
 			if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.Grants) > 0 || view.NoGrant == "" {
 				w.Errorf("%s: offered %v, because %q", name, view.Grants, view.NoGrant)
 			}
-			w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrNotOffered)
-			w.isIn(e.ID, relay.Open)
+			w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
+			w.isIn(e.ID, approval.Open)
 		}
 		e := w.pending(calling("build"))
 		for _, b := range []relay.Ballot{
-			granting(relay.SpanRun), granting("2h"), blocking(relay.SpanRun),
-			{Outcome: relay.Deny, Grant: relay.SpanHour}, {Outcome: relay.Approve, Block: relay.SpanHour},
+			granting(approval.SpanRun), granting("2h"), blocking(approval.SpanRun),
+			{Outcome: approval.Deny, Grant: approval.SpanHour}, {Outcome: approval.Approve, Block: approval.SpanHour},
 		} {
 			w.press(e.ID, ana, b, relay.ErrNotOffered)
 		}
@@ -145,7 +151,7 @@ func TestWhereNoGrantIsOfferedNoneIsAccepted(t *testing.T) {
 func TestALinkAloneMakesNoGrantOrBlock(t *testing.T) {
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(calling("build"), http.StatusOK)
-		for _, b := range []relay.Ballot{granting(relay.SpanHour), blocking(relay.SpanHour)} {
+		for _, b := range []relay.Ballot{granting(approval.SpanHour), blocking(approval.SpanHour)} {
 			b.Visit = visit(w.only().Links[0], ana)
 			if _, err := w.relay().Decide(w.Context(), b); !errors.Is(err, relay.ErrNotOffered) {
 				w.Errorf("%+v got %v", b, err)
@@ -157,16 +163,16 @@ func TestALinkAloneMakesNoGrantOrBlock(t *testing.T) {
 func TestAQuorumMakesTheNarrowestGrant(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(inRun("refund", "a"))
-		w.press(e.ID, ana, granting(relay.SpanHour), nil)
+		w.press(e.ID, ana, granting(approval.SpanHour), nil)
 		w.pending(inRun("refund", "b"))
 		w.press(e.ID, ben, granting(""), nil)
 		w.standing(ana, 0)
 
 		e = w.pending(inRun("refund", "a"))
-		w.press(e.ID, ana, granting(relay.SpanRun), nil)
+		w.press(e.ID, ana, granting(approval.SpanRun), nil)
 		w.crash(0)
-		w.press(e.ID, ben, granting(relay.SpanQuarter), nil)
-		w.heard(w.raise(inRun("refund", "a")), relay.Approve, "grant:ana@example.com, ben@example.com")
+		w.press(e.ID, ben, granting(approval.SpanQuarter), nil)
+		w.heard(w.raise(inRun("refund", "a")), approval.Approve, "grant:ana@example.com, ben@example.com")
 		w.pending(inRun("refund", "b"))
 		sleep(15 * time.Minute)
 		w.pending(inRun("refund", "a"))
@@ -177,11 +183,11 @@ func TestAGrantBeginsOnlyWhenTheGuardHasTakenTheApproval(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
-		w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrNotTaken)
+		w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotTaken)
 		w.loseGatesAnswers()
-		w.press(e.ID, ana, granting(relay.SpanHour), nil)
+		w.press(e.ID, ana, granting(approval.SpanHour), nil)
 		sleep(time.Minute)
-		w.isIn(e.ID, relay.Decided)
+		w.isIn(e.ID, approval.Decided)
 		w.standing(ana, 0)
 	})
 }
@@ -198,7 +204,7 @@ func TestWhatBeatsOrEndsAGrant(t *testing.T) {
 		"an ask rule": {func(w *world) { w.reload(rule("ask")) }, "", 1},
 		"a deny rule": {func(w *world) { w.reload(rule("deny")) }, "rule:r", 1},
 		"a block": {func(w *world) {
-			w.press(w.pending(calling("other")).ID, ben, blocking(relay.SpanHour), nil)
+			w.press(w.pending(calling("other")).ID, ben, blocking(approval.SpanHour), nil)
 		}, "block:" + ben.Email, 2},
 		"other approvers": {func(w *world) {
 			w.reload(withCy)
@@ -219,12 +225,12 @@ func TestWhatBeatsOrEndsAGrant(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, withTeams, func(w *world) {
-				w.press(w.pending(calling("build")).ID, ana, granting(relay.SpanHour), nil)
+				w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
 				test.change(w)
 				if w.standing(ana, test.left); test.by == "" {
 					w.pending(calling("build"))
 				} else {
-					w.heard(w.raise(calling("build")), relay.Deny, test.by)
+					w.heard(w.raise(calling("build")), approval.Deny, test.by)
 				}
 			})
 		})
@@ -234,15 +240,15 @@ func TestWhatBeatsOrEndsAGrant(t *testing.T) {
 func TestAGrantAllowsAWardcellQuestionOnlyOnce(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		w.asked(question("first", "run", "a.example.com", "/x"))
-		w.press("first", ana, relay.Ballot{Outcome: relay.Once, Grant: relay.SpanRun}, nil)
+		w.press("first", ana, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanRun}, nil)
 		w.asked(question("again", "run", "a.example.com", "/x"))
 		w.asked(question("path", "run", "a.example.com", "/y"))
 		w.asked(question("run", "other", "a.example.com", "/x"))
-		if d := w.stored("again").Decision; d == nil || d.Outcome != relay.Once || d.Author() != "grant:"+ana.Email {
+		if d := w.stored("again").Decision; d == nil || d.Outcome != approval.Once || d.Author() != "grant:"+ana.Email {
 			w.Errorf("the repeat was answered %+v", d)
 		}
-		w.isIn("path", relay.Open)
-		w.isIn("run", relay.Open)
+		w.isIn("path", approval.Open)
+		w.isIn("run", approval.Open)
 	})
 }
 
@@ -254,7 +260,7 @@ func TestAGrantAnswersNothingButTheApprovedCall(t *testing.T) {
 			w.wardcellConfig.MaxQuestions = 4000
 			w.crash(0)
 			random := rand.New(rand.NewPCG(seed, 1))
-			span := []relay.Span{relay.SpanRun, relay.SpanHour}[seed%2]
+			span := []approval.Span{approval.SpanRun, approval.SpanHour}[seed%2]
 			ask := func(id string, f []string) {
 				if seed%4 < 2 {
 					p := payloadFor(id, time.Hour)
@@ -296,8 +302,8 @@ func TestAGrantAnswersNothingButTheApprovedCall(t *testing.T) {
 				if seed%4 >= 2 && len(fields[5]) == len(approved[5]) { // only its length is used, as the port
 					fields[5] = approved[5]
 				}
-				same := slices.Equal(fields[:6], approved[:6]) && (span != relay.SpanRun || fields[6] == approved[6])
-				byGrant := got.Decision != nil && got.Decision.Standing == relay.Grant
+				same := slices.Equal(fields[:6], approved[:6]) && (span != approval.SpanRun || fields[6] == approved[6])
+				byGrant := got.Decision != nil && got.Decision.Standing == approval.Grant
 				if byGrant && !same || !byGrant && slices.Equal(fields, approved) {
 					w.Errorf("seed %d, grant=%s: %q was answered %+v", seed, span, fields, got.Decision)
 				}
@@ -319,13 +325,13 @@ func TestNoGrantIsMadeOnARequestFromBeforeAChangeOfApprovers(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.reload(withCy)
-		w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrNotOffered)
+		w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 	})
 }
 
 func TestAGrantAnswersNothingBetweenAReloadAndItsOwnEnd(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
-		w.press(w.pending(calling("build")).ID, ana, granting(relay.SpanHour), nil)
+		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
 		w.policy.Store(must(policy.Parse("policy.yaml", []byte(withCy), w.environment)))
 		w.pending(calling("build"))
 	})
@@ -335,17 +341,17 @@ func TestNoGrantIsMadeOnACallThatAnEarlierReleaseStored(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		open := must(w.session.Load(w.Context(), time.Now())).Requests
-		open[0].Call = relay.CallKey{}
-		w.wrapStore = func(s relay.Store) relay.Store { return preloadedStore{s, open} }
+		open[0].Call = approval.CallKey{}
+		w.wrapStore = func(s journal.Store) journal.Store { return preloadedStore{s, open} }
 		w.crash(0)
-		w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrNotOffered)
+		w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 	})
 }
 
 func TestABlockEndsWhenItsAuthorIsNoLongerAnApprover(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
-		w.press(e.ID, ben, blocking(relay.SpanHour), nil)
+		w.press(e.ID, ben, blocking(approval.SpanHour), nil)
 		w.reload(strings.ReplaceAll(teamRoutes, "group:dba", "group:ops"))
 		w.reload(teamRoutes)
 		w.pending(calling("build"))
@@ -356,7 +362,7 @@ func TestALateBlockIsNotTakenForARepeatOfTheRefusal(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.press(e.ID, ana, blocking(""), nil)
-		w.press(e.ID, ben, blocking(relay.SpanHour), relay.ErrClosed)
+		w.press(e.ID, ben, blocking(approval.SpanHour), relay.ErrClosed)
 		w.standing(ben, 0)
 	})
 }
@@ -368,7 +374,7 @@ func TestACallWithoutAPreviewGetsNoGrant(t *testing.T) {
 			ticket.Preview = preview
 			e := w.pending(ticket)
 			w.contains(must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})).NoGrant, "no preview")
-			w.press(e.ID, ana, granting(relay.SpanHour), relay.ErrNotOffered)
+			w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 		})
 	}
 }
@@ -377,12 +383,12 @@ func TestANewSealKeyEndsGrantsAndKeepsBlocks(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		rogue := calling("build")
 		rogue.Agent = "rogue"
-		w.press(w.pending(calling("build")).ID, ana, granting(relay.SpanHour), nil)
-		w.press(w.pending(rogue).ID, ana, blocking(relay.SpanHour), nil)
+		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
+		w.press(w.pending(rogue).ID, ana, blocking(approval.SpanHour), nil)
 		w.cfg.HashKey = []byte("a new key")
 		w.crash(0)
 		w.standing(ana, 1)
-		w.heard(w.raise(rogue), relay.Deny, "block:"+ana.Email)
+		w.heard(w.raise(rogue), approval.Deny, "block:"+ana.Email)
 		w.pending(calling("build"))
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/store"
@@ -64,14 +65,14 @@ type stormCall struct {
 	call     gatesim.Ticket    // for wardcell, the Tool is the host
 	atGate   *gatesim.Approval // nil for wardcell
 	ballots  []relay.Ballot
-	reported []relay.Outcome // what people were told had been taken
+	reported []approval.Outcome // what people were told had been taken
 }
 
 func pick[T any](s *storm, options ...T) T { return options[s.random.IntN(len(options))] }
 
 func (s *storm) run() {
 	issue := s.cfg.IssueLink
-	s.cfg.IssueLink = func(id string) (string, relay.TokenDigest) {
+	s.cfg.IssueLink = func(id string) (string, approval.TokenDigest) {
 		time.Sleep(20 * time.Millisecond) // between a request's plan and its admission
 		return issue(id)
 	}
@@ -119,7 +120,7 @@ func (s *storm) disturb() {
 func (s *storm) breakGate() {
 	delay, takes, admits := pick(s, 0, 0, time.Second, 4*time.Second), pick(s, true, true, false), pick(s, true, true, false)
 	s.intercept(http.MethodPost, func(rw http.ResponseWriter, r *http.Request) {
-		if r.PostFormValue("outcome") == string(relay.Approve) {
+		if r.PostFormValue("outcome") == string(approval.Approve) {
 			s.mu.Lock()
 			s.lastApproval[path.Base(r.URL.Path)] = time.Now()
 			s.mu.Unlock()
@@ -174,10 +175,10 @@ func (s *storm) aim(b relay.Ballot, n int) (ids []string) {
 
 func (s *storm) pressOne() {
 	b := relay.Ballot{Visit: relay.Visit{Person: pick(s, ana, ana, ben, ben, outsider)}}
-	if b.Outcome = pick(s, relay.Approve, relay.Approve, relay.Approve, relay.Approve, relay.Approve, relay.Once, relay.Deny, relay.StopRun); b.Outcome.Allows() {
-		b.Grant = pick(s, "", relay.SpanRun, relay.SpanRun, relay.SpanQuarter, relay.SpanHour)
+	if b.Outcome = pick(s, approval.Approve, approval.Approve, approval.Approve, approval.Approve, approval.Approve, approval.Once, approval.Deny, approval.StopRun); b.Outcome.Allows() {
+		b.Grant = pick(s, "", approval.SpanRun, approval.SpanRun, approval.SpanQuarter, approval.SpanHour)
 	} else if s.random.IntN(8) == 0 {
-		b.Block = relay.SpanQuarter
+		b.Block = approval.SpanQuarter
 	}
 	for _, b.ID = range s.aim(b, 1) {
 		s.inBackground(b.Person, func(engine *relay.Relay) []relay.Effect {
@@ -188,7 +189,7 @@ func (s *storm) pressOne() {
 }
 
 func (s *storm) pressMany() {
-	b := relay.Ballot{Visit: relay.Visit{Person: pick(s, ana, ben, outsider)}, Outcome: pick(s, relay.Approve, relay.Approve, relay.Deny, relay.StopRun)}
+	b := relay.Ballot{Visit: relay.Visit{Person: pick(s, ana, ben, outsider)}, Outcome: pick(s, approval.Approve, approval.Approve, approval.Deny, approval.StopRun)}
 	ids := s.aim(b, 4)
 	s.inBackground(b.Person, func(engine *relay.Relay) []relay.Effect {
 		effects, _ := engine.DecideAll(s.Context(), b.Person, ids, b.Outcome, "")
@@ -197,7 +198,7 @@ func (s *storm) pressMany() {
 }
 
 // inBackground presses, and checks what the person is told and how soon.
-func (s *storm) inBackground(p relay.Person, press func(*relay.Relay) []relay.Effect) {
+func (s *storm) inBackground(p approval.Person, press func(*relay.Relay) []relay.Effect) {
 	engine := s.relay()
 	s.actions.Go(func() {
 		watchdog := time.AfterFunc(time.Minute, func() { panic("a press has had no answer for a minute") })
@@ -210,7 +211,7 @@ func (s *storm) inBackground(p relay.Person, press func(*relay.Relay) []relay.Ef
 			if r.Route != nil && !r.Route.Names(p) {
 				s.Errorf("%s reached %s without a link: %v", p.Email, effect.ID, effect.Err)
 			}
-			if r.State == relay.Decided && r.Decision.Result == relay.Taken {
+			if r.State == approval.Decided && r.Decision.Result == approval.Taken {
 				s.calls[effect.ID].reported = append(s.calls[effect.ID].reported, r.Decision.Outcome)
 			}
 		}
@@ -219,7 +220,7 @@ func (s *storm) inBackground(p relay.Person, press func(*relay.Relay) []relay.Ef
 
 // checkHalted requires that no request which the rule "halt" matches is left to be approved.
 func (s *storm) checkHalted() {
-	for _, p := range []relay.Person{ana, ben, outsider} {
+	for _, p := range []approval.Person{ana, ben, outsider} {
 		for _, row := range must(s.relay().Inbox(p, relay.InboxFilter{Run: "r1"})).Rows {
 			if row.Objection == nil && (row.Decision == nil || row.Decision.Outcome.Allows()) {
 				s.halting = false // once is enough
@@ -234,25 +235,25 @@ func (s *storm) checkHalted() {
 func (s *storm) checkAnswers() {
 	for id, c := range s.calls {
 		r, err := s.db.Request(s.Context(), id)
-		var heard relay.Outcome
+		var heard approval.Outcome
 		var by string
 		if c.atGate != nil {
 			if verdict, _ := c.atGate.Wait(context.Background()); verdict.Answered {
 				heard, by = verdict.Outcome, verdict.DecidedBy
 			}
-		} else if r.State == relay.Decided {
+		} else if r.State == approval.Decided {
 			heard, by = r.Decision.Outcome, r.Decision.Author()
 		}
 		switch {
-		case r.State == relay.Open:
+		case r.State == approval.Open:
 			s.Errorf("%s is still open", id)
 		case c.atGate != nil && c.atGate.WebhookStatus/100 != 2:
 			// After a failed webhook Gate denies the call, whatever it has taken meanwhile.
-		case slices.ContainsFunc(c.reported, func(o relay.Outcome) bool { return o != heard }):
+		case slices.ContainsFunc(c.reported, func(o approval.Outcome) bool { return o != heard }):
 			s.Errorf("%s: people were told %q, and the agent heard %q", id, c.reported, heard)
 		case err != nil && c.atGate != nil:
 			s.Errorf("%s was acknowledged, and is not stored: %v", id, err)
-		case r.State == relay.Decided && r.Decision.Result == relay.Taken && r.Decision.Outcome != heard:
+		case r.State == approval.Decided && r.Decision.Result == approval.Taken && r.Decision.Outcome != heard:
 			s.Errorf("%s is recorded as %s, and the agent heard %q", id, r.Decision.Outcome, heard)
 		case heard.Allows() && !s.authorised(c, r.Route, by):
 			s.Errorf("%s (%+v) was approved by %q after %+v", id, c.call, by, c.ballots)
@@ -261,7 +262,7 @@ func (s *storm) checkAnswers() {
 }
 
 // authorised reports whether the route's quorum pressed for what an approval's author claims.
-func (s *storm) authorised(c *stormCall, route *relay.Route, by string) bool {
+func (s *storm) authorised(c *stormCall, route *approval.Route, by string) bool {
 	if by == "rule:reads" {
 		return c.call.Tool == "read"
 	}
@@ -270,7 +271,7 @@ func (s *storm) authorised(c *stormCall, route *relay.Route, by string) bool {
 		names := slices.Compact(slices.Sorted(strings.SplitSeq(people, ", ")))
 		return len(names) >= route.Quorum && !slices.ContainsFunc(names, func(name string) bool {
 			return !slices.ContainsFunc(origin.ballots, func(b relay.Ballot) bool {
-				reaches := !byGrant || b.Grant != "" && (b.Grant != relay.SpanRun || origin.call.Run == c.call.Run)
+				reaches := !byGrant || b.Grant != "" && (b.Grant != approval.SpanRun || origin.call.Run == c.call.Run)
 				return b.Person.Email == name && route.Names(b.Person) && b.Outcome.Allows() && reaches
 			})
 		})
@@ -294,21 +295,21 @@ func (s *storm) checkAuditLog() {
 		e := must(record, err)
 		lastWord := e.Detail[strings.LastIndex(e.Detail, " ")+1:]
 		switch e.Kind {
-		case relay.EventGranted:
+		case approval.EventGranted:
 			if grants[e.ID] = must(time.Parse(time.RFC3339, lastWord)); grants[e.ID].Sub(e.At) > time.Hour || refused[e.ID] {
 				s.Errorf("%s: a grant too long, or made against a refusal: %s", e.ID, e.Detail)
 			}
-		case relay.EventGrantEnded:
+		case approval.EventGrantEnded:
 			delete(grants, e.ID)
-		case relay.EventGrantUsed:
+		case approval.EventGrantUsed:
 			if e.At.After(grants[lastWord].Add(time.Second)) {
 				s.Errorf("%s: %s, which is not in force", e.ID, e.Detail)
 			}
-		case relay.EventBlocked:
+		case approval.EventBlocked:
 			blocks[e.ID] = e
-		case relay.EventBlockEnded:
+		case approval.EventBlockEnded:
 			delete(blocks, e.ID)
-		case relay.EventDeciding, relay.EventObjected:
+		case approval.EventDeciding, approval.EventObjected:
 			if !e.Outcome.Allows() {
 				if refused[e.ID] = true; s.lastApproval[e.ID].After(e.At) {
 					s.Errorf("%s: an approval left for Gate after a refusal", e.ID)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
@@ -19,7 +20,7 @@ func payloadFor(id string, life time.Duration) gatesim.Payload {
 	link := gateURL + gatesim.Path + id
 	return gatesim.Payload{
 		ApprovalID: id, ToolName: "run_sql", AgentID: "agent-" + id, ExpiresAt: time.Now().Add(life).Format(time.RFC3339Nano),
-		ReviewURL: link + "?t=token-of-" + id, DecisionURL: link, Token: "token-of-" + id, Outcomes: []relay.Outcome{relay.Approve, relay.Deny},
+		ReviewURL: link + "?t=token-of-" + id, DecisionURL: link, Token: "token-of-" + id, Outcomes: []approval.Outcome{approval.Approve, approval.Deny},
 	}
 }
 
@@ -64,7 +65,7 @@ func TestRepeatsGiveOneCardAndTheSameAnswer(t *testing.T) {
 func TestARepeatOfAClosedRequestPostsNothing(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
-		w.answerAtGate(e, relay.Approve)
+		w.answerAtGate(e, approval.Approve)
 		sleep(10 * time.Second)
 		w.crash(time.Minute)
 		if receipt, err := w.submit(e.payload); receipt != relay.ReceiptPosted {
@@ -91,7 +92,7 @@ func TestTheLatestDeadlineThatDotNetCanWriteSurvivesARestart(t *testing.T) {
 		payload.ExpiresAt = "9999-12-31T23:59:59.9999999+00:00"
 		must(w.submit(payload))
 		w.crash(time.Hour)
-		w.isIn("a", relay.Open)
+		w.isIn("a", approval.Open)
 	})
 }
 
@@ -130,7 +131,7 @@ func TestGateHearsOfAnOutageInsideItsBudget(t *testing.T) {
 				w.crash(0)
 				sleep(2 * time.Hour)
 				w.messages(0)
-				w.isIn(e.ID, relay.Undelivered)
+				w.isIn(e.ID, approval.Undelivered)
 				w.contains(w.log.String(), `level=ERROR msg="request closed"`)
 			})
 		})
@@ -138,7 +139,7 @@ func TestGateHearsOfAnOutageInsideItsBudget(t *testing.T) {
 }
 
 func TestAChannelThatRefusesForGoodGives424UntilItIsFixed(t *testing.T) {
-	for _, class := range []relay.Class{relay.ClassCredentials, relay.ClassChannel, relay.ClassBody} {
+	for _, class := range []approval.Class{approval.ClassCredentials, approval.ClassChannel, approval.ClassBody} {
 		t.Run(string(class), func(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
 				w.chat.SetFault(failing(chatfake.Post, w.refusal(class)))
@@ -168,21 +169,21 @@ func TestARefusedBodyGoesOutAsAMinimalCard(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
 		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
 			if strings.Contains(call.Body, "invoices") {
-				return w.refusal(relay.ClassBody)
+				return w.refusal(approval.ClassBody)
 			}
 			return chatfake.Fault{}
 		})
 		e := w.raised(deletion, http.StatusOK)
 		w.shows(w.only(), 1)
 		w.crash(0)
-		w.answerAtGate(e, relay.Deny)
+		w.answerAtGate(e, approval.Deny)
 		sleep(10 * time.Second)
 		w.shows(w.only(), 0, "No longer waiting")
 	})
 }
 
 func TestACardThatWasMinimalOnSuspicionGetsItsTextBack(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(2, chatfake.Fault{Status: http.StatusInternalServerError}))
 		w.raised(deletion, http.StatusOK)
 		card := w.only()
@@ -206,7 +207,7 @@ func TestAFailingStoreAcknowledgesAndPostsNothing(t *testing.T) {
 }
 
 func TestOneDeadChannelDelaysNoOther(t *testing.T) {
-	inWorld(t, setup{to: []relay.Target{onSlack, onDiscord}}, func(w *world) {
+	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.discord.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		e := w.raised(deletion, http.StatusOK)
 		if e.took != 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/relay"
 )
@@ -18,42 +19,42 @@ import (
 // hears its answers on a channel.
 type pipelineGuard struct {
 	requests relay.GuardRequests
-	answers  chan<- relay.Decision
+	answers  chan<- approval.Decision
 }
 
-var pipelineProfile = relay.Profile{
+var pipelineProfile = approval.Profile{
 	Source: "pipeline", Name: "the pipeline", Title: "Deployment waiting", Asker: "Job", Verb: "deploy",
 	Intro: "A job wants to deploy", Taken: "The pipeline has the answer.", WaitsForRelay: true,
-	Choices: []relay.Choice{
-		{Outcome: relay.Approve, Label: "Ship it", Effect: "This build goes live.", Done: "Shipped"},
-		{Outcome: relay.Deny, Label: "Hold it", Effect: "The job fails.", Done: "Held"},
+	Choices: []approval.Choice{
+		{Outcome: approval.Approve, Label: "Ship it", Effect: "This build goes live.", Done: "Shipped"},
+		{Outcome: approval.Deny, Label: "Hold it", Effect: "The job fails.", Done: "Held"},
 	},
 }
 
-func (*pipelineGuard) Profile() *relay.Profile { return &pipelineProfile }
+func (*pipelineGuard) Profile() *approval.Profile { return &pipelineProfile }
 
-func (*pipelineGuard) Describe(q *relay.Question) relay.Description {
-	return relay.Description{Subject: q.Tool, Facts: []relay.Fact{{Name: "Build", Value: q.Run, Shown: relay.OnAllCards}}}
+func (*pipelineGuard) Describe(q *approval.Question) approval.Description {
+	return approval.Description{Subject: q.Tool, Facts: []approval.Fact{{Name: "Build", Value: q.Run, Shown: approval.OnAllCards}}}
 }
 
 func (g *pipelineGuard) Start(_ relay.Runtime, requests relay.GuardRequests) { g.requests = requests }
-func (*pipelineGuard) Admit(*relay.Held) error                               { return nil }
-func (*pipelineGuard) Opened(*relay.Held, time.Time)                         {}
-func (*pipelineGuard) Acknowledged(*relay.Held, time.Time)                   {}
-func (*pipelineGuard) StillWaiting(*relay.Held) bool                         { return true }
-func (*pipelineGuard) Closed(*relay.Held)                                    {}
+func (*pipelineGuard) Admit(*approval.Request) error                         { return nil }
+func (*pipelineGuard) Opened(*approval.Request, time.Time)                   {}
+func (*pipelineGuard) Acknowledged(*approval.Request, time.Time)             {}
+func (*pipelineGuard) StillWaiting(*approval.Request) bool                   { return true }
+func (*pipelineGuard) Closed(*approval.Request)                              {}
 
-func (g *pipelineGuard) Deliver(r *relay.Held, now time.Time) {
-	g.answers <- *r.Decision()
-	g.requests.Report(r, relay.DeliveryReport{Result: relay.Taken, Next: relay.Finished}, now)
+func (g *pipelineGuard) Deliver(r *approval.Request, now time.Time) {
+	g.answers <- *r.Decision
+	g.requests.Report(r, relay.DeliveryReport{Result: approval.Taken, Next: relay.Finished}, now)
 }
 
 func TestAThirdGuardNeedsNoChangeElsewhere(t *testing.T) {
-	answers := make(chan relay.Decision, 1)
+	answers := make(chan approval.Decision, 1)
 	inWorld(t, setup{extraGuards: func() []relay.Guard { return []relay.Guard{&pipelineGuard{answers: answers}} }}, func(w *world) {
-		must(w.relay().Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: relay.Question{
+		must(w.relay().Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: approval.Question{
 			ID: "job-1", Source: "pipeline", Agent: "nightly", Tool: "billing-api", Run: "build-417",
-			Outcomes: []relay.Outcome{relay.Approve, relay.Deny}, ExpiresAt: time.Now().Add(time.Hour),
+			Outcomes: []approval.Outcome{approval.Approve, approval.Deny}, ExpiresAt: time.Now().Add(time.Hour),
 		}}))
 		w.crash(time.Second)
 		serve := func(h http.Handler, method, target string, form url.Values) string {
@@ -82,7 +83,7 @@ func TestAThirdGuardNeedsNoChangeElsewhere(t *testing.T) {
 
 		form := url.Values{"token": {link.Query().Get("t")}, "outcome": {"approve"}}
 		ownWords(serve(pages, http.MethodPost, relayURL+link.Path, form), "Shipped", "The pipeline has the answer.")
-		if answer := <-answers; answer.Outcome != relay.Approve {
+		if answer := <-answers; answer.Outcome != approval.Approve {
 			w.Errorf("the pipeline heard %+v", answer)
 		}
 		sleep(time.Minute)

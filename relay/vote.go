@@ -5,47 +5,49 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"gaterelay/internal/approval"
 )
 
 // vote authorises a ballot and counts it. If a decision is then on its way to the guard,
 // it returns the attempt for which the person should wait.
-func (r *Relay) vote(h *Held, b Ballot, now time.Time) (*attempt, error) {
+func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
 	// An earlier request of the same press may have covered it, or it has expired and is
 	// open only for a decision that is on its way.
-	if !h.Open() || !h.ExpiresAt.After(now) {
-		return nil, r.voteLate(new(h.Request()), b)
+	if !e.Open() || !e.ExpiresAt.After(now) {
+		return nil, r.voteLate(&e.Request, b)
 	}
-	if err := r.authorise(h, b.Person, b.Outcome, now); err != nil {
+	if err := r.authorise(e, b.Person, b.Outcome, now); err != nil {
 		return nil, err
 	}
-	if err := r.checkOffered(h, b); err != nil {
+	if err := r.checkOffered(e, b); err != nil {
 		return nil, err
 	}
 	var err error
 	if b.Outcome.Allows() {
-		err = r.approve(h, b, now)
+		err = r.approve(e, b, now)
 	} else {
-		err = r.refuse(h, b, now)
+		err = r.refuse(e, b, now)
 	}
 	switch {
-	case err != nil || !h.underWay():
+	case err != nil || !e.underWay():
 		return nil, err
-	case h.Status().Objection != nil:
-		return joinAttempt(&h.visited().objectionAttempt), nil
+	case e.Objection != nil:
+		return joinAttempt(&e.objectionAttempt), nil
 	}
-	return joinAttempt(&h.visited().attempt), nil
+	return joinAttempt(&e.attempt), nil
 }
 
 // checkOffered accepts only what the request's page offers this person.
-func (r *Relay) checkOffered(h *Held, b Ballot) error {
+func (r *Relay) checkOffered(e *entry, b Ballot) error {
 	lasting := b.Grant != "" || b.Block != ""
 	switch {
-	case !h.offers(b.Outcome), lasting && !h.Route.Names(b.Person):
+	case !e.Offers(b.Outcome), lasting && !e.Route.Names(b.Person):
 		return ErrNotOffered
 	case b.Grant != "" && !b.Outcome.Allows(), b.Block != "" && b.Outcome.Allows():
 		return ErrNotOffered
 	case b.Grant != "":
-		offers, whyNone := r.grantOffers(new(h.Request()))
+		offers, whyNone := r.grantOffers(&e.Request)
 		if _, offered := findOffer(offers, b.Grant); !offered {
 			return fmt.Errorf("%w. %s", ErrNotOffered, whyNone)
 		}
@@ -53,33 +55,33 @@ func (r *Relay) checkOffered(h *Held, b Ballot) error {
 		if _, offered := findOffer(blockOffers, b.Block); !offered {
 			return ErrNotOffered
 		}
-		if !r.standing.mayBlock(b.Person, h) {
+		if !r.standing.mayBlock(b.Person, e) {
 			return fmt.Errorf("%w. The policy no longer names you as an approver, so you can refuse but not block", ErrNotOffered)
 		}
 	}
 	return nil
 }
 
-func (r *Relay) approve(h *Held, b Ballot, now time.Time) error {
+func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
 	switch {
-	case h.Decision() != nil:
-		return r.repeat(h, b, now)
-	case h.hasVoteOf(b.Person):
+	case e.Decision != nil:
+		return r.repeat(e, b, now)
+	case e.hasVoteOf(b.Person):
 		return ErrAlreadyVoted
 	}
 	vote := b.Person.Vote(b.Outcome)
 	vote.Grant, vote.Note = b.Grant, b.Reason
-	votes := append(slices.Clip(h.Status().Votes), vote)
-	if h.Route.Quorum > 1 {
-		progress := fmt.Sprintf("%d of %d", len(votes), h.Route.Quorum)
+	votes := append(slices.Clip(e.Votes), vote)
+	if e.Route.Quorum > 1 {
+		progress := fmt.Sprintf("%d of %d", len(votes), e.Route.Quorum)
 		if vote.Note != "" {
 			progress += ": " + vote.Note
 		}
-		r.rt.Journal.Audit(h, Event{Kind: EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
+		r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
 	}
-	if len(votes) < h.Route.Quorum {
-		h.Amend(func(s *Status) { s.Votes = votes })
-		r.revise(h, now)
+	if len(votes) < e.Route.Quorum {
+		e.Votes = votes
+		r.revise(e, now)
 		return nil
 	}
 
@@ -90,52 +92,52 @@ func (r *Relay) approve(h *Held, b Ballot, now time.Time) error {
 		}
 	}
 	// The last vote is not kept, so that it can be cast again if the guard does not take it.
-	r.decide(h, decisionOf(votes, strings.Join(notes, "\n")), now)
+	r.decide(e, approval.DecisionOf(votes, strings.Join(notes, "\n")), now)
 	return nil
 }
 
 // refuse needs no quorum, and wins over an approval that the guard has not yet taken.
-func (r *Relay) refuse(h *Held, b Ballot, now time.Time) error {
-	fresh := h.canBeRefused()
+func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
+	fresh := e.canBeRefused()
 	if !fresh {
-		if err := r.repeat(h, b, now); err != nil {
+		if err := r.repeat(e, b, now); err != nil {
 			return err
 		}
 	}
 	// The block comes first, so that the refusal's card and page can tell of it.
-	if b.Block != "" && h.Status().Made == nil {
-		r.makeBlock(h, b, now)
-		r.revise(h, now)
+	if b.Block != "" && e.Made == nil {
+		r.makeBlock(e, b, now)
+		r.revise(e, now)
 	}
 	if fresh {
-		r.decide(h, decisionOf([]Vote{b.Person.Vote(b.Outcome)}, b.Reason), now)
+		r.decide(e, approval.DecisionOf([]approval.Vote{b.Person.Vote(b.Outcome)}, b.Reason), now)
 	}
 	return nil
 }
 
 // repeat takes a ballot for a request that already has its answer. Only the same outcome
 // is accepted, and it changes nothing, but that its author hurries a retry.
-func (r *Relay) repeat(h *Held, b Ballot, now time.Time) error {
-	current := h.Decision()
-	if h.Status().Objection != nil {
-		current = h.Status().Objection
+func (r *Relay) repeat(e *entry, b Ballot, now time.Time) error {
+	current := e.Decision
+	if e.Objection != nil {
+		current = e.Objection
 	}
-	if !current.agreesWith(b) || h.Status().Made != nil && !h.status.hasBlockOf(b) {
-		r.recordLate(new(h.Request()), b)
+	if !agreesWith(current, b) || e.Made != nil && !hasBlockOf(&e.Status, b) {
+		r.recordLate(&e.Request, b)
 		return ErrDeciding
 	}
-	if !h.underWay() && current.MadeBy(b.Person) {
-		h.guard.Deliver(h, now)
+	if !e.underWay() && current.MadeBy(b.Person) {
+		e.guard.Deliver(&e.Request, now)
 	}
 	return nil
 }
 
 // voteLate takes a ballot for a closed request.
-func (r *Relay) voteLate(closed *Request, b Ballot) error {
-	if !closed.Route.mayDecide(b.Person) {
+func (r *Relay) voteLate(closed *approval.Request, b Ballot) error {
+	if !closed.Route.MayDecide(b.Person) {
 		return ErrClosed
 	}
-	if closed.State == Decided && closed.Decision.agreesWith(b) && closed.hasBlockOf(b) {
+	if closed.State == approval.Decided && agreesWith(closed.Decision, b) && hasBlockOf(&closed.Status, b) {
 		return nil
 	}
 	r.recordLate(closed, b)
@@ -144,54 +146,43 @@ func (r *Relay) voteLate(closed *Request, b Ballot) error {
 
 // hasBlockOf reports whether the block that a ballot asks for, if any, was made on this
 // request. Another person's is not the same: it holds on their routes, for their time.
-func (s *Status) hasBlockOf(b Ballot) bool {
+func hasBlockOf(s *approval.Status, b Ballot) bool {
 	made := s.Made
-	return b.Block == "" || made != nil && made.Kind == Block && made.Votes[0].CastBy(b.Person) &&
-		made.Until.Sub(made.MadeAt).Round(time.Minute) == spanLengths[b.Block]
+	return b.Block == "" || made != nil && made.Kind == approval.Block && made.Votes[0].CastBy(b.Person) &&
+		made.Until.Sub(made.MadeAt).Round(time.Minute) == b.Block.Length()
 }
 
 // agreesWith reports whether a ballot repeats the decision, or one of the votes behind it.
-func (d *Decision) agreesWith(b Ballot) bool {
+func agreesWith(d *approval.Decision, b Ballot) bool {
 	return d.Outcome == b.Outcome && b.Grant == "" ||
-		slices.ContainsFunc(d.Votes, func(v Vote) bool { return v.Outcome == b.Outcome && v.Grant == b.Grant && v.CastBy(b.Person) })
+		slices.ContainsFunc(d.Votes, func(v approval.Vote) bool { return v.Outcome == b.Outcome && v.Grant == b.Grant && v.CastBy(b.Person) })
 }
 
 // lateChoice is a choice that did not count, and is already in the audit log.
 type lateChoice struct {
 	request int64
 	by      string
-	outcome Outcome
+	outcome approval.Outcome
 }
 
 // recordLate audits a choice that came too late, since it shows what somebody wanted.
 // The same choice is recorded once until the next sweep, however often it is pressed.
-func (r *Relay) recordLate(request *Request, b Ballot) {
+func (r *Relay) recordLate(request *approval.Request, b Ballot) {
 	choice := lateChoice{request.Seq, b.Person.Name(), b.Outcome}
 	if request.Offers(b.Outcome) && !r.lateAudited[choice] {
 		r.lateAudited[choice] = true
-		r.rt.Journal.auditSeq(request.Seq, lateEvent(choice.by, b.Outcome, b.Reason))
+		r.rt.Journal.Audit(request.Seq, lateEvent(choice.by, b.Outcome, b.Reason))
 	}
 }
 
-func lateEvent(by string, outcome Outcome, reason string) Event {
-	event := Event{Kind: EventTooLate, Actor: by, Outcome: outcome, Detail: "it did not count"}
+func lateEvent(by string, outcome approval.Outcome, reason string) approval.Event {
+	event := approval.Event{Kind: approval.EventTooLate, Actor: by, Outcome: outcome, Detail: "it did not count"}
 	if reason != "" {
 		event.Detail += ": " + reason
 	}
 	return event
 }
 
-func (h *Held) hasVoteOf(p Person) bool {
-	return slices.ContainsFunc(h.Status().Votes, func(v Vote) bool { return v.CastBy(p) })
-}
-
-// decisionOf allows the narrowest scope that any of the votes chose.
-func decisionOf(votes []Vote, reason string) Decision {
-	d := Decision{Outcome: votes[0].Outcome, Votes: votes, Reason: reason}
-	for _, v := range votes {
-		if slices.Index(allowing, v.Outcome) < slices.Index(allowing, d.Outcome) {
-			d.Outcome = v.Outcome
-		}
-	}
-	return d
+func (e *entry) hasVoteOf(p approval.Person) bool {
+	return slices.ContainsFunc(e.Votes, func(v approval.Vote) bool { return v.CastBy(p) })
 }

@@ -8,26 +8,27 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
-func question(id, run, host, path string) relay.Question {
-	return relay.Question{
-		ID: id, Source: relay.SourceWardcell, Agent: "sandbox", Run: run, ExpiresAt: time.Now().Add(3*time.Hour + 30*time.Minute),
-		Network:  &relay.Network{Host: host, Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: path},
-		Outcomes: []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny},
+func question(id, run, host, path string) approval.Question {
+	return approval.Question{
+		ID: id, Source: approval.SourceWardcell, Agent: "sandbox", Run: run, ExpiresAt: time.Now().Add(3*time.Hour + 30*time.Minute),
+		Network:  &approval.Network{Host: host, Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: path},
+		Outcomes: []approval.Outcome{approval.Once, approval.AlwaysRequest, approval.AlwaysHost, approval.Deny},
 	}
 }
 
 // ask submits a question and waits for its answer in the background, as a plugin does.
-func (w *world) ask(ctx context.Context, q relay.Question) error {
+func (w *world) ask(ctx context.Context, q approval.Question) error {
 	engine, guard := w.relay(), w.wardcell
 	_, err := engine.Submit(ctx, relay.Submission{Question: q, ReceivedAt: time.Now()})
 	go func() { _, _ = guard.Await(ctx, q.ID) }()
 	return err
 }
 
-func (w *world) asked(q relay.Question) {
+func (w *world) asked(q approval.Question) {
 	w.Helper()
 	if err := w.ask(w.Context(), q); err != nil {
 		w.Fatal(err)
@@ -36,20 +37,20 @@ func (w *world) asked(q relay.Question) {
 
 func TestAnAlwaysAnswersTheQuestionsThatItCovers(t *testing.T) {
 	const strictPost = "routes: [{match: {method: POST}, to: [default], remind_after: 1m}]"
-	for outcome, covered := range map[relay.Outcome]string{relay.Once: "", relay.AlwaysRequest: "same", relay.AlwaysHost: "same path"} {
+	for outcome, covered := range map[approval.Outcome]string{approval.Once: "", approval.AlwaysRequest: "same", approval.AlwaysHost: "same path"} {
 		t.Run(string(outcome), func(t *testing.T) {
 			inWorld(t, setup{policy: strictPost}, func(w *world) {
 				w.wardcellConfig.MaxQuestions = 256
 				w.crash(0)
 				w.asked(question("first", "run", "a.example.com", "/x"))
 				link := w.only().Links[0]
-				others := map[string]func(*relay.Question){
-					"same":  func(*relay.Question) {},
-					"path":  func(q *relay.Question) { q.Network.Path = "/y" },
-					"host":  func(q *relay.Question) { q.Network.Host = "b.example.com" },
-					"port":  func(q *relay.Question) { q.Network.Port = 8443 },
-					"run":   func(q *relay.Question) { q.Run = "another" },
-					"route": func(q *relay.Question) { q.Network.Method = "POST" },
+				others := map[string]func(*approval.Question){
+					"same":  func(*approval.Question) {},
+					"path":  func(q *approval.Question) { q.Network.Path = "/y" },
+					"host":  func(q *approval.Question) { q.Network.Host = "b.example.com" },
+					"port":  func(q *approval.Question) { q.Network.Port = 8443 },
+					"run":   func(q *approval.Question) { q.Run = "another" },
+					"route": func(q *approval.Question) { q.Network.Method = "POST" },
 				}
 				for id, change := range others {
 					q := question(id, "run", "a.example.com", "/x")
@@ -59,9 +60,9 @@ func TestAnAlwaysAnswersTheQuestionsThatItCovers(t *testing.T) {
 				w.choose(link, ana, outcome, nil)
 				for id := range others {
 					got := w.stored(id)
-					if want := strings.Contains(covered, id); (got.State == relay.Decided) != want {
+					if want := strings.Contains(covered, id); (got.State == approval.Decided) != want {
 						w.Errorf("the question with another %s is %s", id, got.State)
-					} else if want && (got.Decision.Outcome != relay.Once || got.Decision.Author() != ana.Email) {
+					} else if want && (got.Decision.Outcome != approval.Once || got.Decision.Author() != ana.Email) {
 						w.Errorf("it was answered %+v", got.Decision)
 					}
 				}
@@ -74,11 +75,11 @@ func TestAQuorumGrantsTheNarrowestScope(t *testing.T) {
 	inWorld(t, twoPeople, func(w *world) {
 		w.asked(question("q", "run", "a.example.com", "/x"))
 		link := w.only().Links[0]
-		w.choose(link, ana, relay.Approve, relay.ErrNotOffered)
-		w.choose(link, ana, relay.AlwaysRequest, nil)
-		w.choose(link, ben, relay.AlwaysHost, nil)
+		w.choose(link, ana, approval.Approve, relay.ErrNotOffered)
+		w.choose(link, ana, approval.AlwaysRequest, nil)
+		w.choose(link, ben, approval.AlwaysHost, nil)
 		w.crash(time.Second)
-		if status := must(w.wardcell.Await(w.Context(), "q")); status.Decision.Outcome != relay.AlwaysRequest {
+		if status := must(w.wardcell.Await(w.Context(), "q")); status.Decision.Outcome != approval.AlwaysRequest {
 			w.Errorf("granted %s", status.Decision.Outcome)
 		}
 	})
@@ -89,7 +90,7 @@ func TestAQuestionIsRemindedHourlyUntilItsTimeout(t *testing.T) {
 		w.asked(question("q", "run", "a.example.com", "/x"))
 		sleep(5 * time.Hour)
 		w.shows(w.messages(5)[0], 0, "Refused")
-		if got := w.stored("q"); got.State != relay.Expired || got.Decision != nil {
+		if got := w.stored("q"); got.State != approval.Expired || got.Decision != nil {
 			w.Errorf("%s, %+v", got.State, got.Decision)
 		}
 	})
@@ -110,15 +111,15 @@ func TestQuestionsAreWithdrawnWhenTheAskerGoes(t *testing.T) {
 			w.Fatal(err)
 		}
 		sleep(6 * time.Second)
-		w.isIn("dies", relay.Withdrawn)
-		w.isIn("ends", relay.Withdrawn)
+		w.isIn("dies", approval.Withdrawn)
+		w.isIn("ends", approval.Withdrawn)
 		w.shows(w.messages(2)[0], 0, "Withdrawn")
 
 		w.crash(20 * time.Second)
 		sleep(30 * time.Second)
-		w.isIn("stays", relay.Open)
+		w.isIn("stays", approval.Open)
 		sleep(10 * time.Second)
-		w.isIn("stays", relay.Withdrawn)
+		w.isIn("stays", approval.Withdrawn)
 	})
 }
 
@@ -133,7 +134,7 @@ func TestOneRunCannotFillTheRelay(t *testing.T) {
 			}
 		}
 		w.asked(question("ruled", "0", "docs.example.com", "/")) // needs no person, so no room
-		if got := w.stored("ruled").Decision; got.Outcome != relay.Once || got.Author() != "rule:docs" {
+		if got := w.stored("ruled").Decision; got.Outcome != approval.Once || got.Author() != "rule:docs" {
 			w.Errorf("decided %+v", got)
 		}
 	})

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 func TestExpirySendsGateNothingAndClaimsNothing(t *testing.T) {
@@ -20,7 +20,7 @@ func TestExpirySendsGateNothingAndClaimsNothing(t *testing.T) {
 		e := w.raised(deletion, http.StatusOK)
 		sleep(30 * time.Minute)
 		w.shows(w.messages(2)[0], 0, "The link expired", "does not know")
-		w.isIn(e.ID, relay.Expired)
+		w.isIn(e.ID, approval.Expired)
 		if calls := len(w.gateCalls.of(http.MethodGet)) + len(w.gateCalls.of(http.MethodPost)); calls > 0 {
 			w.Errorf("%d calls to Gate", calls)
 		}
@@ -30,19 +30,19 @@ func TestExpirySendsGateNothingAndClaimsNothing(t *testing.T) {
 func TestWhatProvesThatALinkHasClosed(t *testing.T) {
 	for name, test := range map[string]struct {
 		answers []int // the last repeats
-		want    relay.State
+		want    approval.State
 	}{
-		"three 404s after a 200":        {[]int{200, 404, 404, 404, 500}, relay.ClosedAtGate},
-		"a link never seen live":        {[]int{404}, relay.Open},
-		"two 404s":                      {[]int{200, 404, 404, 401}, relay.Open},
-		"404s that are not in a row":    {[]int{200, 404, 404, 500, 404, 404, 500}, relay.Open},
-		"404s around a busy host":       {[]int{200, 404, 404, 429, 404, 500}, relay.ClosedAtGate},
-		"four 404s after a stray one":   {[]int{200, 404, 200, 404, 404, 404, 404, 500}, relay.Open},
-		"five 404s after a stray one":   {[]int{200, 404, 200, 404, 404, 404, 404, 404, 500}, relay.ClosedAtGate},
-		"a link that keeps coming back": {[]int{404, 200, 404, 200, 404, 200, 404}, relay.Open},
-		"a busy host":                   {[]int{200, 503}, relay.Open},
-		"a 401":                         {[]int{200, 401}, relay.Open},
-		"a redirect":                    {[]int{200, 302}, relay.Open},
+		"three 404s after a 200":        {[]int{200, 404, 404, 404, 500}, approval.ClosedAtGate},
+		"a link never seen live":        {[]int{404}, approval.Open},
+		"two 404s":                      {[]int{200, 404, 404, 401}, approval.Open},
+		"404s that are not in a row":    {[]int{200, 404, 404, 500, 404, 404, 500}, approval.Open},
+		"404s around a busy host":       {[]int{200, 404, 404, 429, 404, 500}, approval.ClosedAtGate},
+		"four 404s after a stray one":   {[]int{200, 404, 200, 404, 404, 404, 404, 500}, approval.Open},
+		"five 404s after a stray one":   {[]int{200, 404, 200, 404, 404, 404, 404, 404, 500}, approval.ClosedAtGate},
+		"a link that keeps coming back": {[]int{404, 200, 404, 200, 404, 200, 404}, approval.Open},
+		"a busy host":                   {[]int{200, 503}, approval.Open},
+		"a 401":                         {[]int{200, 401}, approval.Open},
+		"a redirect":                    {[]int{200, 302}, approval.Open},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, setup{}, func(w *world) {
@@ -76,15 +76,15 @@ func TestTheRelayBacksOffFromAGateThatDoesNotLetItIn(t *testing.T) {
 
 		w.atGate.Store(nil)
 		sleep(35 * time.Second)
-		w.answerAtGate(all[0], relay.Deny)
+		w.answerAtGate(all[0], approval.Deny)
 		sleep(32 * time.Second)
-		w.isIn(all[0].ID, relay.ClosedAtGate)
+		w.isIn(all[0].ID, approval.ClosedAtGate)
 	})
 }
 
 func TestAFailedEditIsRetried(t *testing.T) {
 	onBoth(t, setup{}, func(w *world) {
-		w.answerAtGate(w.raised(deletion, http.StatusOK), relay.Approve)
+		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		w.chat.SetFault(failing(chatfake.Edit, chatfake.Fault{Status: http.StatusBadGateway}))
 		sleep(10 * time.Minute)
 		w.crash(time.Minute)
@@ -97,7 +97,7 @@ func TestAFailedEditIsRetried(t *testing.T) {
 
 func TestACardThatCannotBeEditedBlocksNoOther(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
-		w.answerAtGate(w.raised(deletion, http.StatusOK), relay.Approve)
+		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		stuck := w.only().ID
 		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
 			if call.ID == stuck {
@@ -106,7 +106,7 @@ func TestACardThatCannotBeEditedBlocksNoOther(t *testing.T) {
 			return chatfake.Fault{}
 		})
 		sleep(2 * time.Minute)
-		w.answerAtGate(w.raised(deletion, http.StatusOK), relay.Approve)
+		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		sleep(10 * time.Second)
 		w.shows(w.messages(2)[1], 0)
 	})
@@ -164,9 +164,9 @@ func TestARequestClosesAsSoonAsTheBudgetAllows(t *testing.T) {
 			all := w.burst(links)
 			sleep(time.Minute)
 			for _, e := range all[:min(links, 5)] {
-				w.answerAtGate(e, relay.Approve)
+				w.answerAtGate(e, approval.Approve)
 				sleep(within)
-				w.isIn(e.ID, relay.ClosedAtGate)
+				w.isIn(e.ID, approval.ClosedAtGate)
 			}
 			w.audited(all[0].ID, "received", "posted", "closed")
 		})
@@ -183,9 +183,9 @@ func TestUnderSteadyTrafficEveryCloseIsNoticedIn32Seconds(t *testing.T) {
 				ticket.Agent = fmt.Sprint("agent-", i)
 				e := w.raise(ticket)
 				time.Sleep(time.Duration(15+i*7%45) * time.Second)
-				w.answerAtGate(e, relay.Approve)
+				w.answerAtGate(e, approval.Approve)
 				time.Sleep(32 * time.Second)
-				if r := must(w.db.Request(w.Context(), e.ID)); r.State != relay.ClosedAtGate {
+				if r := must(w.db.Request(w.Context(), e.ID)); r.State != approval.ClosedAtGate {
 					w.Errorf("request %d is %s", i, r.State)
 				}
 			})
@@ -232,7 +232,7 @@ func TestWatchingTenLinksLeavesPermitsForReviewers(t *testing.T) {
 			if page, press := host.admit(), host.admit(); !page || !press {
 				w.Fatalf("reviewer %d was locked out", i)
 			}
-			w.answerAtGate(open[i], relay.Approve)
+			w.answerAtGate(open[i], approval.Approve)
 			open = append(open, w.raise(deletion))
 		}
 	})
@@ -253,9 +253,9 @@ func TestTheRelaySettlesUnderAHostsRateLimit(t *testing.T) {
 				w.Errorf("%d of a reviewer's 240 calls were refused", lockedOut)
 			}
 			w.contains(w.log.String(), "watched more slowly")
-			w.answerAtGate(all[119], relay.Deny)
+			w.answerAtGate(all[119], approval.Deny)
 			sleep(3 * time.Minute)
-			w.isIn(all[119].ID, relay.ClosedAtGate)
+			w.isIn(all[119].ID, approval.ClosedAtGate)
 		})
 	}
 }
@@ -305,10 +305,10 @@ func TestOneLapseOfAProxyDoesNotEndWatching(t *testing.T) {
 		sleep(1500 * time.Millisecond)
 		w.atGate.Store(nil)
 		sleep(10 * time.Second)
-		w.answerAtGate(all[0], relay.Approve)
+		w.answerAtGate(all[0], approval.Approve)
 		sleep(35 * time.Second)
-		w.isIn(all[0].ID, relay.ClosedAtGate)
-		if open := w.relay().Load().Open[relay.SourceGate]; open != 99 || strings.Contains(w.log.String(), "several Gates") {
+		w.isIn(all[0].ID, approval.ClosedAtGate)
+		if open := w.relay().Load().Open[approval.SourceGate]; open != 99 || strings.Contains(w.log.String(), "several Gates") {
 			w.Errorf("%d are open, and the log says:\n%s", open, w.log.String())
 		}
 	})
@@ -329,14 +329,14 @@ func TestAnAddressThatGatesShareIsDistrustedUntilThatStops(t *testing.T) {
 		w.contains(w.log.String(), "several Gates share this address")
 		moved.Store(true)
 		sleep(12 * time.Minute)
-		w.isIn(elsewhere.ID, relay.Open)
+		w.isIn(elsewhere.ID, approval.Open)
 
 		w.intercept(http.MethodGet, answering(http.StatusNotFound))
 		w.crash(0)
 		sleep(9 * time.Minute)
-		w.isIn(elsewhere.ID, relay.Open)
+		w.isIn(elsewhere.ID, approval.Open)
 		sleep(70 * time.Second)
-		w.isIn(elsewhere.ID, relay.ClosedAtGate)
+		w.isIn(elsewhere.ID, approval.ClosedAtGate)
 	})
 }
 
@@ -344,11 +344,11 @@ func TestALinkDecidedBeforeItsFirstLook(t *testing.T) {
 	for name, test := range map[string]struct {
 		others   int
 		stranger bool
-		want     relay.State
+		want     approval.State
 	}{
-		"closes where other links work":          {3, false, relay.ClosedAtGate},
-		"stays where too few have been seen":     {2, false, relay.Open},
-		"stays where a link was dead on arrival": {3, true, relay.Open},
+		"closes where other links work":          {3, false, approval.ClosedAtGate},
+		"stays where too few have been seen":     {2, false, approval.Open},
+		"stays where a link was dead on arrival": {3, true, approval.Open},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, setup{}, func(w *world) {
@@ -358,13 +358,13 @@ func TestALinkDecidedBeforeItsFirstLook(t *testing.T) {
 					w.intercept(http.MethodGet, answering(http.StatusNotFound))
 					stranger := w.raise(deletion)
 					sleep(100 * time.Millisecond)
-					w.answerAtGate(stranger, relay.Deny)
-					defer w.isIn(stranger.ID, relay.Open)
+					w.answerAtGate(stranger, approval.Deny)
+					defer w.isIn(stranger.ID, approval.Open)
 				}
 				w.intercept(http.MethodGet, answering(http.StatusServiceUnavailable))
 				missed := w.raise(deletion)
 				sleep(3 * time.Second)
-				w.answerAtGate(missed, relay.Approve)
+				w.answerAtGate(missed, approval.Approve)
 				w.atGate.Store(nil)
 				sleep(time.Minute)
 				w.isIn(missed.ID, test.want)

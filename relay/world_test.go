@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
@@ -28,6 +29,7 @@ import (
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/outbox"
 	"gaterelay/relay/wardcellguard"
 	"gaterelay/signature"
@@ -45,18 +47,18 @@ const (
 )
 
 var (
-	onSlack   = relay.Target{Destination: relay.Destination{Platform: slack.Platform, Channel: slackMain}, Mentions: []string{"U0REVIEWER"}}
-	onDiscord = relay.Target{Destination: relay.Destination{Platform: discord.Platform, Channel: discordMain}, Mentions: []string{"user:1190000000000000000"}}
+	onSlack   = approval.Target{Destination: approval.Destination{Platform: slack.Platform, Channel: slackMain}, Mentions: []string{"U0REVIEWER"}}
+	onDiscord = approval.Target{Destination: approval.Destination{Platform: discord.Platform, Channel: discordMain}, Mentions: []string{"user:1190000000000000000"}}
 
 	deletion = gatesim.Ticket{
 		Tool: "run_sql", Agent: "support-agent", Run: "run-8812", Preview: "DELETE FROM invoices",
-		Findings: []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE"}},
+		Findings: []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE"}},
 	}
 )
 
 // setup is how a world differs from the plain one: Slack, no policy, Gate's own page.
 type setup struct {
-	to      []relay.Target
+	to      []approval.Target
 	policy  string
 	gate    gatesim.Config
 	ownPage bool
@@ -84,10 +86,10 @@ type world struct {
 	cfg            relay.Config
 	policy         livePolicy
 	environment    policy.Environment
-	chats          map[string]relay.Chat
+	chats          map[string]approval.Chat
 	gateConfig     gateguard.Config
 	wardcellConfig wardcellguard.Config
-	wrapStore      func(relay.Store) relay.Store
+	wrapStore      func(journal.Store) journal.Store
 	extraGuards    func() []relay.Guard
 	wrapOutbox     func(relay.Outbox) relay.Outbox // optional
 
@@ -123,8 +125,8 @@ func inWorld(t *testing.T, s setup, test func(w *world)) {
 
 // onBoth runs a test once for each platform.
 func onBoth(t *testing.T, s setup, test func(w *world)) {
-	for _, target := range []relay.Target{onSlack, onDiscord} {
-		s.to = []relay.Target{target}
+	for _, target := range []approval.Target{onSlack, onDiscord} {
+		s.to = []approval.Target{target}
 		t.Run(target.Platform, func(t *testing.T) { inWorld(t, s, test) })
 	}
 }
@@ -132,7 +134,7 @@ func onBoth(t *testing.T, s setup, test func(w *world)) {
 func newWorld(t *testing.T, s setup) *world {
 	w := &world{T: t, slack: chatfake.NewSlack(s.fakes), discord: chatfake.NewDiscord(s.fakes)}
 	if s.to == nil {
-		s.to = []relay.Target{onSlack}
+		s.to = []approval.Target{onSlack}
 	}
 	if w.chat = w.slack; s.to[0].Platform == discord.Platform {
 		w.chat = w.discord
@@ -152,7 +154,7 @@ func newWorld(t *testing.T, s setup) *world {
 	env.Default, env.Offline = s.to, true
 	w.policy.Store(must(policy.Parse("policy.yaml", []byte(s.policy), env)))
 	w.environment, w.extraGuards = env, s.extraGuards
-	w.chats = map[string]relay.Chat{
+	w.chats = map[string]approval.Chat{
 		slack.Platform:   slack.New(slack.Config{Token: "slack-token", Rate: s.fakes.SlackRate, HTTP: chatfake.Client(w.slack)}),
 		discord.Platform: discord.New(discord.Config{Token: "discord-token", HTTP: chatfake.Client(w.discord)}),
 	}
@@ -161,7 +163,7 @@ func newWorld(t *testing.T, s setup) *world {
 		Watch:  !s.noWatch,
 	}
 	w.wardcellConfig = wardcellguard.Config{MaxQuestions: 16}
-	var sources []relay.Source
+	var sources []approval.Source
 	for _, guard := range w.newGuards() {
 		sources = append(sources, guard.Profile().Source)
 	}
@@ -195,10 +197,10 @@ func (w *world) relay() *relay.Relay { return w.engine.Load() }
 // livePolicy is a policy that a test can replace, as a reload does.
 type livePolicy struct{ atomic.Pointer[policy.Policy] }
 
-func (p *livePolicy) Plan(q *relay.Question) relay.Plan { return p.Load().Plan(q) }
-func (p *livePolicy) Route(name string) *relay.Route    { return p.Load().Route(name) }
+func (p *livePolicy) Plan(q *approval.Question) approval.Plan { return p.Load().Plan(q) }
+func (p *livePolicy) Route(name string) *approval.Route       { return p.Load().Route(name) }
 
-func (p *livePolicy) RoutesOf(s relay.Source) []*relay.Route { return p.Load().RoutesOf(s) }
+func (p *livePolicy) RoutesOf(s approval.Source) []*approval.Route { return p.Load().RoutesOf(s) }
 
 func (w *world) newGuards() []relay.Guard {
 	w.wardcell = wardcellguard.New(w.wardcellConfig)
@@ -238,13 +240,13 @@ func (w *world) crash(downtime time.Duration) {
 }
 
 type failingStore struct {
-	relay.Store
+	journal.Store
 	failing  atomic.Bool
 	unsynced atomic.Bool  // the latest commit with any content was provisional
 	stall    atomic.Int64 // how long the next commit takes
 }
 
-func (s *failingStore) Commit(ctx context.Context, b *relay.Batch) error {
+func (s *failingStore) Commit(ctx context.Context, b *journal.Batch) error {
 	time.Sleep(time.Duration(s.stall.Swap(0)))
 	if s.failing.Load() {
 		return errors.New("the disk is full")
@@ -290,8 +292,8 @@ type escalation struct {
 
 func (w *world) raise(ticket gatesim.Ticket) escalation {
 	began := time.Now()
-	approval, payload, _ := w.gate.Raise(w.Context(), ticket)
-	return escalation{approval, payload, began, time.Since(began)}
+	parked, payload, _ := w.gate.Raise(w.Context(), ticket)
+	return escalation{parked, payload, began, time.Since(began)}
 }
 
 // raised is raise for a webhook that must get a certain status.
@@ -329,12 +331,12 @@ func (w *world) burst(n int) []escalation {
 // submit sends a payload straight to the engine, as a repeat from Gate would arrive.
 func (w *world) submit(p gatesim.Payload) (relay.Receipt, error) {
 	s := must(webhookin.Decode(p.JSON()))
-	s.ReceivedAt, s.Secrets.Inbound = time.Now(), &relay.Inbound{Secret: secret}
+	s.ReceivedAt, s.Secrets.Inbound = time.Now(), &approval.Inbound{Secret: secret}
 	return w.relay().Submit(w.Context(), s)
 }
 
 // answerAtGate is a person pressing a button on Gate's own page.
-func (w *world) answerAtGate(e escalation, outcome relay.Outcome) {
+func (w *world) answerAtGate(e escalation, outcome approval.Outcome) {
 	w.Helper()
 	response, err := chatfake.Client(w.gate).PostForm(e.payload.DecisionURL, url.Values{"token": {e.payload.Token}, "outcome": {string(outcome)}})
 	if err != nil {
@@ -401,12 +403,12 @@ func (w *world) showsEachOnce(chat *chatfake.Server, all []escalation) {
 	}
 }
 
-func (w *world) stored(id string) relay.Request {
+func (w *world) stored(id string) approval.Request {
 	synctest.Wait()
 	return must(w.db.Request(w.Context(), id))
 }
 
-func (w *world) isIn(id string, want relay.State) {
+func (w *world) isIn(id string, want approval.State) {
 	w.Helper()
 	if got := w.stored(id); got.State != want {
 		w.Errorf("the stored request is %s (%s), want %s", got.State, got.Cause, want)
@@ -448,11 +450,11 @@ func failingAtFirst(n int32, fault chatfake.Fault) func(chatfake.Call) chatfake.
 }
 
 // refusal is the platform's error for a kind of trouble.
-func (w *world) refusal(class relay.Class) chatfake.Fault {
-	faults := map[relay.Class][2]chatfake.Fault{
-		relay.ClassCredentials: {{Code: "invalid_auth"}, {Status: http.StatusUnauthorized}},
-		relay.ClassChannel:     {{Code: "not_in_channel"}, {Status: http.StatusForbidden, Code: "50001"}},
-		relay.ClassBody:        {{Code: "invalid_blocks"}, {Code: "200000"}},
+func (w *world) refusal(class approval.Class) chatfake.Fault {
+	faults := map[approval.Class][2]chatfake.Fault{
+		approval.ClassCredentials: {{Code: "invalid_auth"}, {Status: http.StatusUnauthorized}},
+		approval.ClassChannel:     {{Code: "not_in_channel"}, {Status: http.StatusForbidden, Code: "50001"}},
+		approval.ClassBody:        {{Code: "invalid_blocks"}, {Code: "200000"}},
 	}[class]
 	if w.chat == w.slack {
 		return faults[0]

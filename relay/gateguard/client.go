@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Client makes the relay's calls to Gate. Its methods make no retries.
@@ -15,7 +15,7 @@ type Client interface {
 	// Look fetches a review link, which changes nothing at Gate.
 	Look(ctx context.Context, reviewURL string) Sighting
 	// Send posts a decision, then looks at the review link to check on it.
-	Send(ctx context.Context, s relay.Secrets, d relay.Decision) Attempt
+	Send(ctx context.Context, s approval.Secrets, d approval.Decision) Attempt
 }
 
 // Sighting is what one fetch of a review link showed.
@@ -41,7 +41,7 @@ const (
 type Attempt struct {
 	// Result is Taken for a 2xx after which the link is neither live nor behind a
 	// login; NotTaken when this attempt surely decided nothing; and otherwise Unknown.
-	Result relay.Result
+	Result approval.Result
 	Link   LinkState // as seen after the attempt
 	// Cause says what happened, for any other Result than Taken. Reviewers read it.
 	Cause string

@@ -6,6 +6,7 @@ package gateguard
 import (
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -24,14 +25,14 @@ type Guard struct {
 	requests relay.GuardRequests
 
 	calls    chan struct{} // holds one value for each decision on its way
-	senders  map[*relay.Held]*sender
-	links    relay.ByRequest[link]
+	senders  map[*approval.Request]*sender
+	links    map[*approval.Request]*link
 	watchers map[string]*watcher // by address
 }
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*relay.Held]*sender{}, watchers: map[string]*watcher{}}
+	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*approval.Request]*sender{}, links: map[*approval.Request]*link{}, watchers: map[string]*watcher{}}
 }
 
 // Start implements relay.Guard.
@@ -40,20 +41,20 @@ func (g *Guard) Start(rt relay.Runtime, requests relay.GuardRequests) {
 }
 
 // Admit takes every question, since Gate has a cap of its own.
-func (g *Guard) Admit(*relay.Held) error { return nil }
+func (g *Guard) Admit(*approval.Request) error { return nil }
 
 // Opened has nothing to do: until the request is acknowledged, Gate waits for its webhook.
-func (g *Guard) Opened(*relay.Held, time.Time) {}
+func (g *Guard) Opened(*approval.Request, time.Time) {}
 
 // Acknowledged begins to watch the request's link.
-func (g *Guard) Acknowledged(r *relay.Held, now time.Time) {
+func (g *Guard) Acknowledged(r *approval.Request, now time.Time) {
 	if g.cfg.Watch {
 		g.watch(r, now)
 	}
 }
 
 // Closed implements relay.Guard.
-func (g *Guard) Closed(r *relay.Held) {
+func (g *Guard) Closed(r *approval.Request) {
 	g.stopSending(r)
 	g.unwatch(r)
 }

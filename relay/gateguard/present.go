@@ -1,12 +1,12 @@
 package gateguard
 
-import "gaterelay/relay"
+import "gaterelay/internal/approval"
 
 // Presenter words Gate's questions.
 type Presenter struct{}
 
-var profile = relay.Profile{
-	Source:   relay.SourceGate,
+var profile = approval.Profile{
+	Source:   approval.SourceGate,
 	Name:     "Gate",
 	Title:    "Approval needed",
 	Asker:    "Agent",
@@ -14,21 +14,21 @@ var profile = relay.Profile{
 	Intro:    "An agent wants to call",
 	Taken:    "Gate took the decision.",
 	Inspects: true,
-	Choices: []relay.Choice{
-		{Outcome: relay.Approve, Label: "Approve", Effect: "The agent makes this one call.", Done: "Approved"},
-		{Outcome: relay.Deny, Label: "Deny", Effect: "This is refused. The run goes on.", Done: "Denied"},
-		{Outcome: relay.StopRun, Label: "Stop the run", Effect: "This is refused, and the run ends.", Done: "Run stopped"},
+	Choices: []approval.Choice{
+		{Outcome: approval.Approve, Label: "Approve", Effect: "The agent makes this one call.", Done: "Approved"},
+		{Outcome: approval.Deny, Label: "Deny", Effect: "This is refused. The run goes on.", Done: "Denied"},
+		{Outcome: approval.StopRun, Label: "Stop the run", Effect: "This is refused, and the run ends.", Done: "Run stopped"},
 	},
 }
 
 // Profile implements relay.Presenter.
-func (Presenter) Profile() *relay.Profile { return &profile }
+func (Presenter) Profile() *approval.Profile { return &profile }
 
 // Describe implements relay.Presenter.
-func (Presenter) Describe(q *relay.Question) relay.Description {
-	return relay.Description{
+func (Presenter) Describe(q *approval.Question) approval.Description {
+	return approval.Description{
 		Subject: q.Tool,
 		Detail:  q.Preview,
-		Facts:   []relay.Fact{{Name: "Run", Value: q.Run, Shown: relay.OnFullCards}},
+		Facts:   []approval.Fact{{Name: "Run", Value: q.Run, Shown: approval.OnFullCards}},
 	}
 }

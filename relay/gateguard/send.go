@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 	"gaterelay/relay/schedule"
 )
@@ -29,7 +30,7 @@ const (
 // until the link expires. An approval is handed back to people sooner, so that they can
 // still change their minds.
 type sender struct {
-	outcome  relay.Outcome
+	outcome  approval.Outcome
 	attempts int
 	misses   int    // attempts in a row after which the link was gone
 	inDoubt  bool   // some attempt may have been taken
@@ -38,22 +39,22 @@ type sender struct {
 }
 
 // Deliver starts an attempt, which leaves only when the intent is in the store.
-func (g *Guard) Deliver(r *relay.Held, _ time.Time) {
-	decision := *r.Decision()
+func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
+	decision := *r.Decision
 	s := g.senders[r]
 	if s == nil || s.outcome != decision.Outcome {
 		g.stopSending(r)
-		s = &sender{outcome: decision.Outcome, inDoubt: decision.Result == relay.Unknown}
+		s = &sender{outcome: decision.Outcome, inDoubt: decision.Result == approval.Unknown}
 		s.retry.Value = func(now time.Time) { g.Deliver(r, now) }
 		g.senders[r] = s
 	}
 	s.retry.Leave()
 
 	decision.UnderWay = true
-	r.SetDecision(decision)
+	r.Decision = new(decision)
 	journal := g.rt.Journal
 	journal.Save(r)
-	secrets, recorded, webhookWaits := r.Request().Secrets, journal.Next(), r.Pending()
+	secrets, recorded, webhookWaits := r.Secrets, journal.Next(), r.Pending()
 	timeout := personTimeout
 	if decision.Automatic() {
 		timeout = automaticTimeout
@@ -79,11 +80,11 @@ func (g *Guard) Deliver(r *relay.Held, _ time.Time) {
 
 // stillWanted is the last check before an attempt leaves. While it waited for the disk or
 // for its turn, the relay may have given the request up, or somebody may have refused it.
-func (g *Guard) stillWanted(r *relay.Held, now time.Time) bool {
+func (g *Guard) stillWanted(r *approval.Request, now time.Time) bool {
 	if !r.Open() {
 		return false
 	}
-	if r.Status().Objection != nil {
+	if r.Objection != nil {
 		g.stopSending(r)
 		g.requests.Report(r, relay.DeliveryReport{Next: relay.Withheld}, now)
 		return false
@@ -91,12 +92,12 @@ func (g *Guard) stillWanted(r *relay.Held, now time.Time) bool {
 	return true
 }
 
-func (g *Guard) sent(r *relay.Held, s *sender, attempt Attempt, now time.Time) {
+func (g *Guard) sent(r *approval.Request, s *sender, attempt Attempt, now time.Time) {
 	if attempt.Advice != "" && attempt.Advice != s.advised {
 		s.advised = attempt.Advice
-		g.rt.Log.Warn("why a decision may not have reached Gate", "id", r.ID(), "cause", attempt.Cause, "advice", attempt.Advice)
+		g.rt.Log.Warn("why a decision may not have reached Gate", "id", r.ID, "cause", attempt.Cause, "advice", attempt.Advice)
 	}
-	report := s.conclude(attempt, r.Decision().Result)
+	report := s.conclude(attempt, r.Decision.Result)
 	switch {
 	case report.Next != relay.Retrying:
 		g.stopSending(r)
@@ -109,26 +110,26 @@ func (g *Guard) sent(r *relay.Held, s *sender, attempt Attempt, now time.Time) {
 }
 
 // conclude says what follows from an attempt, given the result of those before it.
-func (s *sender) conclude(attempt Attempt, before relay.Result) relay.DeliveryReport {
+func (s *sender) conclude(attempt Attempt, before approval.Result) relay.DeliveryReport {
 	s.attempts++
-	s.inDoubt = s.inDoubt || attempt.Result == relay.Unknown
+	s.inDoubt = s.inDoubt || attempt.Result == approval.Unknown
 	if s.misses++; attempt.Link != LinkGone {
 		s.misses = 0
 	}
 	report := relay.DeliveryReport{Result: attempt.Result, Cause: attempt.Cause, Next: relay.Retrying, InDoubt: s.inDoubt}
-	if attempt.Result == relay.NotTaken && before == relay.Unknown && attempt.Link != LinkLive {
-		report.Result, report.Cause = relay.Unknown, "an earlier attempt may have been taken; since then, "+attempt.Cause
+	if attempt.Result == approval.NotTaken && before == approval.Unknown && attempt.Link != LinkLive {
+		report.Result, report.Cause = approval.Unknown, "an earlier attempt may have been taken; since then, "+attempt.Cause
 	}
 	switch {
-	case report.Result == relay.Taken, report.Result == relay.Unknown && s.misses >= missesToClose:
+	case report.Result == approval.Taken, report.Result == approval.Unknown && s.misses >= missesToClose:
 		report.Next = relay.Finished
-	case s.outcome.Allows() && (report.Result == relay.NotTaken || s.misses == 0 && s.attempts >= approvalTries):
+	case s.outcome.Allows() && (report.Result == approval.NotTaken || s.misses == 0 && s.attempts >= approvalTries):
 		report.Next = relay.AskAgain
 	}
 	return report
 }
 
-func (g *Guard) stopSending(r *relay.Held) {
+func (g *Guard) stopSending(r *approval.Request) {
 	if s := g.senders[r]; s != nil {
 		s.retry.Leave()
 		delete(g.senders, r)

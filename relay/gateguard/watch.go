@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -38,7 +38,7 @@ type watcher struct {
 
 // link is the review link of one open request, and what looking at it has shown.
 type link struct {
-	request *relay.Held
+	request *approval.Request
 	watcher *watcher
 	slot    schedule.Slot[*link]
 
@@ -48,8 +48,8 @@ type link struct {
 }
 
 // watch has a link looked at right away, since its 404s mean most once it has been seen live.
-func (g *Guard) watch(r *relay.Held, now time.Time) {
-	address, allowed := g.cfg.Client.Address(r.ReviewURL())
+func (g *Guard) watch(r *approval.Request, now time.Time) {
+	address, allowed := g.cfg.Client.Address(r.Secrets.ReviewURL)
 	if !allowed {
 		return
 	}
@@ -61,13 +61,13 @@ func (g *Guard) watch(r *relay.Held, now time.Time) {
 	}
 	l := &link{request: r, watcher: w}
 	l.slot.Value = l
-	g.links.Set(r, l)
+	g.links[r] = l
 	w.links++
 
-	switch r.Status().LinkTrust {
-	case relay.LinkShared:
+	switch r.LinkTrust {
+	case approval.LinkShared:
 		w.trust.distrust(now)
-	case relay.LinkStranger:
+	case approval.LinkStranger:
 		w.trust.strangerAt = now
 	}
 	if w.urgent.Put(&l.slot, now); w.urgent.First() == l { // otherwise the watcher is already due
@@ -75,17 +75,17 @@ func (g *Guard) watch(r *relay.Held, now time.Time) {
 	}
 }
 
-func (g *Guard) unwatch(r *relay.Held) {
-	if l := g.links.Get(r); l != nil {
+func (g *Guard) unwatch(r *approval.Request) {
+	if l := g.links[r]; l != nil {
 		l.slot.Leave()
 		l.watcher.links--
-		g.links.Delete(r)
+		delete(g.links, r)
 	}
 }
 
 // StillWaiting reports whether the latest look showed the request open at Gate.
-func (g *Guard) StillWaiting(r *relay.Held) bool {
-	l := g.links.Get(r)
+func (g *Guard) StillWaiting(r *approval.Request) bool {
+	l := g.links[r]
 	return l != nil && l.last == LinkLive && !l.watcher.pace.obstructed()
 }
 
@@ -120,7 +120,7 @@ func (g *Guard) lookNext(w *watcher, now time.Time) {
 }
 
 func (g *Guard) look(l *link, began time.Time) {
-	w, url := l.watcher, l.request.ReviewURL()
+	w, url := l.watcher, l.request.Secrets.ReviewURL
 	w.looking++
 	w.pace.count(w.links, began)
 	g.rt.Workers.Go(func() {
@@ -155,7 +155,7 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 	l.last = sighting.Link
 	switch {
 	case sighting.Link == LinkLive:
-		if !r.Status().LinkTrust.SeenLive() {
+		if !r.LinkTrust.SeenLive() {
 			trust.liveLinks++
 		}
 		if l.goneSince != nil {
@@ -163,18 +163,18 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 		}
 		l.misses, l.goneSince = 0, nil
 		if trust.distrusted(now) {
-			g.setTrust(r, relay.LinkShared)
+			g.setTrust(r, approval.LinkShared)
 		} else {
-			g.setTrust(r, relay.LinkSeenLive)
+			g.setTrust(r, approval.LinkSeenLive)
 		}
 	case sighting.Link == LinkGone:
 		if l.misses++; l.goneSince == nil {
 			l.goneSince = new(now)
 		}
-		if r.Status().LinkTrust == relay.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
-			g.setTrust(r, relay.LinkStranger)
+		if r.LinkTrust == approval.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
+			g.setTrust(r, approval.LinkStranger)
 		}
-		if r.Status().LinkTrust == relay.LinkStranger {
+		if r.LinkTrust == approval.LinkStranger {
 			trust.strangerAt = now
 		}
 	case !sighting.Busy: // a busy host has not even tried, so that is no break in the row
@@ -183,9 +183,9 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 }
 
 // setTrust stores what is known of a link, so that a restart does not lose it.
-func (g *Guard) setTrust(r *relay.Held, t relay.LinkTrust) {
-	if r.Status().LinkTrust != t {
-		r.Amend(func(s *relay.Status) { s.LinkTrust = t })
+func (g *Guard) setTrust(r *approval.Request, t approval.LinkTrust) {
+	if r.LinkTrust != t {
+		r.LinkTrust = t
 		g.rt.Journal.Save(r)
 	}
 }
@@ -195,7 +195,7 @@ func (g *Guard) noteComeback(l *link, now time.Time) {
 	already := w.trust.distrusted(now)
 	if w.trust.cameBack(*l.goneSince, now); !already && w.trust.distrusted(now) {
 		g.rt.Log.Error("review links keep coming back from 404: several Gates share this address, so a 404 closes no card until that has stopped for ten minutes",
-			"gate", w.address, "id", l.request.ID(), "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
+			"gate", w.address, "id", l.request.ID, "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
 	}
 }
 
@@ -203,17 +203,17 @@ func (g *Guard) noteComeback(l *link, now time.Time) {
 func (g *Guard) closeOrRequeue(l *link, sighting Sighting, began, now time.Time) {
 	r, w := l.request, l.watcher
 	// While a decision of ours may have been taken, its sender draws the conclusion.
-	d, linkTrust := r.Decision(), r.Status().LinkTrust
-	ours := d != nil && (d.UnderWay || d.Result != relay.NotTaken)
-	believed := linkTrust.SeenLive() && !w.trust.distrusted(now) || linkTrust == relay.LinkUnseen && w.trust.vouches(now)
+	d, linkTrust := r.Decision, r.LinkTrust
+	ours := d != nil && (d.UnderWay || d.Result != approval.NotTaken)
+	believed := linkTrust.SeenLive() && !w.trust.distrusted(now) || linkTrust == approval.LinkUnseen && w.trust.vouches(now)
 	switch {
-	case sighting.Busy && linkTrust == relay.LinkUnseen:
+	case sighting.Busy && linkTrust == approval.LinkUnseen:
 		w.urgent.Put(&l.slot, now)
 	case l.misses == 0 || !believed || ours:
 		w.routine.Put(&l.slot, began)
 	case int(l.misses) < w.trust.missesNeeded(now) || sighting.Busy:
 		w.urgent.Put(&l.slot, now.Add(confirmInterval))
 	default:
-		g.requests.End(r, relay.ClosedAtGate, "no longer waiting at Gate", now)
+		g.requests.End(r, approval.ClosedAtGate, "no longer waiting at Gate", now)
 	}
 }

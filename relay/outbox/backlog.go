@@ -3,10 +3,9 @@ package outbox
 import (
 	"math"
 	"math/bits"
-	"strings"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -24,9 +23,9 @@ const rarities = 4
 // The backlog knows an agent and a call for as long as they have an open delivery here,
 // posted or not, since that decides how their next request is paced.
 type backlog struct {
-	chat   relay.Chat
+	chat   approval.Chat
 	agents map[agentKey]*agent
-	calls  map[relay.CallKey]*call
+	calls  map[approval.CallKey]*call
 
 	byDeadline schedule.Queue[*ticket] // all that wait
 	newcomers  schedule.Queue[*agent]  // those with nothing in a message, by deadline
@@ -35,15 +34,13 @@ type backlog struct {
 	size      float64 // the messages that the measured tickets will fill
 	withInbox int     // the tickets that a digest may merely count
 
-	measured relay.Request // room for the one that is being measured
-
 	// These two are set by the tickets that came since the backlog was last empty.
 	oldest  time.Time // the first arrival
 	release time.Time // the first end of a gathering time
 }
 
 type agentKey struct {
-	source relay.Source
+	source approval.Source
 	name   string
 }
 
@@ -60,13 +57,9 @@ type agent struct {
 // call is the open deliveries in a backlog that are the same call.
 type call struct {
 	agent        *agent
-	open, carded int32
-	remindedAt   *time.Time // nil until it has been reminded of
-	*waitingCall            // nil while none of them waits, which is most of a request's life
-}
+	open, carded int
+	remindedAt   time.Time // zero until it has been reminded of
 
-// waitingCall is a call's place in the backlog.
-type waitingCall struct {
 	waiting  schedule.Queue[*ticket]
 	slot     schedule.Slot[*call] // in agent.waiting
 	lineSize float64              // what its line adds to backlog.size, beyond its tickets
@@ -76,13 +69,13 @@ type waitingCall struct {
 type ticket struct {
 	*delivery
 	inBacklog, inCall schedule.Slot[*ticket]
-	share             relay.Share // zero until it is measured
-	size              float64     // what it adds to backlog.size
+	share             approval.Share // zero until it is measured
+	size              float64        // what it adds to backlog.size
 	hasInbox          bool
 }
 
-func newBacklog(chat relay.Chat) *backlog {
-	return &backlog{chat: chat, agents: map[agentKey]*agent{}, calls: map[relay.CallKey]*call{}}
+func newBacklog(chat approval.Chat) *backlog {
+	return &backlog{chat: chat, agents: map[agentKey]*agent{}, calls: map[approval.CallKey]*call{}}
 }
 
 func (b *backlog) len() int { return b.byDeadline.Len() }
@@ -92,8 +85,9 @@ func (b *backlog) enrol(d *delivery) {
 	r := d.item.request
 	c := b.calls[r.Call]
 	if c == nil {
-		c = &call{agent: b.agent(agentKey{r.Profile().Source, r.Agent()})}
-		if r.Call != (relay.CallKey{}) { // an unknown call is the same as no other
+		c = &call{agent: b.agent(agentKey{r.Source, r.Agent})}
+		c.slot.Value = c
+		if r.Call != (approval.CallKey{}) { // an unknown call is the same as no other
 			b.calls[r.Call] = c
 		}
 	}
@@ -109,7 +103,6 @@ func (b *backlog) enrol(d *delivery) {
 func (b *backlog) agent(key agentKey) *agent {
 	a := b.agents[key]
 	if a == nil {
-		key.name = strings.Clone(key.name) // the agent may outlast the request
 		a = &agent{key: key}
 		a.turn.Value = a
 		b.agents[key] = a
@@ -119,12 +112,8 @@ func (b *backlog) agent(key agentKey) *agent {
 
 // add has an enrolled delivery wait, until release at the latest.
 func (b *backlog) add(d *delivery, release, now time.Time) {
-	t := &ticket{delivery: d, hasInbox: d.item.request.HasInbox()}
+	t := &ticket{delivery: d, hasInbox: d.item.request.InboxLink() != ""}
 	t.inBacklog.Value, t.inCall.Value, d.ticket = t, t, t
-	if c := d.call; c.waitingCall == nil {
-		c.waitingCall = &waitingCall{}
-		c.slot.Value = c
-	}
 	if t.hasInbox {
 		b.withInbox++
 	}
@@ -147,8 +136,7 @@ func (b *backlog) measure(t *ticket) {
 	if t.share.Entry > 0 {
 		return
 	}
-	b.measured = t.item.request.Request()
-	t.share, b.measured = b.chat.Share(&b.measured), relay.Request{}
+	t.share = b.chat.Share(t.item.request)
 	if t.share.Repeat > 0 {
 		t.size = 1 / (1 + math.Floor((1-t.share.Entry)/t.share.Repeat))
 	}
@@ -182,7 +170,7 @@ func (b *backlog) remove(t *ticket) {
 	if c := t.call; c.waiting.Len() == 0 {
 		b.size -= c.lineSize
 		c.slot.Leave()
-		c.waitingCall = nil
+		c.lineSize = 0
 	}
 	if b.len() == 0 {
 		b.size = 0 // rounding errors must not add up
@@ -199,10 +187,12 @@ func (b *backlog) forget(d *delivery) {
 		a.carded--
 	}
 	d.call = nil
-	if c.open--; c.open == 0 {
+	c.open--
+	if c.open == 0 {
 		delete(b.calls, d.item.request.Call)
 	}
-	if a.open--; a.open == 0 {
+	a.open--
+	if a.open == 0 {
 		delete(b.agents, a.key)
 	}
 	b.lineUp(c)
@@ -211,7 +201,7 @@ func (b *backlog) forget(d *delivery) {
 // lineUp puts a call, and its agent, where they belong after a change.
 func (b *backlog) lineUp(c *call) {
 	a := c.agent
-	if c.waitingCall != nil {
+	if c.waiting.Len() > 0 {
 		rarity := min(bits.Len(uint(c.open)), rarities) - 1
 		a.waiting[rarity].Put(&c.slot, c.waiting.Earliest())
 	}

@@ -11,9 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/server/metrics"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/outbox"
 	"gaterelay/slack"
 )
@@ -21,19 +23,19 @@ import (
 // The outbox's behaviour is tested through the engine, in package relay. These benchmarks
 // leave out the store and the network, to show what pacing and drawing cost.
 
-type forgetfulStore struct{ relay.Store }
+type forgetfulStore struct{ journal.Store }
 
-func (forgetfulStore) Load(context.Context, time.Time) (relay.Snapshot, error) {
-	return relay.Snapshot{}, nil
+func (forgetfulStore) Load(context.Context, time.Time) (journal.Snapshot, error) {
+	return journal.Snapshot{}, nil
 }
-func (forgetfulStore) Commit(context.Context, *relay.Batch) error { return nil }
+func (forgetfulStore) Commit(context.Context, *journal.Batch) error { return nil }
 
 type oneRoute struct {
 	relay.Policy
-	route *relay.Route
+	route *approval.Route
 }
 
-func (p oneRoute) Plan(*relay.Question) relay.Plan { return relay.Plan{Route: p.route} }
+func (p oneRoute) Plan(*approval.Question) approval.Plan { return approval.Plan{Route: p.route} }
 
 type instantSlack struct{}
 
@@ -83,12 +85,12 @@ func BenchmarkDelivery(b *testing.B) {
 
 func startEngine(b *testing.B) *relay.Relay {
 	chat := slack.New(slack.Config{Token: "token", Rate: 1e6, HTTP: &http.Client{Transport: instantSlack{}}})
-	to := relay.Target{Destination: relay.Destination{Platform: slack.Platform, Channel: "C0OPS"}, Mentions: []string{"here"}}
+	to := approval.Target{Destination: approval.Destination{Platform: slack.Platform, Channel: "C0OPS"}, Mentions: []string{"here"}}
 	engine, err := relay.Start(b.Context(), relay.Config{
-		Policy:   oneRoute{route: &relay.Route{To: []relay.Target{to}}},
-		Outbox:   outbox.New(map[string]relay.Chat{slack.Platform: chat}, nil),
+		Policy:   oneRoute{route: &approval.Route{To: []approval.Target{to}}},
+		Outbox:   outbox.New(map[string]approval.Chat{slack.Platform: chat}, nil),
 		Guards:   []relay.Guard{gateguard.New(gateguard.Config{})},
-		Observer: metrics.New([]relay.Source{relay.SourceGate}, nil, func() *relay.Relay { return nil }),
+		Observer: metrics.New([]approval.Source{approval.SourceGate}, nil, func() *relay.Relay { return nil }),
 		Log:      slog.New(slog.DiscardHandler),
 	}, forgetfulStore{})
 	if err != nil {
@@ -101,13 +103,13 @@ func startEngine(b *testing.B) *relay.Relay {
 func submission(n, agent, call int) relay.Submission {
 	id := fmt.Sprintf("%032x", n)
 	return relay.Submission{
-		Question: relay.Question{
-			ID: id, Source: relay.SourceGate, Tool: "run_sql", Agent: fmt.Sprint("support-agent-", agent), Run: "run-8812",
+		Question: approval.Question{
+			ID: id, Source: approval.SourceGate, Tool: "run_sql", Agent: fmt.Sprint("support-agent-", agent), Run: "run-8812",
 			Preview:   fmt.Sprintf("DELETE FROM invoices WHERE customer_id = %d AND status <> 'paid';\nUPDATE ledger SET total = 0;", call),
-			Findings:  []relay.Finding{{RuleID: "destructive-sql", Detail: "DELETE in statement 1"}},
+			Findings:  []approval.Finding{{RuleID: "destructive-sql", Detail: "DELETE in statement 1"}},
 			ExpiresAt: time.Now().Add(30 * time.Minute),
 		},
-		Secrets:    relay.Secrets{ReviewURL: "https://agents.example.internal/invarix-gate/approvals/" + id + "?t=" + strings.Repeat("k", 43)},
+		Secrets:    approval.Secrets{ReviewURL: "https://agents.example.internal/invarix-gate/approvals/" + id + "?t=" + strings.Repeat("k", 43)},
 		ReceivedAt: time.Now(),
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -14,19 +14,12 @@ const (
 	worthWaiting = 25 * time.Millisecond
 	// patience is how long a reminder or a notice that is due lets cards go first.
 	patience = 2 * time.Second
-	// rapidGap is the time between posts below which several digests share a commit.
-	rapidGap = 20 * time.Millisecond
-	// rapidRun is how many do at most.
-	rapidRun = 8
-	// rapidBacklog is how many messages a rapid channel may have waiting before its guards
-	// are made to wait too, which keeps a flood from outrunning the posts.
-	rapidBacklog = 64
 )
 
 // channel is all that one destination has yet to be sent. It has a sender of its own
 // for posts and one for edits, so a slow channel holds up no other.
 type channel struct {
-	relay.Destination
+	approval.Destination
 	platform     *platform
 	posts, edits *sender
 
@@ -49,7 +42,7 @@ type channel struct {
 }
 
 // channel returns a destination's channel, and starts its senders on first use.
-func (o *Outbox) channel(to relay.Destination) *channel {
+func (o *Outbox) channel(to approval.Destination) *channel {
 	if c := o.channels[to]; c != nil {
 		return c
 	}
@@ -57,7 +50,7 @@ func (o *Outbox) channel(to relay.Destination) *channel {
 	c := &channel{Destination: to, platform: p, cards: newBacklog(p.chat), escalations: newBacklog(p.chat), editBudget: p.editBudget()}
 	c.posts = &sender{
 		rt: o.rt, to: to, method: methodPost, wakeup: schedule.NewWakeup(), retries: &p.retries,
-		pacers: [3]*schedule.Pacer{{Rate: p.limits.PostsPerChannel}, &p.posts, &p.calls},
+		pacers: [3]*schedule.Pacer{{Rate: schedule.Rate(p.limits.PostsPerChannel)}, &p.posts, &p.calls},
 		due:    c.postDue,
 		next:   func(now time.Time) *job { return o.nextPost(c, now) },
 		pause:  func(now time.Time) { o.reportQueued(c, now) },
@@ -84,18 +77,6 @@ func (c *channel) postGap() time.Duration {
 	return max(cmp.Or(gapOf(c.platform.limits.PostsPerChannel), gapOf(c.posts.reportedLimit), c.beats(1)), c.posts.callTime)
 }
 
-// rapid reports whether the channel's cards follow each other within milliseconds.
-func (c *channel) rapid() bool {
-	return c.escalations.len() == 0 && c.posts.failures == 0 && c.postGap() < rapidGap
-}
-
-// keepsUpWithFlood reports whether a rapid channel has whole digests waiting, though not too
-// many, and has had a post confirmed just now.
-func (c *channel) keepsUpWithFlood(now time.Time) bool {
-	flooded := len(c.begun) > 1 || c.cards.size >= 1
-	return flooded && c.cards.size < rapidBacklog && now.Sub(c.posts.succeededAt) < rapidGap && c.rapid()
-}
-
 // editGap is the average time between edits at the platform's limit, or zero if no limit
 // is known. Until a platform has reported one for edits, that for posts stands in.
 func (c *channel) editGap() time.Duration {
@@ -120,39 +101,26 @@ func (o *Outbox) nextPost(c *channel, now time.Time) *job {
 	c.dropAcknowledged()
 	cutoff := now
 	if !c.cardDue(now).After(now) {
-		if cutoff = now.Add(-patience); c.posts.failures > 0 {
+		if c.posts.failures > 0 {
 			return o.nextCard(c, now)
 		}
+		cutoff = now.Add(-patience)
 	}
 	switch {
 	case !c.reminders.due().After(cutoff):
 		return o.remind(c, now)
 	case !c.notices.due().After(cutoff):
-		return o.post(c.notices.next(), now)
+		return o.post(c.notices.next())
 	}
 	return o.nextCard(c, now)
 }
 
 // nextCard returns the post of the next card or digest.
-//
-// Where messages follow each other within milliseconds, a commit for each would take as
-// long as posting it. Full digests that are next in line are then begun at once, so that
-// they are committed together, while this one is on the wire.
 func (o *Outbox) nextCard(c *channel, now time.Time) *job {
 	if len(c.begun) == 0 {
 		o.gather(c, c.nextBacklog(now), now)
 	}
-	work := o.post(c.begun[0], now)
-	if c.rapid() {
-		for c.cards.size >= 1 && len(c.begun) < rapidRun {
-			o.fixMembers(o.gather(c, c.cards, now), now)
-		}
-		if len(c.begun) > 1 { // their guards need not sit out the run
-			lined := slices.DeleteFunc(slices.Clone(c.unacknowledged), func(d *delivery) bool { return d.message == nil })
-			o.tellQueued(lined, now)
-		}
-	}
-	return work
+	return o.post(c.begun[0])
 }
 
 // nextBacklog lets the two backlogs take turns when both are due.
@@ -191,18 +159,13 @@ func (c *channel) editDue(now time.Time) time.Time {
 // their guards need not wait for the post.
 func (o *Outbox) reportQueued(c *channel, now time.Time) {
 	if c.posts.working(now) && schedule.Later(c.posts.allowedAt(), c.cardDue(now)).Sub(now) > worthWaiting {
-		o.tellQueued(c.unacknowledged, now)
-	}
-	c.dropAcknowledged()
-}
-
-// tellQueued reports as queued the deliveries whose guards still wait, if they will be shown in time.
-func (o *Outbox) tellQueued(deliveries []*delivery, now time.Time) {
-	for _, d := range deliveries {
-		if d.item.awaitsReceipt() && d.willShow(now) {
-			o.events.Queued(d.item.request, now)
+		for _, d := range c.unacknowledged {
+			if d.item.awaitsReceipt() && d.willShow(now) {
+				o.events.Queued(d.item.request, now)
+			}
 		}
 	}
+	c.dropAcknowledged()
 }
 
 func (c *channel) dropAcknowledged() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 	"gaterelay/relay/schedule"
 )
@@ -15,16 +16,12 @@ const fallbackAfter = relay.DeliveryBudget / 2
 // item is what the outbox knows of one request. After the request closes, only the
 // messages that still need an edit keep it.
 type item struct {
-	request    *relay.Held
+	request    *approval.Request
 	deliveries []*delivery
-	messages   []*message // those that show it and are not retired
-	held       bool       // it counts toward Outbox.heldText
-	shown      bool       // it has had a card
-
-	// Nearly every request has one delivery and one message, which then need no memory of their own.
-	first        delivery
-	deliveryRoom [1]*delivery
-	messageRoom  [1]*message
+	messages   []*message     // those that show it and are not retired
+	held       bool           // it counts toward Outbox.heldText
+	shown      bool           // it has had a card
+	later      schedule.Alarm // for its fallback or escalation
 }
 
 // delivery is a request's card in one channel: waiting, being posted, or posted.
@@ -32,12 +29,12 @@ type delivery struct {
 	item    *item
 	channel *channel
 	purpose purpose
-	target  *relay.Target // in the route; the pace decides whether its mentions are pinged
+	target  *approval.Target // in the route; the pace decides whether its mentions are pinged
 
 	call    *call   // until it is withdrawn
 	ticket  *ticket // until it joins a message
 	message *message
-	failure *relay.ChatError // the latest
+	failure *approval.ChatError // the latest
 }
 
 // purpose is why a request is in a channel. It has at most one live card there for each.
@@ -50,39 +47,32 @@ const (
 
 func (d *delivery) escalates() bool { return d.purpose == toEscalate }
 
-func (o *Outbox) item(r *relay.Held) *item {
-	it := o.items.Get(r)
+func (o *Outbox) item(r *approval.Request) *item {
+	it := o.items[r]
 	if it == nil {
 		it = &item{request: r}
-		it.deliveries, it.messages = it.deliveryRoom[:0], it.messageRoom[:0]
-		o.items.Set(r, it)
+		it.later.Value = func(now time.Time) { o.route(it, now) }
+		o.items[r] = it
 	}
 	return it
 }
 
 func (it *item) addDelivery(d delivery) *delivery {
-	added := &it.first
-	if len(it.deliveries) > 0 {
-		added = new(delivery)
-	}
-	*added, added.item = d, it
-	it.deliveries = append(it.deliveries, added)
-	return added
+	d.item = it
+	it.deliveries = append(it.deliveries, &d)
+	return &d
 }
 
 func (it *item) open() bool { return it.request.Open() }
 
 // needsPerson is false while a decision is on its way, which needs no further card.
-func (it *item) needsPerson() bool { return it.open() && it.request.Decision() == nil }
+func (it *item) needsPerson() bool { return it.open() && it.request.Decision == nil }
 
 func (it *item) awaitsReceipt() bool { return it.open() && it.request.Pending() }
 
 // withdraw takes a closed request out of every queue.
 func (o *Outbox) withdraw(it *item) {
-	if alarm := o.laterRoutes[it]; alarm != nil {
-		alarm.Leave()
-		delete(o.laterRoutes, it)
-	}
+	it.later.Leave()
 	for _, d := range it.deliveries {
 		d.withdraw()
 	}
@@ -102,12 +92,12 @@ func (d *delivery) willShow(now time.Time) bool {
 }
 
 func (d *delivery) visible() bool {
-	return d.message != nil && (d.message.Stage == relay.Posted || d.message.Stage == relay.Frozen)
+	return d.message != nil && (d.message.Stage == approval.Posted || d.message.Stage == approval.Frozen)
 }
 
 // refused reports whether trying again is of no use until somebody fixes something.
 func (d *delivery) refused() bool {
-	return d.failure != nil && slices.Contains([]relay.Class{relay.ClassCredentials, relay.ClassChannel, relay.ClassBody}, d.failure.Class)
+	return d.failure != nil && slices.Contains([]approval.Class{approval.ClassCredentials, approval.ClassChannel, approval.ClassBody}, d.failure.Class)
 }
 
 // route queues a card in every channel that should have one by now and has none, and
@@ -124,24 +114,19 @@ func (o *Outbox) route(it *item, now time.Time) {
 	if !it.escalationDue().After(now) {
 		o.escalate(it)
 	}
-	if r.Status().FellBack {
+	if r.FellBack {
 		o.deliver(it, r.Route.Fallback, toAsk, now)
 	}
-	if r.Status().Escalated {
+	if r.Escalated {
 		o.deliver(it, r.Route.EscalateTo, toEscalate, now)
 	}
 	if lost := it.lostCard(); lost != nil {
 		o.enqueue(it.addDelivery(delivery{channel: lost.channel, purpose: lost.purpose, target: lost.target}), now)
 	}
-	if len(r.Route.Fallback)+len(r.Route.EscalateTo) > 0 {
-		if o.laterRoutes[it] == nil {
-			o.laterRoutes[it] = &schedule.Alarm{Value: func(now time.Time) { o.route(it, now) }}
-		}
-		o.rt.Clock.Set(o.laterRoutes[it], schedule.Earlier(it.fallbackDue(), it.escalationDue()))
-	}
+	o.rt.Clock.Set(&it.later, schedule.Earlier(it.fallbackDue(), it.escalationDue()))
 }
 
-func (o *Outbox) deliver(it *item, targets []relay.Target, why purpose, now time.Time) {
+func (o *Outbox) deliver(it *item, targets []approval.Target, why purpose, now time.Time) {
 	for i := range targets {
 		if c := o.channel(targets[i].Destination); it.deliveryTo(c, why) == nil {
 			o.enqueue(it.addDelivery(delivery{channel: c, purpose: why, target: &targets[i]}), now)
@@ -154,9 +139,6 @@ func (o *Outbox) enqueue(d *delivery, now time.Time) {
 	b := d.backlog()
 	b.enrol(d)
 	b.add(d, c.releaseTime(d, now), now)
-	if c.keepsUpWithFlood(now) {
-		o.tellQueued([]*delivery{d}, now) // at once, so that it is stored as acknowledged, and only once
-	}
 	if it.awaitsReceipt() {
 		c.unacknowledged = append(c.unacknowledged, d)
 	}
@@ -186,7 +168,7 @@ func (it *item) lostCard() (lost *delivery) {
 		if reposted := it.deliveryTo(d.channel, d.purpose) != d; reposted || d.visible() {
 			return nil
 		}
-		if d.message != nil && d.message.Stage == relay.Deleted {
+		if d.message != nil && d.message.Stage == approval.Deleted {
 			lost = d
 		}
 	}
@@ -194,7 +176,7 @@ func (it *item) lostCard() (lost *delivery) {
 }
 
 func (it *item) canFallBack() bool {
-	return len(it.request.Route.Fallback) > 0 && !it.request.Status().FellBack && it.needsPerson()
+	return len(it.request.Route.Fallback) > 0 && !it.request.FellBack && it.needsPerson()
 }
 
 func (it *item) fallbackDue() time.Time {
@@ -203,31 +185,31 @@ func (it *item) fallbackDue() time.Time {
 
 func (it *item) escalationDue() time.Time {
 	r := it.request
-	return schedule.If(len(r.Route.EscalateTo) > 0 && !r.Status().Escalated, r.ReceivedAt.Add(r.Route.EscalateAfter))
+	return schedule.If(len(r.Route.EscalateTo) > 0 && !r.Escalated, r.ReceivedAt.Add(r.Route.EscalateAfter))
 }
 
 func (o *Outbox) fallBack(it *item) {
-	it.request.Amend(func(s *relay.Status) { s.FellBack = true })
+	it.request.FellBack = true
 	o.rt.Journal.Save(it.request)
-	o.audit(it, relay.EventEscalated, "to the route's fallback: "+it.trouble())
+	o.audit(it, approval.EventEscalated, "to the route's fallback: "+it.trouble())
 }
 
 func (o *Outbox) escalate(it *item) {
-	it.request.Amend(func(s *relay.Status) { s.Escalated = true })
+	it.request.Escalated = true
 	o.rt.Journal.Save(it.request)
-	o.audit(it, relay.EventEscalated, "still open after "+it.request.Route.EscalateAfter.String())
+	o.audit(it, approval.EventEscalated, "still open after "+it.request.Route.EscalateAfter.String())
 }
 
-func (o *Outbox) audit(it *item, kind relay.EventKind, detail string) {
-	o.rt.Journal.Audit(it.request, relay.Event{Kind: kind, Detail: detail})
+func (o *Outbox) audit(it *item, kind approval.EventKind, detail string) {
+	o.rt.Journal.Audit(it.request.Seq, approval.Event{Kind: kind, Detail: detail})
 }
 
 // deliveryFailed notes that a channel failed a request, and acts if all its channels have.
-func (o *Outbox) deliveryFailed(d *delivery, failure *relay.ChatError, now time.Time) {
+func (o *Outbox) deliveryFailed(d *delivery, failure *approval.ChatError, now time.Time) {
 	it := d.item
-	if failure.Class != relay.ClassWait {
+	if failure.Class != approval.ClassWait {
 		if d.failure == nil {
-			o.audit(it, relay.EventFailed, d.channel.String()+": "+failure.Error())
+			o.audit(it, approval.EventFailed, d.channel.String()+": "+failure.Error())
 		}
 		d.failure = failure
 	}

@@ -3,6 +3,7 @@ package outbox
 import (
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -48,7 +49,8 @@ func (b *editBudget) charge(c *channel, edits int, now time.Time) {
 	debt := editDebt{now, c, edits}
 	b.recent = append(b.recent, debt)
 	b.owed += debt.edits
-	if c.recentCards++; c.recentCards == 2 {
+	c.recentCards++
+	if c.recentCards == 2 {
 		b.busy++
 	}
 	gap := c.editGap()
@@ -63,7 +65,8 @@ func (b *editBudget) forgetOld(gap time.Duration, now time.Time) {
 		debt := b.recent[0]
 		b.recent = b.recent[1:]
 		b.owed -= debt.edits
-		if debt.channel.recentCards--; debt.channel.recentCards == 1 {
+		debt.channel.recentCards--
+		if debt.channel.recentCards == 1 {
 			b.busy--
 		}
 	}
@@ -72,7 +75,8 @@ func (b *editBudget) forgetOld(gap time.Duration, now time.Time) {
 // wait is how long each channel should leave between messages that are not full. It is
 // zero while there are edits to spare.
 func (b *editBudget) wait(gap time.Duration, now time.Time) time.Duration {
-	if b.forgetOld(gap, now); b.owed < strainedAt && !now.Before(b.rushedAt.Add(budgetWindow*gap)) {
+	b.forgetOld(gap, now)
+	if b.owed < strainedAt && !now.Before(b.rushedAt.Add(budgetWindow*gap)) {
 		return 0
 	}
 	channels := time.Duration(max(b.busy, 1))
@@ -87,7 +91,7 @@ type editSpacer struct {
 	even schedule.Pacer // the pace of the rest
 }
 
-func newEditSpacer(limit schedule.Rate) editSpacer {
+func newEditSpacer(limit approval.Rate) editSpacer {
 	const rushPart = 5
 	if limit.N < rushPart {
 		return editSpacer{}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 const (
@@ -16,8 +16,8 @@ const (
 )
 
 // gather begins a card for the delivery whose turn it is, with as many more as fit.
-func (o *Outbox) gather(c *channel, b *backlog, now time.Time) *message {
-	m := o.newMessage(c, relay.Ask)
+func (o *Outbox) gather(c *channel, b *backlog, now time.Time) {
+	m := o.newMessage(c, approval.Ask)
 	m.Escalated = b == c.escalations
 	g := gathering{message: m, backlog: b, now: now}
 	if b.len() == 1 {
@@ -36,7 +36,6 @@ func (o *Outbox) gather(c *channel, b *backlog, now time.Time) *message {
 		c.filledAt, edits = now, 1
 	}
 	c.editBudget.charge(c, edits, now)
-	return m
 }
 
 // gathering is a message while it takes its members from a backlog.
@@ -44,7 +43,7 @@ type gathering struct {
 	*message
 	backlog *backlog
 	now     time.Time
-	packing relay.Packing
+	packing approval.Packing
 }
 
 // fill lists deliveries until the message is full, and then counts those that have an inbox.
@@ -54,7 +53,7 @@ func (g *gathering) fill() {
 	g.packing.Room = 1
 	if b.withInbox > 0 && b.size > 1 {
 		countable = slices.DeleteFunc(b.byDeadline.Values(), func(t *ticket) bool { return !t.hasInbox })
-		g.packing.Room -= relay.CountsRoom + countable[0].share.Entry
+		g.packing.Room -= approval.CountsRoom + countable[0].share.Entry
 	}
 	for b.len() > 0 {
 		timeIsShort := !g.channel.leavesTimeFor(b.byDeadline.First().delivery, g.now)
@@ -76,7 +75,7 @@ func (g *gathering) fill() {
 
 // takeTurn lists some deliveries of one call, and reports whether more might fit.
 func (g *gathering) takeTurn(c *call) bool {
-	for taken := 0; c.waitingCall != nil; taken++ {
+	for taken := 0; c.waiting.Len() > 0; taken++ {
 		t := c.waiting.First()
 		if taken >= turnLength && t.share.Repeat > 0 {
 			break
@@ -96,7 +95,7 @@ func (g *gathering) takeTurn(c *call) bool {
 // accepts is false once the message has all the members or mentions that it can hold.
 func (g *gathering) accepts(t *ticket) bool {
 	return len(g.members) == 0 ||
-		len(g.members) < maxMembers && len(union(g.Mentions, g.channel.pingsFor(t.delivery, g.now))) <= relay.MaxMentions
+		len(g.members) < maxMembers && len(union(g.Mentions, g.channel.pingsFor(t.delivery, g.now))) <= approval.MaxMentions
 }
 
 // admit makes a delivery a member.

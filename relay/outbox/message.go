@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -21,27 +21,25 @@ const (
 // edit it. It is a view of its members, drawn afresh for every call, and it is stale
 // whenever their revisions differ from those that it shows. Only the Posting is stored.
 type message struct {
-	relay.Posting
+	approval.Posting
 	channel *channel
 	members []*item
 	filled  float64 // of a notice: its entries' Shares
 	text    textFallback
-	fixed   *relay.Commit // holds its members, from when they are fixed until its first attempt
-	fixedAt time.Time
 
 	staleSlot    schedule.Slot[*message] // in channel.stale or channel.failedEdits
 	reminderSlot schedule.Slot[*message] // in channel.reminders, once one is due
 	alarm        schedule.Alarm          // for the next reminder
 }
 
-func (o *Outbox) newMessage(c *channel, kind relay.MessageKind) *message {
+func (o *Outbox) newMessage(c *channel, kind approval.MessageKind) *message {
 	o.lastMessage++
-	return o.trackMessage(c, relay.Posting{ID: o.lastMessage, Key: newKey(), Kind: kind, To: c.Destination})
+	return o.trackMessage(c, approval.Posting{ID: o.lastMessage, Key: newKey(), Kind: kind, To: c.Destination})
 }
 
 func newKey() string { return rand.Text()[:keyLength] }
 
-func (o *Outbox) trackMessage(c *channel, stored relay.Posting) *message {
+func (o *Outbox) trackMessage(c *channel, stored approval.Posting) *message {
 	m := &message{Posting: stored, channel: c}
 	m.staleSlot.Value, m.reminderSlot.Value = m, m
 	m.alarm.Value = func(now time.Time) { o.scheduleReminder(m, now) }
@@ -56,11 +54,11 @@ func (m *message) add(it *item) {
 }
 
 // posted reports whether the platform has ever confirmed the post.
-func (m *message) posted() bool { return m.Ref != relay.Ref{} }
+func (m *message) posted() bool { return m.Ref != approval.Ref{} }
 
 func (m *message) revision() (sum int) {
 	for _, it := range m.members {
-		sum += int(it.request.Status().Revision)
+		sum += int(it.request.Revision)
 	}
 	return sum
 }
@@ -84,16 +82,17 @@ func (m *message) all(holds func(*item) bool) bool {
 
 // closedBy reports whether every member had closed by then.
 func (m *message) closedBy(t time.Time) bool {
-	return m.all(func(it *item) bool { return !it.open() && !it.request.Status().ClosedAt.After(t) })
+	return m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
 }
 
-// draw returns the message as it should look now, for one call of a sender.
-func (m *message) draw(s *sender) relay.Message {
-	for _, it := range m.members {
-		s.drawn = append(s.drawn, it.request.Request())
+// draw returns the message as it should look now.
+func (m *message) draw() approval.Message {
+	requests := make([]approval.Request, len(m.members))
+	for i, it := range m.members {
+		requests[i] = *it.request
 	}
-	return relay.Message{
-		Kind: m.Kind, Key: m.Key, Requests: s.drawn, Mentions: m.Mentions, More: m.More,
+	return approval.Message{
+		Kind: m.Kind, Key: m.Key, Requests: requests, Mentions: m.Mentions, More: m.More,
 		Counted: min(m.Counted, len(m.members)), Escalated: m.Escalated, Minimal: m.Minimal || m.text.leftOut(),
 	}
 }
@@ -101,7 +100,7 @@ func (m *message) draw(s *sender) relay.Message {
 func (m *message) ids() []string {
 	ids := make([]string, len(m.members))
 	for i, it := range m.members {
-		ids[i] = it.request.ID()
+		ids[i] = it.request.ID
 	}
 	return ids
 }
@@ -114,11 +113,11 @@ func (o *Outbox) reconcile(m *message, now time.Time) {
 		m.reminderSlot.Leave()
 	}
 	switch {
-	case m.Stage == relay.Retired:
+	case m.Stage == approval.Retired:
 	case c.posts.drawing(m) || c.edits.drawing(m): // it is reconciled when that call ends
-	case m.Kind == relay.BlockNotice && m.posted(): // it speaks only of the moment of the block
+	case m.Kind == approval.BlockNotice && m.posted(): // it speaks only of the moment of the block
 		o.retire(m)
-	case m.Stage == relay.Posted && m.Shown != m.revision():
+	case m.Stage == approval.Posted && m.Shown != m.revision():
 		due := now
 		if len(m.members) > 1 && !allClosed {
 			due = now.Add(mergeWindow)
@@ -127,17 +126,17 @@ func (o *Outbox) reconcile(m *message, now time.Time) {
 			c.stale.Put(&m.staleSlot, due)
 			c.edits.hurry(now)
 		}
-	case allClosed && (m.posted() || m.Kind == relay.Ask):
+	case allClosed && (m.posted() || m.Kind == approval.Ask):
 		o.retire(m)
 	}
 }
 
 func (o *Outbox) retire(m *message) {
-	if m.Stage == relay.Unconfirmed && m.Kind == relay.Ask {
+	if m.Stage == approval.Unconfirmed && m.Kind == approval.Ask {
 		o.rt.Log.Warn("a post was never confirmed; if it landed, it cannot be edited and keeps a dead link",
 			"channel", m.To.String(), "ids", m.ids())
 	}
-	m.Stage = relay.Retired
+	m.Stage = approval.Retired
 	m.staleSlot.Leave()
 	m.reminderSlot.Leave()
 	m.alarm.Leave()

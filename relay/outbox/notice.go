@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -26,7 +26,7 @@ type notices struct {
 
 func (n *notices) add(m *message, now time.Time) {
 	line, due := &n.decisions, &n.decisionsDue
-	if m.Kind == relay.BlockNotice {
+	if m.Kind == approval.BlockNotice {
 		line, due = &n.blocks, &n.blocksDue
 	}
 	if len(*line) == 0 {
@@ -54,13 +54,13 @@ func (n *notices) next() *message {
 // announceBlock queues the news of a block for the route's channels, once.
 func (o *Outbox) announceBlock(it *item, now time.Time) {
 	r := it.request
-	if s := r.Status(); s.Made == nil || s.Made.Kind != relay.Block || s.Announced {
+	if r.Made == nil || r.Made.Kind != approval.Block || r.Announced {
 		return
 	}
-	r.Amend(func(s *relay.Status) { s.Announced = true })
+	r.Announced = true
 	o.rt.Journal.Save(r)
 	for _, target := range r.Route.To {
-		m := o.newNotice(o.channel(target.Destination), relay.BlockNotice, now)
+		m := o.newNotice(o.channel(target.Destination), approval.BlockNotice, now)
 		m.add(it)
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
@@ -70,24 +70,24 @@ func (o *Outbox) announceBlock(it *item, now time.Time) {
 // channels, once, when the first attempt to deliver the decision has ended.
 func (o *Outbox) announceDecision(it *item, now time.Time) {
 	r := it.request
-	if d := r.Decision(); d == nil || !d.Automatic() || d.Noticed || d.Result == relay.Sending {
+	if d := r.Decision; d == nil || !d.Automatic() || d.Noticed || d.Result == approval.Sending {
 		return
 	}
-	noticed := *r.Decision()
+	noticed := *r.Decision
 	noticed.Noticed = true
-	r.SetDecision(noticed)
+	r.Decision = &noticed
 	o.rt.Journal.Save(r)
 
 	for _, target := range r.Route.To {
 		m := o.gatheringNotice(o.channel(target.Destination), now)
 		if !m.fit(it) {
-			m.tally(r.Decision())
+			m.tally(r.Decision)
 		}
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
 }
 
-func (o *Outbox) newNotice(c *channel, kind relay.MessageKind, now time.Time) *message {
+func (o *Outbox) newNotice(c *channel, kind approval.MessageKind, now time.Time) *message {
 	m := o.newMessage(c, kind)
 	c.notices.add(m, now)
 	c.posts.wakeup.Signal()
@@ -96,10 +96,10 @@ func (o *Outbox) newNotice(c *channel, kind relay.MessageKind, now time.Time) *m
 
 // gatheringNotice returns the channel's notice that can still take entries.
 func (o *Outbox) gatheringNotice(c *channel, now time.Time) *message {
-	if queued := c.notices.decisions; len(queued) > 0 && queued[len(queued)-1].Stage == relay.Gathering {
+	if queued := c.notices.decisions; len(queued) > 0 && queued[len(queued)-1].Stage == approval.Gathering {
 		return queued[len(queued)-1]
 	}
-	return o.newNotice(c, relay.Notice, now)
+	return o.newNotice(c, approval.Notice, now)
 }
 
 // fit makes the request a member of a notice, if there is room.
@@ -111,11 +111,12 @@ func (m *message) fit(it *item) bool {
 		if len(m.members) >= maxNoticeMembers {
 			return false
 		}
-	case m.filled > relay.NoticeRoom:
+	case m.filled > approval.NoticeRoom:
 		return false
 	default:
 		// Room is used up even by a request that does not fit, which spares measuring the rest.
-		if m.filled += m.channel.platform.chat.Share(new(it.request.Request())).Entry; len(m.members) > 0 && m.filled > relay.NoticeRoom {
+		m.filled += m.channel.platform.chat.Share(it.request).Entry
+		if len(m.members) > 0 && m.filled > approval.NoticeRoom {
 			return false
 		}
 	}
@@ -129,11 +130,11 @@ func (m *message) hasLineFor(it *item) bool {
 }
 
 // tally counts a decision for which a notice has no room.
-func (m *message) tally(d *relay.Decision) {
+func (m *message) tally(d *approval.Decision) {
 	m.More = slices.Clone(m.More) // a commit may be reading the old one
-	if i := slices.IndexFunc(m.More, func(t relay.Tally) bool { return d.Alike(t.Decision()) }); i >= 0 {
+	if i := slices.IndexFunc(m.More, func(t approval.Tally) bool { return d.Alike(t.Decision()) }); i >= 0 {
 		m.More[i].Count++
 		return
 	}
-	m.More = append(m.More, relay.Tally{Rule: d.Rule, Standing: d.Standing, Votes: d.Votes, Outcome: d.Outcome, Result: d.Result, Count: 1})
+	m.More = append(m.More, approval.Tally{Rule: d.Rule, Standing: d.Standing, Votes: d.Votes, Outcome: d.Outcome, Result: d.Result, Count: 1})
 }

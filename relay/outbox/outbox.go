@@ -14,21 +14,20 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
-	"gaterelay/relay/schedule"
 )
 
 // Outbox implements relay.Outbox. It owns the channels and the messages in them.
 type Outbox struct {
-	chats    map[string]relay.Chat
+	chats    map[string]approval.Chat
 	previous *Outbox // until Start
 	rt       relay.Runtime
 	events   relay.OutboxEvents
 
-	items       relay.ByRequest[item]     // the open requests
-	laterRoutes map[*item]*schedule.Alarm // for those whose route has a fallback or an escalation
+	items       map[*approval.Request]*item // the open requests
 	messages    map[int64]*message
-	channels    map[relay.Destination]*channel
+	channels    map[approval.Destination]*channel
 	platforms   map[string]*platform
 	lastMessage int64
 	heldText    int // see HeldText
@@ -37,24 +36,24 @@ type Outbox struct {
 // New returns an outbox that posts to these chats, by platform. Previous, if not nil, is
 // the outbox of the stopped Relay that the new one replaces: what it posted but could
 // not record is recorded at the start, and not posted again.
-func New(chats map[string]relay.Chat, previous *Outbox) *Outbox {
+func New(chats map[string]approval.Chat, previous *Outbox) *Outbox {
 	return &Outbox{
-		chats:       chats,
-		previous:    previous,
-		laterRoutes: map[*item]*schedule.Alarm{},
-		messages:    map[int64]*message{},
-		channels:    map[relay.Destination]*channel{},
-		platforms:   map[string]*platform{},
+		chats:     chats,
+		previous:  previous,
+		items:     map[*approval.Request]*item{},
+		messages:  map[int64]*message{},
+		channels:  map[approval.Destination]*channel{},
+		platforms: map[string]*platform{},
 	}
 }
 
 // Update implements relay.Outbox.
-func (o *Outbox) Update(r *relay.Held, now time.Time) {
+func (o *Outbox) Update(r *approval.Request, now time.Time) {
 	it := o.item(r)
 	if r.Open() {
 		o.route(it, now)
 	} else {
-		o.items.Delete(r)
+		delete(o.items, r)
 		o.withdraw(it)
 	}
 	o.announceBlock(it, now)
@@ -73,7 +72,8 @@ func (o *Outbox) hold(it *item) {
 	if it.held {
 		o.heldText -= size
 	}
-	if it.held = !it.open() && len(it.messages) > 0; it.held {
+	it.held = !it.open() && len(it.messages) > 0
+	if it.held {
 		o.heldText += size
 	}
 }
@@ -82,18 +82,18 @@ func (o *Outbox) hold(it *item) {
 func (o *Outbox) HeldText() int { return o.heldText }
 
 // HasShown implements relay.Outbox.
-func (o *Outbox) HasShown(r *relay.Held) bool {
-	it := o.items.Get(r)
+func (o *Outbox) HasShown(r *approval.Request) bool {
+	it := o.items[r]
 	return it != nil && it.shown
 }
 
 // WillShow implements relay.Outbox.
-func (o *Outbox) WillShow(r *relay.Held, now time.Time) bool {
+func (o *Outbox) WillShow(r *approval.Request, now time.Time) bool {
 	return slices.ContainsFunc(o.item(r).deliveries, func(d *delivery) bool { return d.willShow(now) })
 }
 
 // Trouble implements relay.Outbox.
-func (o *Outbox) Trouble(r *relay.Held) string { return o.item(r).trouble() }
+func (o *Outbox) Trouble(r *approval.Request) string { return o.item(r).trouble() }
 
 // Flush implements relay.Outbox.
 func (o *Outbox) Flush() {

@@ -3,7 +3,7 @@ package outbox
 import (
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -120,7 +120,7 @@ func (l *pingLog) notSince(mentions []string, since time.Time) (unpinged []strin
 }
 
 // gapOf is the average time between two calls at a rate, or zero for no limit.
-func gapOf(rate relay.Rate) time.Duration {
+func gapOf(rate approval.Rate) time.Duration {
 	if rate.N == 0 {
 		return 0
 	}

@@ -4,18 +4,18 @@ import (
 	"context"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
 // retryRate bounds the calls of all the failing channels of a platform, as when its token
 // is revoked. Discord bans an address that is refused 10,000 times in ten minutes.
-var retryRate = relay.Rate{N: 10, Per: time.Second}
+var retryRate = schedule.Rate{N: 10, Per: time.Second}
 
 // platform holds what all of a platform's channels share.
 type platform struct {
-	chat     relay.Chat
-	limits   relay.Limits
+	chat     approval.Chat
+	limits   approval.Limits
 	channels []*channel
 	flushing bool // the relay is stopping, so nothing is held back to keep chat calm
 
@@ -33,7 +33,7 @@ func (o *Outbox) platform(name string) *platform {
 		limits := chat.Limits()
 		o.platforms[name] = &platform{
 			chat: chat, limits: limits,
-			edits: schedule.Pacer{Rate: limits.Edits}, calls: schedule.Pacer{Rate: limits.Calls},
+			edits: schedule.Pacer{Rate: schedule.Rate(limits.Edits)}, calls: schedule.Pacer{Rate: schedule.Rate(limits.Calls)},
 			retries:    schedule.Pacer{Rate: retryRate},
 			editSpacer: newEditSpacer(limits.Edits),
 		}
@@ -54,14 +54,16 @@ func (p *platform) editBudget() *editBudget {
 // configuration no longer has.
 type removedChat struct{}
 
-var errRemoved = &relay.ChatError{Class: relay.ClassCredentials, Cause: "this platform is no longer configured", Fix: "set its token again"}
+var errRemoved = &approval.ChatError{Class: approval.ClassCredentials, Cause: "this platform is no longer configured", Fix: "set its token again"}
 
-func (removedChat) Post(context.Context, string, relay.Message) (relay.Ref, relay.Hold, error) {
-	return relay.Ref{}, relay.Hold{}, errRemoved
+func (removedChat) Post(context.Context, string, approval.Message) (approval.Ref, approval.Hold, error) {
+	return approval.Ref{}, approval.Hold{}, errRemoved
 }
 
-func (removedChat) Edit(context.Context, relay.Ref, relay.Message) (relay.Hold, error) {
-	return relay.Hold{}, errRemoved
+func (removedChat) Edit(context.Context, approval.Ref, approval.Message) (approval.Hold, error) {
+	return approval.Hold{}, errRemoved
 }
-func (removedChat) Share(*relay.Request) relay.Share { return relay.Share{Entry: 1, Repeat: 1} }
-func (removedChat) Limits() relay.Limits             { return relay.Limits{} }
+func (removedChat) Share(*approval.Request) approval.Share {
+	return approval.Share{Entry: 1, Repeat: 1}
+}
+func (removedChat) Limits() approval.Limits { return approval.Limits{} }

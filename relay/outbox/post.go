@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // giveUpAfter ends the retries for a message whose requests closed that long ago.
@@ -13,12 +13,11 @@ const giveUpAfter = 24 * time.Hour
 
 // fixMembers stores a message before its first attempt, so that a retry is the same message
 // even after a crash.
-func (o *Outbox) fixMembers(m *message, now time.Time) {
+func (o *Outbox) fixMembers(m *message) {
 	// Shown is set now, because a retry may be answered with what the first attempt posted.
-	m.Stage, m.Shown = relay.Attempted, m.revision()
-	m.fixed, m.fixedAt = o.rt.Journal.Next(), now
+	m.Stage, m.Shown = approval.Attempted, m.revision()
 	save := func() { o.rt.Journal.SavePosting(&m.Posting) }
-	if m.Kind == relay.Ask && m.all((*item).awaitsReceipt) {
+	if m.Kind == approval.Ask && m.all((*item).awaitsReceipt) {
 		o.rt.Journal.Provisionally(save)
 	} else {
 		save()
@@ -26,25 +25,19 @@ func (o *Outbox) fixMembers(m *message, now time.Time) {
 }
 
 // post sends a card, a digest or a notice.
-func (o *Outbox) post(m *message, now time.Time) *job {
-	if m.Stage == relay.Gathering {
-		o.fixMembers(m, now)
+func (o *Outbox) post(m *message) *job {
+	if m.Stage == approval.Gathering {
+		o.fixMembers(m)
 	}
-	// The commit that fixed the members serves the first attempt, unless they have changed
-	// since, or it is too old to prove that this relay is still the active one.
-	recorded := m.fixed
-	if m.fixed = nil; m.Shown != m.revision() || !m.all((*item).needsPerson) || now.Sub(m.fixedAt) > rapidGap {
-		recorded = nil
-	}
-	drawn := m.draw(m.channel.posts)
-	var ref relay.Ref
+	drawn := m.draw()
+	var ref approval.Ref
 	return &job{
-		draws: m, recorded: recorded,
-		call: func(ctx context.Context) (hold relay.Hold, err error) {
+		draws: m,
+		call: func(ctx context.Context) (hold approval.Hold, err error) {
 			ref, hold, err = m.channel.platform.chat.Post(ctx, m.To.Channel, drawn)
 			return hold, err
 		},
-		settle: func(failure *relay.ChatError, now time.Time) {
+		settle: func(failure *approval.ChatError, now time.Time) {
 			if failure == nil {
 				o.posted(m, ref, now)
 			} else {
@@ -55,7 +48,7 @@ func (o *Outbox) post(m *message, now time.Time) *job {
 	}
 }
 
-func (o *Outbox) posted(m *message, ref relay.Ref, now time.Time) {
+func (o *Outbox) posted(m *message, ref approval.Ref, now time.Time) {
 	m.accepted()
 	o.recordPost(m, ref, now)
 	for _, d := range m.openDeliveries() {
@@ -67,17 +60,17 @@ func (o *Outbox) posted(m *message, ref relay.Ref, now time.Time) {
 	o.scheduleReminder(m, now)
 }
 
-func (o *Outbox) recordPost(m *message, ref relay.Ref, now time.Time) {
-	m.Stage, m.Ref, m.PostedAt = relay.Posted, ref, now
+func (o *Outbox) recordPost(m *message, ref approval.Ref, now time.Time) {
+	m.Stage, m.Ref, m.PostedAt = approval.Posted, ref, now
 	m.channel.dequeue(m)
 	o.rt.Journal.SavePosting(&m.Posting)
 	where := m.To.String()
 	detail := where + " " + ref.ID
 	switch {
-	case m.Kind == relay.Notice:
+	case m.Kind == approval.Notice:
 		m.channel.notices.decisionsDue = now.Add(noticeInterval)
 		detail += " (notice)"
-	case m.Kind == relay.BlockNotice:
+	case m.Kind == approval.BlockNotice:
 		detail += " (notice of the block)"
 	case m.Escalated:
 		detail += " (escalation)"
@@ -86,28 +79,29 @@ func (o *Outbox) recordPost(m *message, ref relay.Ref, now time.Time) {
 		if i == len(m.members)-m.Counted {
 			detail += " (counted, with a link to the inbox)"
 		}
-		o.audit(it, relay.EventPosted, detail)
+		o.audit(it, approval.EventPosted, detail)
 	}
 	o.rt.Log.LogAttrs(context.Background(), slog.LevelInfo, "posted",
 		slog.String("kind", string(m.Kind)), slog.String("channel", where), slog.Any("ids", m.ids()))
 }
 
-func (o *Outbox) postFailed(m *message, failure *relay.ChatError, now time.Time) {
+func (o *Outbox) postFailed(m *message, failure *approval.ChatError, now time.Time) {
 	switch failure.Class {
-	case relay.ClassRetry:
-		m.Stage = relay.Unconfirmed
-	case relay.ClassDeleted: // an earlier attempt landed and was deleted, and its key now posts nothing
-		m.Stage, m.Key = relay.Attempted, newKey()
+	case approval.ClassRetry:
+		m.Stage = approval.Unconfirmed
+	case approval.ClassDeleted: // an earlier attempt landed and was deleted, and its key now posts nothing
+		m.Stage, m.Key = approval.Attempted, newKey()
 		o.rt.Journal.SavePosting(&m.Posting)
 	default:
 	}
 	var affected []*delivery
-	switch hopeless := o.blameText(m, failure); {
+	hopeless := o.blameText(m, failure)
+	switch {
 	case hopeless || m.closedBy(now.Add(-giveUpAfter)):
 		affected = m.openDeliveries()
 		o.giveUp(m, failure)
 		o.retire(m)
-	case failure.Class != relay.ClassBody:
+	case failure.Class != approval.ClassBody:
 		affected = m.channel.unposted()
 	}
 	for _, d := range affected {
@@ -119,11 +113,11 @@ func (o *Outbox) postFailed(m *message, failure *relay.ChatError, now time.Time)
 
 // edit makes a message show its requests as they stand.
 func (o *Outbox) edit(m *message) *job {
-	drawn, ref, revision := m.draw(m.channel.edits), m.Ref, m.revision()
+	drawn, ref, revision := m.draw(), m.Ref, m.revision()
 	return &job{
 		draws: m,
-		call:  func(ctx context.Context) (relay.Hold, error) { return m.channel.platform.chat.Edit(ctx, ref, drawn) },
-		settle: func(failure *relay.ChatError, now time.Time) {
+		call:  func(ctx context.Context) (approval.Hold, error) { return m.channel.platform.chat.Edit(ctx, ref, drawn) },
+		settle: func(failure *approval.ChatError, now time.Time) {
 			if failure == nil {
 				m.Shown = revision
 				m.accepted()
@@ -136,21 +130,21 @@ func (o *Outbox) edit(m *message) *job {
 	}
 }
 
-func (o *Outbox) editFailed(m *message, failure *relay.ChatError, now time.Time) {
+func (o *Outbox) editFailed(m *message, failure *approval.ChatError, now time.Time) {
 	m.Shown = unknownRevision // the edit may have taken effect
 	switch {
-	case failure.Class == relay.ClassDeleted:
-		m.Stage = relay.Deleted
+	case failure.Class == approval.ClassDeleted:
+		m.Stage = approval.Deleted
 		m.reminderSlot.Leave()
 		for _, d := range m.openDeliveries() {
-			o.audit(d.item, relay.EventFailed, m.To.String()+": the card was deleted")
+			o.audit(d.item, approval.EventFailed, m.To.String()+": the card was deleted")
 			d.withdraw()
 			o.route(d.item, now)
 		}
-	case o.blameText(m, failure), failure.Class == relay.ClassFrozen, m.closedBy(now.Add(-giveUpAfter)):
-		m.Stage = relay.Frozen
+	case o.blameText(m, failure), failure.Class == approval.ClassFrozen, m.closedBy(now.Add(-giveUpAfter)):
+		m.Stage = approval.Frozen
 		o.giveUp(m, failure)
-	case failure.Class == relay.ClassWait, failure.Class == relay.ClassBody:
+	case failure.Class == approval.ClassWait, failure.Class == approval.ClassBody:
 		m.channel.stale.Put(&m.staleSlot, m.staleSlot.At())
 	default:
 		m.channel.failedEdits.Put(&m.staleSlot, now)
@@ -159,9 +153,9 @@ func (o *Outbox) editFailed(m *message, failure *relay.ChatError, now time.Time)
 
 // blameText has the next attempt leave out the agent's text if that may be the
 // trouble. It reports whether the message was refused even without it.
-func (o *Outbox) blameText(m *message, failure *relay.ChatError) (hopeless bool) {
+func (o *Outbox) blameText(m *message, failure *approval.ChatError) (hopeless bool) {
 	m.text.failed(failure)
-	if failure.Class != relay.ClassBody {
+	if failure.Class != approval.ClassBody {
 		return false
 	}
 	hopeless, m.Minimal = m.Minimal, true
@@ -176,11 +170,11 @@ func (m *message) accepted() {
 	}
 }
 
-func (o *Outbox) giveUp(m *message, failure *relay.ChatError) {
+func (o *Outbox) giveUp(m *message, failure *approval.ChatError) {
 	o.rt.Log.Error("gave up on a message", "channel", m.To.String(), "kind", string(m.Kind), "cause", failure.Error())
 	if m.posted() {
 		for _, it := range m.members {
-			o.audit(it, relay.EventFailed, m.To.String()+": the card can no longer be edited: "+failure.Error())
+			o.audit(it, approval.EventFailed, m.To.String()+": the card can no longer be edited: "+failure.Error())
 		}
 	}
 }

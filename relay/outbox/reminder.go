@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -36,7 +36,7 @@ type reminders struct {
 
 func (r *reminders) due() time.Time { return r.cards.Earliest() }
 
-func remindAfter(r *relay.Held) time.Duration {
+func remindAfter(r *approval.Request) time.Duration {
 	if r.Route.RemindAfter > 0 {
 		return r.Route.RemindAfter
 	}
@@ -69,7 +69,7 @@ func (d *delivery) reminderDue() time.Time {
 
 // remindsAnew reports whether the delivery's call has not been reminded of lately.
 func (d *delivery) remindsAnew(now time.Time) bool {
-	return d.call.remindedAt == nil || now.Sub(*d.call.remindedAt) >= remindAfter(d.item.request)
+	return now.Sub(d.call.remindedAt) >= remindAfter(d.item.request)
 }
 
 // owesPing reports whether an escalation came too soon after another to ping, and no
@@ -83,7 +83,7 @@ func (d *delivery) owesPing() bool {
 // scheduleReminder sets the alarm for a card's next reminder, or queues it if it is due.
 func (o *Outbox) scheduleReminder(m *message, now time.Time) {
 	c := m.channel
-	if m.Kind != relay.Ask || m.reminderSlot.Queued() || slices.Contains(c.reminders.underWay, m) {
+	if m.Kind != approval.Ask || m.reminderSlot.Queued() || slices.Contains(c.reminders.underWay, m) {
 		return
 	}
 	due, spacing := schedule.Never, c.beats(pingInterval)
@@ -95,7 +95,7 @@ func (o *Outbox) scheduleReminder(m *message, now time.Time) {
 		return
 	}
 	// Only an edit shows whether the card is still there, but dead links need edits more.
-	if m.Stage == relay.Posted && !c.platform.editSpacer.scarce(now) && c.stale.Len() < checkedAtOnce {
+	if m.Stage == approval.Posted && !c.platform.editSpacer.scarce(now) && c.stale.Len() < checkedAtOnce {
 		m.Shown = unknownRevision
 		o.reconcile(m, now)
 		if m.staleSlot.Queued() {
@@ -114,34 +114,34 @@ func (o *Outbox) remind(c *channel, now time.Time) *job {
 		o.finishReminder(c, now)
 		return nil
 	}
-	reminder := relay.Message{Kind: relay.Reminder, Mentions: mentions, Minimal: state.failures > 0, ReplyTo: due[0].message.Ref}
+	reminder := approval.Message{Kind: approval.Reminder, Mentions: mentions, Minimal: state.failures > 0, ReplyTo: due[0].message.Ref}
 	key := sha256.New()
 	for _, d := range due {
 		m, r := d.message, d.item.request
-		reminder.Requests = append(reminder.Requests, r.Request())
+		reminder.Requests = append(reminder.Requests, *r)
 		reminder.Minimal = reminder.Minimal || m.Minimal
 		reminder.Unsure = reminder.Unsure || !o.events.StillWaiting(r)
 		if m != due[0].message {
-			reminder.ReplyTo = relay.Ref{}
+			reminder.ReplyTo = approval.Ref{}
 		}
 		_, _ = fmt.Fprintln(key, m.Key, m.Reminders, r.Seq, state.spentKeys) // a hash takes every write
 	}
 	reminder.Key = hex.EncodeToString(key.Sum(nil))[:keyLength]
 
 	return &job{
-		call: func(ctx context.Context) (relay.Hold, error) {
+		call: func(ctx context.Context) (approval.Hold, error) {
 			_, hold, err := c.platform.chat.Post(ctx, c.Channel, reminder)
 			return hold, err
 		},
-		settle: func(failure *relay.ChatError, settledAt time.Time) {
+		settle: func(failure *approval.ChatError, settledAt time.Time) {
 			switch {
 			case failure == nil:
-				o.reminded(c, due, relay.EventReminded, c.String(), mentions, now)
-			case failure.Class == relay.ClassBody && reminder.Minimal:
-				o.reminded(c, due, relay.EventFailed, c.String()+": no reminder: "+failure.Error(), nil, now)
-			case failure.Class == relay.ClassDeleted:
+				o.reminded(c, due, approval.EventReminded, c.String(), mentions, now)
+			case failure.Class == approval.ClassBody && reminder.Minimal:
+				o.reminded(c, due, approval.EventFailed, c.String()+": no reminder: "+failure.Error(), nil, now)
+			case failure.Class == approval.ClassDeleted:
 				state.spentKeys++
-			case failure.Class != relay.ClassWait:
+			case failure.Class != approval.ClassWait:
 				state.failures++
 			}
 			o.finishReminder(c, settledAt)
@@ -161,7 +161,7 @@ func (c *channel) takeDueReminders(now time.Time) (due []*delivery, mentions []s
 				withCard = union(withCard, d.target.Mentions)
 			}
 		}
-		if len(due) > 0 && len(withCard) > relay.MaxMentions {
+		if len(due) > 0 && len(withCard) > approval.MaxMentions {
 			break
 		}
 		due, mentions = append(due, ofCard...), withCard
@@ -171,17 +171,17 @@ func (c *channel) takeDueReminders(now time.Time) (due []*delivery, mentions []s
 }
 
 // reminded records that the deliveries that were due at a time have had their reminder.
-func (o *Outbox) reminded(c *channel, due []*delivery, kind relay.EventKind, detail string, pinged []string, at time.Time) {
+func (o *Outbox) reminded(c *channel, due []*delivery, kind approval.EventKind, detail string, pinged []string, at time.Time) {
 	c.reminders.sentAt, c.reminders.failures = at, 0
 	for _, d := range due {
 		o.audit(d.item, kind, detail)
 		if d.call != nil && d.remindsAnew(at) {
-			d.call.remindedAt = &at
+			d.call.remindedAt = at
 		}
 		if d.escalates() {
 			c.escalationPings.record(pinged, at)
 		}
-		if m := d.message; m.Stage != relay.Retired && !m.RemindedAt.Equal(at) {
+		if m := d.message; m.Stage != approval.Retired && !m.RemindedAt.Equal(at) {
 			m.Reminders++
 			m.RemindedAt = at
 			o.rt.Journal.SavePosting(&m.Posting)

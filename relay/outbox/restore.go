@@ -4,11 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
 // Start implements relay.Outbox.
-func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []relay.Posting, requests map[int64]*relay.Held, now time.Time) {
+func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []approval.Posting, requests map[int64]*approval.Request, now time.Time) {
 	o.rt, o.events = rt, events
 	restored := make([]*message, len(postings))
 	for i, stored := range postings {
@@ -28,34 +29,34 @@ func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []r
 		o.reconcile(m, now)
 	}
 	for _, r := range requests {
-		if it := o.items.Get(r); it != nil && !r.Open() {
-			o.items.Delete(r)
+		if it := o.items[r]; it != nil && !r.Open() {
+			delete(o.items, r)
 			o.hold(it)
 		}
 	}
 	o.previous = nil
 }
 
-func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Held, now time.Time) *message {
-	if stored.Stage == relay.Attempted { // the process may have ended during the attempt
-		stored.Stage = relay.Unconfirmed
+func (o *Outbox) restore(stored approval.Posting, requests map[int64]*approval.Request, now time.Time) *message {
+	if stored.Stage == approval.Attempted { // the process may have ended during the attempt
+		stored.Stage = approval.Unconfirmed
 	}
 	c := o.channel(stored.To)
 	m := o.trackMessage(c, stored)
 	o.lastMessage = max(o.lastMessage, m.ID)
 	for _, seq := range m.Members {
 		it := o.item(requests[seq])
-		if m.Kind == relay.Notice && m.Stage == relay.Gathering && !m.hasLineFor(it) {
-			m.filled += c.platform.chat.Share(new(it.request.Request())).Entry
+		if m.Kind == approval.Notice && m.Stage == approval.Gathering && !m.hasLineFor(it) {
+			m.filled += c.platform.chat.Share(it.request).Entry
 		}
 		m.members, it.messages = append(m.members, it), append(it.messages, m)
-		if m.Kind == relay.Ask {
+		if m.Kind == approval.Ask {
 			restoreDelivery(it, m)
 		}
 	}
 	switch {
 	case m.posted():
-	case m.Kind == relay.Ask:
+	case m.Kind == approval.Ask:
 		c.begun = append(c.begun, m)
 	default:
 		c.notices.add(m, now)
@@ -66,37 +67,37 @@ func (o *Outbox) restore(stored relay.Posting, requests map[int64]*relay.Held, n
 // restoreDelivery works out from the request's route why it is in a stored card.
 func restoreDelivery(it *item, m *message) {
 	r, c := it.request, m.channel
-	d := it.addDelivery(delivery{channel: c, target: &relay.Target{Destination: c.Destination}, message: m})
+	d := it.addDelivery(delivery{channel: c, target: &approval.Target{Destination: c.Destination}, message: m})
 	targets := r.Route.To
-	if r.Status().FellBack {
+	if r.FellBack {
 		targets = slices.Concat(targets, r.Route.Fallback)
 	}
-	isHere := func(t relay.Target) bool { return t.Destination == c.Destination }
+	isHere := func(t approval.Target) bool { return t.Destination == c.Destination }
 	// Database format 1 did not mark the cards of escalations.
-	if m.Escalated || r.Status().Escalated && !slices.ContainsFunc(targets, isHere) {
+	if m.Escalated || r.Escalated && !slices.ContainsFunc(targets, isHere) {
 		d.purpose, targets = toEscalate, r.Route.EscalateTo
 	}
 	if i := slices.IndexFunc(targets, isHere); i >= 0 {
 		d.target = &targets[i]
 	}
-	if !it.open() || m.Stage == relay.Deleted {
+	if !it.open() || m.Stage == approval.Deleted {
 		return
 	}
 	d.backlog().enrol(d)
 	c.pingLogFor(d).record(m.Mentions, m.PostedAt)
-	if last := d.call.remindedAt; !m.RemindedAt.IsZero() && (last == nil || m.RemindedAt.After(*last)) {
-		d.call.remindedAt = new(m.RemindedAt)
+	if m.RemindedAt.After(d.call.remindedAt) {
+		d.call.remindedAt = m.RemindedAt
 	}
 }
 
 // refOf returns where a stopped Outbox, which may be nil, knew a message to be.
-func (o *Outbox) refOf(m *message) (relay.Ref, bool) {
+func (o *Outbox) refOf(m *message) (approval.Ref, bool) {
 	if o == nil {
-		return relay.Ref{}, false
+		return approval.Ref{}, false
 	}
 	known := o.messages[m.ID]
 	if known == nil || known.Key != m.Key {
-		return relay.Ref{}, false
+		return approval.Ref{}, false
 	}
 	return known.Ref, known.posted()
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/schedule"
 )
 
@@ -33,7 +35,7 @@ const (
 // limits. It is the only retry loop for chat, and knows whether its channel works.
 type sender struct {
 	rt     relay.Runtime
-	to     relay.Destination
+	to     approval.Destination
 	method method
 	pacers [3]*schedule.Pacer // by relay.HoldScope
 	// retries paces all of the platform's failing senders together.
@@ -44,11 +46,10 @@ type sender struct {
 	next  func(now time.Time) *job      // takes that work; nil if it has gone
 	pause func(now time.Time)           // called before each wait
 
-	reportedLimit relay.Rate    // the platform's latest word on it, if any
+	reportedLimit approval.Rate // the platform's latest word on it, if any
 	callTime      time.Duration // a moving average of the calls that succeeded
 
-	current      *job            // the call under way
-	drawn        []relay.Request // those that it shows; the room is reused
+	current      *job // the call under way
 	succeededAt  time.Time
 	failures     int // in a row
 	failingSince time.Time
@@ -58,10 +59,10 @@ type sender struct {
 
 // job is one call. Only call runs without the lock.
 type job struct {
-	draws    *message      // the message that it posts or edits, if any
-	recorded *relay.Commit // holds all that it shows; nil for the commit being gathered
-	call     func(ctx context.Context) (relay.Hold, error)
-	settle   func(failure *relay.ChatError, now time.Time)
+	draws    *message        // the message that it posts or edits, if any
+	recorded *journal.Commit // holds all that it shows; set by the sender
+	call     func(ctx context.Context) (approval.Hold, error)
+	settle   func(failure *approval.ChatError, now time.Time)
 }
 
 // run makes calls until the engine halts. One call's result and the next one's message are
@@ -81,7 +82,8 @@ func (s *sender) run() {
 				settle = nil
 			}
 			for work == nil && !s.rt.Workers.Halted() {
-				if readyAt = s.readyAt(now); readyAt.After(now) {
+				readyAt = s.readyAt(now)
+				if readyAt.After(now) {
 					s.pause(now)
 					return
 				}
@@ -113,10 +115,11 @@ func (s *sender) run() {
 }
 
 func (s *sender) begin(now time.Time) *job {
-	if s.current = s.next(now); s.current != nil {
-		s.current.recorded = cmp.Or(s.current.recorded, s.rt.Journal.Next())
-		s.pacers[relay.HoldMethod].Count(now)
-		s.pacers[relay.HoldPlatform].Count(now)
+	s.current = s.next(now)
+	if s.current != nil {
+		s.current.recorded = s.rt.Journal.Next()
+		s.pacers[approval.HoldMethod].Count(now)
+		s.pacers[approval.HoldPlatform].Count(now)
 		if s.failures > 0 {
 			s.retries.Count(now)
 		}
@@ -130,14 +133,14 @@ func (s *sender) call(work *job) (settle func(now time.Time)) {
 	ctx, cancel := context.WithTimeout(s.rt.Workers.Calls, callTimeout)
 	hold, err := work.call(ctx)
 	cancel()
-	var failure *relay.ChatError
+	var failure *approval.ChatError
 	if err != nil && !errors.As(err, &failure) {
-		failure = &relay.ChatError{Class: relay.ClassRetry, Cause: "the call failed"}
+		failure = &approval.ChatError{Class: approval.ClassRetry, Cause: "the call failed"}
 	}
 
 	return func(now time.Time) {
-		s.current, s.drawn = nil, relay.Emptied(s.drawn)
-		s.pacers[relay.HoldChannel].Count(sentAt)
+		s.current = nil
+		s.pacers[approval.HoldChannel].Count(sentAt)
 		s.pacers[hold.Scope].Hold(now.Add(hold.For))
 		s.reportedLimit = cmp.Or(hold.Limit, s.reportedLimit)
 		s.assess(failure, sentAt, now)
@@ -146,7 +149,7 @@ func (s *sender) call(work *job) (settle func(now time.Time)) {
 }
 
 // assess updates what is known of the channel's health.
-func (s *sender) assess(failure *relay.ChatError, sentAt, now time.Time) {
+func (s *sender) assess(failure *approval.ChatError, sentAt, now time.Time) {
 	if failure == nil {
 		if s.failures > 0 {
 			s.rt.Log.Info("channel works again", "channel", s.to.String(), "call", string(s.method))
@@ -157,11 +160,11 @@ func (s *sender) assess(failure *relay.ChatError, sentAt, now time.Time) {
 	}
 	level := slog.LevelWarn
 	switch class := failure.Class; {
-	case class == relay.ClassWait:
-		s.pacers[relay.HoldChannel].Hold(now.Add(firstBackoff)) // in case no pause was named
-	case class == relay.ClassBody, s.method == methodEdit && (class == relay.ClassDeleted || class == relay.ClassFrozen):
+	case class == approval.ClassWait:
+		s.pacers[approval.HoldChannel].Hold(now.Add(firstBackoff)) // in case no pause was named
+	case class == approval.ClassBody, s.method == methodEdit && (class == approval.ClassDeleted || class == approval.ClassFrozen):
 		// It is about one message, which will not be sent like that again.
-	case class == relay.ClassCredentials, class == relay.ClassChannel:
+	case class == approval.ClassCredentials, class == approval.ClassChannel:
 		level = slog.LevelError
 		fallthrough
 	default:

@@ -1,6 +1,6 @@
 package outbox
 
-import "gaterelay/relay"
+import "gaterelay/internal/approval"
 
 // textFallback decides whether the next attempt at a message leaves out the agent's
 // text on suspicion. A filtering proxy can answer anything to a text that it dislikes,
@@ -25,8 +25,8 @@ const (
 
 func (t *textFallback) leftOut() bool { return t.state == probing || t.state == probingAtLast }
 
-func (t *textFallback) failed(failure *relay.ChatError) {
-	if failure.Class != relay.ClassRetry && failure.Class != relay.ClassChannel {
+func (t *textFallback) failed(failure *approval.ChatError) {
+	if failure.Class != approval.ClassRetry && failure.Class != approval.ClassChannel {
 		return
 	}
 	t.failures++
@@ -46,7 +46,8 @@ func (t *textFallback) failed(failure *relay.ChatError) {
 // succeeded reports whether an edit should now put the text back.
 func (t *textFallback) succeeded() (restore bool) {
 	restore = t.state == probing
-	if *t = (textFallback{}); restore {
+	*t = textFallback{}
+	if restore {
 		t.state = restoring
 	}
 	return restore

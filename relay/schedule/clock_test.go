@@ -10,7 +10,7 @@ import (
 	"gaterelay/relay/schedule"
 )
 
-// Alarms of both kinds are set, on a Clock or in a Timetable, while the system clock is stepped back and forth.
+// Alarms of both kinds are set while the system clock is stepped back and forth.
 func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
 	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {
@@ -24,7 +24,6 @@ func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
 			}
 			clock, waiting, rung := schedule.NewClock(locked), map[*schedule.Alarm]bool{}, 0
 			defer clock.Stop()
-			timetable := schedule.NewTimetable(clock, func(ring func(time.Time), now time.Time) { ring(now) })
 			set := func(at time.Time) {
 				alarm := &schedule.Alarm{}
 				alarm.Value = func(now time.Time) {
@@ -35,11 +34,7 @@ func TestAlarmsRingOnTimeWhateverTheSystemClockDoes(t *testing.T) {
 					rung++
 				}
 				waiting[alarm] = true
-				if seed%2 == 0 {
-					clock.Set(alarm, at)
-				} else {
-					timetable.Set(alarm, at)
-				}
+				clock.Set(alarm, at)
 			}
 
 			for range 200 {
@@ -97,17 +92,4 @@ func TestTimesOfBothKindsAreComparedAsTheClockNowStands(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestAQueueKeepsEachTimeExactlyOrAsNever(t *testing.T) {
-	now := schedule.Now()
-	farOff := time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
-	for at, want := range map[time.Time]time.Time{
-		now.Add(1): now.Add(1), now.UTC().Add(-time.Hour - 1): now.UTC().Add(-time.Hour - 1), farOff: schedule.Never, schedule.Never: schedule.Never,
-	} {
-		var queue schedule.Queue[string]
-		if queue.Put(&schedule.Slot[string]{}, at); !queue.Earliest().Equal(want) {
-			t.Errorf("%s came back as %s", at, queue.Earliest())
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/policy"
@@ -39,14 +40,14 @@ func TestTheEngineKeepsTimeWhileTheClockIsSteppedBackAndCorrected(t *testing.T) 
 		})
 
 		env := config.Defaults().PolicyEnvironment()
-		env.Default, env.Offline = []relay.Target{{Destination: relay.Destination{Platform: slack.Platform, Channel: "C0APPROVALS"}}}, true
+		env.Default, env.Offline = []approval.Target{{Destination: approval.Destination{Platform: slack.Platform, Channel: "C0APPROVALS"}}}, true
 		db := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "relay.db"), strings.Repeat("k", 32)))
 		defer db.Close()
 		session := must(db.Lead(t.Context(), ""))
 		defer session.Close()
 		engine := must(relay.Start(t.Context(), relay.Config{
 			Policy: must(policy.Parse("policy.yaml", []byte("rules: []"), env)),
-			Outbox: outbox.New(map[string]relay.Chat{slack.Platform: slack.New(slack.Config{Token: "a-token", HTTP: chatfake.Client(chat)})}, nil),
+			Outbox: outbox.New(map[string]approval.Chat{slack.Platform: slack.New(slack.Config{Token: "a-token", HTTP: chatfake.Client(chat)})}, nil),
 			Guards: []relay.Guard{gateguard.New(gateguard.Config{
 				Watch: true, Client: gate.New(gate.Config{Addresses: must(gate.ParseAddresses(gateURL)), HTTP: chatfake.Client(atGate)}),
 			})},
@@ -57,8 +58,8 @@ func TestTheEngineKeepsTimeWhileTheClockIsSteppedBackAndCorrected(t *testing.T) 
 		// Gate's clock is the bubble's, which stays right.
 		ask := func(id string, lifetime time.Duration) {
 			must(engine.Submit(t.Context(), relay.Submission{
-				Question:   relay.Question{ID: id, Source: relay.SourceGate, Agent: id, Tool: "run_sql", ExpiresAt: time.Now().Add(lifetime).UTC()},
-				Secrets:    relay.Secrets{ReviewURL: gateURL + "/approvals/" + id},
+				Question:   approval.Question{ID: id, Source: approval.SourceGate, Agent: id, Tool: "run_sql", ExpiresAt: time.Now().Add(lifetime).UTC()},
+				Secrets:    approval.Secrets{ReviewURL: gateURL + "/approvals/" + id},
 				ReceivedAt: schedule.Now(),
 			}))
 		}

@@ -6,40 +6,22 @@ package schedule
 
 import (
 	"container/heap"
-	"math"
 	"time"
 )
 
 // Slot is a value's place in a Queue. Its owner embeds it, so queueing allocates
 // nothing and the owner can leave from anywhere in the queue.
-//
-// Every open request has several, so a slot keeps its time only as a distance.
 type Slot[T any] struct {
 	Value T
-	rank  time.Duration // from the origin until its time
+	at    time.Time
+	rank  time.Duration // from the queue's origin until at
 	queue *Queue[T]
-	turn  uint32 // keeps equal times in order of arrival; the lowest bit is dateBit
+	turn  uint32 // keeps equal times in order of arrival
 	index int32
 }
 
-// dateBit marks a slot whose time is a date, and so moves with the system clock.
-const dateBit = 1
-
-// At is the time with which the slot was put in its queue. One that is centuries ahead reads
-// as Never. Once the slot has left, a date no longer moves with the system clock.
-func (s *Slot[T]) At() time.Time {
-	from := origin.Load()
-	if s.Queued() {
-		from = s.queue.origin
-	}
-	switch {
-	case s.rank == math.MaxInt64:
-		return Never
-	case s.turn&dateBit != 0:
-		return from.Round(0).Add(s.rank)
-	}
-	return from.Add(s.rank)
-}
+// At is the time with which the slot was last put in a queue.
+func (s *Slot[T]) At() time.Time { return s.at }
 
 // Queued reports whether the slot is in a queue.
 func (s *Slot[T]) Queued() bool { return s.queue != nil }
@@ -67,10 +49,8 @@ type Queue[T any] struct {
 func (q *Queue[T]) Put(s *Slot[T], at time.Time) {
 	s.Leave()
 	q.followClock()
-	q.turns += 2 * dateBit
-	if s.rank, s.turn, s.queue = at.Sub(*q.origin), q.turns, q; isDate(at) {
-		s.turn |= dateBit
-	}
+	q.turns++
+	s.at, s.rank, s.turn, s.queue = at, at.Sub(*q.origin), q.turns, q
 	heap.Push(&q.slots, s)
 }
 
@@ -80,10 +60,10 @@ func (q *Queue[T]) followClock() {
 	if q.origin == latest {
 		return
 	}
-	for _, s := range q.slots {
-		s.rank = s.At().Sub(*latest)
-	}
 	q.origin = latest
+	for _, s := range q.slots {
+		s.rank = s.at.Sub(*latest)
+	}
 	heap.Init(&q.slots)
 }
 
@@ -106,7 +86,7 @@ func (q *Queue[T]) Earliest() time.Time {
 		return Never
 	}
 	q.followClock()
-	return q.slots[0].At()
+	return q.slots[0].at
 }
 
 // OrElse returns this queue if its first value is due, and otherwise the other.

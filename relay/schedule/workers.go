@@ -60,3 +60,13 @@ func (w Wakeup) Signal() {
 	default:
 	}
 }
+
+// IsClosed reports whether a channel that is only ever closed has been.
+func IsClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

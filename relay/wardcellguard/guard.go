@@ -10,10 +10,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/schedule"
 )
 
@@ -42,8 +43,8 @@ type Guard struct {
 	requests relay.GuardRequests
 
 	startedAt time.Time
-	questions map[string]*question            // the open ones, by ID
-	runs      map[string]map[*relay.Held]bool // the same, by run
+	questions map[string]*question                  // the open ones, by ID
+	runs      map[string]map[*approval.Request]bool // the same, by run
 }
 
 // question is the plugin that waits for an open request.
@@ -55,7 +56,7 @@ type question struct {
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, questions: map[string]*question{}, runs: map[string]map[*relay.Held]bool{}}
+	return &Guard{cfg: cfg, questions: map[string]*question{}, runs: map[string]map[*approval.Request]bool{}}
 }
 
 // Start implements relay.Guard.
@@ -64,29 +65,29 @@ func (g *Guard) Start(rt relay.Runtime, requests relay.GuardRequests) {
 }
 
 // Admit keeps one run from filling the relay, and all runs from filling its memory.
-func (g *Guard) Admit(r *relay.Held) error {
+func (g *Guard) Admit(r *approval.Request) error {
 	if len(g.questions) >= g.cfg.MaxQuestions {
 		return fmt.Errorf("%w: the relay holds at most %d questions (RELAY_MAX_PENDING)", relay.ErrFull, g.cfg.MaxQuestions)
 	}
-	if perRun := max(g.cfg.MaxQuestions/4, 1); len(g.runs[r.Run()]) >= perRun {
+	if perRun := max(g.cfg.MaxQuestions/4, 1); len(g.runs[r.Run]) >= perRun {
 		return fmt.Errorf("%w: one run may hold %d questions, a quarter of RELAY_MAX_PENDING", relay.ErrFull, perRun)
 	}
 	return nil
 }
 
 // Opened starts to wait for the plugin's first poll.
-func (g *Guard) Opened(r *relay.Held, now time.Time) {
+func (g *Guard) Opened(r *approval.Request, now time.Time) {
 	q := &question{closed: make(chan struct{})}
-	g.questions[r.ID()] = q
-	if g.runs[r.Run()] == nil {
-		g.runs[strings.Clone(r.Run())] = map[*relay.Held]bool{}
+	g.questions[r.ID] = q
+	if g.runs[r.Run] == nil {
+		g.runs[r.Run] = map[*approval.Request]bool{}
 	}
-	g.runs[r.Run()][r] = true
+	g.runs[r.Run][r] = true
 	q.absence.Value = func(now time.Time) {
 		select {
 		case <-g.cfg.Stopping:
 		default:
-			g.requests.End(r, relay.Withdrawn, "the plugin stopped waiting", now)
+			g.requests.End(r, approval.Withdrawn, "the plugin stopped waiting", now)
 		}
 	}
 	grace := pollGrace
@@ -97,26 +98,26 @@ func (g *Guard) Opened(r *relay.Held, now time.Time) {
 }
 
 // Acknowledged has nothing to do: the plugin's polls show that it waits.
-func (g *Guard) Acknowledged(*relay.Held, time.Time) {}
+func (g *Guard) Acknowledged(*approval.Request, time.Time) {}
 
 // StillWaiting is true of every open question, since one without a plugin is withdrawn.
-func (g *Guard) StillWaiting(*relay.Held) bool { return true }
+func (g *Guard) StillWaiting(*approval.Request) bool { return true }
 
 // Closed ends the polls that wait for the question.
-func (g *Guard) Closed(r *relay.Held) {
-	q := g.questions[r.ID()]
+func (g *Guard) Closed(r *approval.Request) {
+	q := g.questions[r.ID]
 	q.absence.Leave()
 	close(q.closed)
-	delete(g.questions, r.ID())
-	delete(g.runs[r.Run()], r)
-	if len(g.runs[r.Run()]) == 0 {
-		delete(g.runs, r.Run())
+	delete(g.questions, r.ID)
+	delete(g.runs[r.Run], r)
+	if len(g.runs[r.Run]) == 0 {
+		delete(g.runs, r.Run)
 	}
 }
 
 // Await returns the status of a question once its close is recorded, or an open one
 // when ctx ends.
-func (g *Guard) Await(ctx context.Context, id string) (relay.Status, error) {
+func (g *Guard) Await(ctx context.Context, id string) (approval.Status, error) {
 	var q *question
 	if err := g.rt.Journal.Change(func(time.Time) {
 		if q = g.questions[id]; q != nil {
@@ -124,7 +125,7 @@ func (g *Guard) Await(ctx context.Context, id string) (relay.Status, error) {
 			q.absence.Leave()
 		}
 	}); err != nil {
-		return relay.Status{}, err
+		return approval.Status{}, err
 	}
 	if q != nil {
 		select {
@@ -135,12 +136,12 @@ func (g *Guard) Await(ctx context.Context, id string) (relay.Status, error) {
 	}
 
 	var (
-		status   relay.Status
+		status   approval.Status
 		found    bool
-		recorded *relay.Commit
+		recorded *journal.Commit
 	)
 	halted := g.rt.Journal.Change(func(now time.Time) {
-		if status, found = g.requests.Status(id); status.State != relay.Open {
+		if status, found = g.requests.Status(id); status.State != approval.Open {
 			recorded = g.rt.Journal.Latest()
 		} else if found = q != nil; found {
 			if q.polls--; q.polls == 0 {
@@ -152,10 +153,10 @@ func (g *Guard) Await(ctx context.Context, id string) (relay.Status, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), relay.DeliveryBudget)
 	defer cancel()
 	if err := errors.Join(halted, recorded.Wait(ctx)); err != nil {
-		return relay.Status{}, err
+		return approval.Status{}, err
 	}
 	if !found {
-		return relay.Status{}, relay.ErrNotFound
+		return approval.Status{}, relay.ErrNotFound
 	}
 	return status, nil
 }
@@ -164,12 +165,12 @@ func (g *Guard) Await(ctx context.Context, id string) (relay.Status, error) {
 func (g *Guard) EndRun(ctx context.Context, run string) error {
 	return g.rt.Journal.Record(ctx, func(now time.Time) {
 		for _, r := range g.openIn(run) {
-			g.requests.End(r, relay.Withdrawn, "the run ended", now)
+			g.requests.End(r, approval.Withdrawn, "the run ended", now)
 		}
 	})
 }
 
 // openIn lists a run's open questions, in order of arrival.
-func (g *Guard) openIn(run string) []*relay.Held {
-	return slices.SortedFunc(maps.Keys(g.runs[run]), func(a, b *relay.Held) int { return cmp.Compare(a.Seq, b.Seq) })
+func (g *Guard) openIn(run string) []*approval.Request {
+	return slices.SortedFunc(maps.Keys(g.runs[run]), func(a, b *approval.Request) int { return cmp.Compare(a.Seq, b.Seq) })
 }

@@ -3,14 +3,14 @@ package wardcellguard
 import (
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Presenter words wardcell's questions.
 type Presenter struct{}
 
-var profile = relay.Profile{
-	Source:        relay.SourceWardcell,
+var profile = approval.Profile{
+	Source:        approval.SourceWardcell,
 	Name:          "the sandbox",
 	Title:         "Network approval needed",
 	Asker:         "Sandbox",
@@ -20,34 +20,34 @@ var profile = relay.Profile{
 	HearsReason:   true,
 	WaitsForRelay: true,
 	RemindEvery:   time.Hour,
-	Choices: []relay.Choice{
+	Choices: []approval.Choice{
 		{
-			Outcome: relay.Once, Label: "Allow once", Tag: "Not saved", Done: "Allowed once",
+			Outcome: approval.Once, Label: "Allow once", Tag: "Not saved", Done: "Allowed once",
 			Effect: "Only this one goes through. The next is asked about again.",
 		},
 		{
-			Outcome: relay.AlwaysRequest, Label: "Always allow this request", Tag: "Saved", Done: "This request is always allowed",
+			Outcome: approval.AlwaysRequest, Label: "Always allow this request", Tag: "Saved", Done: "This request is always allowed",
 			Effect: "This method and path on this host, with any query or body, in this run and later ones.",
 		},
 		{
-			Outcome: relay.AlwaysHost, Label: "Always allow this host", Tag: "Saved", Done: "This host is always allowed",
+			Outcome: approval.AlwaysHost, Label: "Always allow this host", Tag: "Saved", Done: "This host is always allowed",
 			Effect: "Every request to this host, in this run and later ones.",
 		},
-		{Outcome: relay.Deny, Label: "Deny", Effect: "This is refused. The run goes on.", Done: "Denied"},
+		{Outcome: approval.Deny, Label: "Deny", Effect: "This is refused. The run goes on.", Done: "Denied"},
 	},
 	ChoicesNote: "wardcell saves an “always” in the workspace’s .wardcell.sbx, where the directory can hold one. " +
 		"It also answers the questions that it covers and that wait in this run.",
 }
 
 // Profile implements relay.Presenter.
-func (Presenter) Profile() *relay.Profile { return &profile }
+func (Presenter) Profile() *approval.Profile { return &profile }
 
 // Describe implements relay.Presenter.
-func (Presenter) Describe(q *relay.Question) relay.Description {
+func (Presenter) Describe(q *approval.Question) approval.Description {
 	n := q.Network
-	d := relay.Description{
+	d := approval.Description{
 		Subject: n.Host,
-		Address: &relay.Address{Method: n.Method, Domain: n.Domain, Port: n.Port},
+		Address: &approval.Address{Method: n.Method, Domain: n.Domain, Port: n.Port},
 		Detail:  n.Path,
 		Unseen:  "The query string, headers and body are unseen, and could carry anything.",
 	}
@@ -57,12 +57,12 @@ func (Presenter) Describe(q *relay.Question) relay.Description {
 		d.Unseen = "All that is sent over this connection is unseen, and could be anything."
 		d.Caution = "An opaque connection: what it carries cannot be seen."
 	}
-	d.Facts = []relay.Fact{
+	d.Facts = []approval.Fact{
 		{Name: "Method", Value: n.Method},
 		// A path can carry a secret out of the sandbox.
-		{Name: "Path", Value: n.Path, Shown: relay.OnFullCards},
+		{Name: "Path", Value: n.Path, Shown: approval.OnFullCards},
 		{Name: "Protocol", Value: protocol},
-		{Name: "Zone", Value: n.Zone, Shown: relay.OnAllCards},
+		{Name: "Zone", Value: n.Zone, Shown: approval.OnAllCards},
 	}
 	return d
 }

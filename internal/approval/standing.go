@@ -1,4 +1,4 @@
-package relay
+package approval
 
 import (
 	"slices"
@@ -27,7 +27,10 @@ const (
 	SpanHour    Span = "1h"
 )
 
-var spanLengths = map[Span]time.Duration{SpanQuarter: 15 * time.Minute, SpanHour: time.Hour}
+// Length is how long the span lasts. It is zero for SpanRun, which has no length of its own.
+func (s Span) Length() time.Duration {
+	return map[Span]time.Duration{SpanQuarter: 15 * time.Minute, SpanHour: time.Hour}[s]
+}
 
 // Offer is a grant or block that a person may choose, and how long it would last at most.
 type Offer struct {
@@ -73,19 +76,19 @@ type StandingAnswer struct {
 	Lifted  []string // route names
 }
 
-// holdsOn reports whether a block applies to a route.
-func (a *StandingAnswer) holdsOn(route *Route) bool {
+// HoldsOn reports whether a block applies to a route.
+func (a *StandingAnswer) HoldsOn(route *Route) bool {
 	return route.Names(a.Blocker) && !slices.Contains(a.Lifted, route.Name)
 }
 
-// decision is what the answer says to one request, or false if the request offers no
+// Decision is what the answer says to one request, or false if the request offers no
 // such outcome. A grant allows just once, so that the guard itself remembers nothing.
-func (a *StandingAnswer) decision(h *Held) (Decision, bool) {
+func (a *StandingAnswer) Decision(q *Question) (Decision, bool) {
 	outcomes := []Outcome{Deny, StopRun}
 	if a.Kind == Grant {
 		outcomes = []Outcome{Once, Approve}
 	}
-	i := slices.IndexFunc(outcomes, h.offers)
+	i := slices.IndexFunc(outcomes, q.Offers)
 	if i < 0 {
 		return Decision{}, false
 	}

@@ -1,4 +1,4 @@
-package relay
+package approval
 
 // Share is the fraction of one message that a request needs, in this and every later state.
 type Share struct {

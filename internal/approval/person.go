@@ -1,4 +1,4 @@
-package relay
+package approval
 
 import (
 	"fmt"
@@ -106,8 +106,8 @@ func (route *Route) Names(p Person) bool {
 	})
 }
 
-// whyNotNamed says, for the audit log, why Names is false of a person.
-func (route *Route) whyNotNamed(p Person) string {
+// WhyNotNamed says, for the audit log, why Names is false of a person.
+func (route *Route) WhyNotNamed(p Person) string {
 	if p.GroupsIncomplete && slices.ContainsFunc(route.Approvers, IsGroup) {
 		return "not known to be an approver: their groups could not all be read"
 	}
@@ -145,3 +145,6 @@ func escapeName(text string) string {
 	}
 	return escaped.String()
 }
+
+// MayDecide reports whether someone who has reached a request may decide it.
+func (route *Route) MayDecide(p Person) bool { return len(route.Approvers) == 0 || route.Names(p) }

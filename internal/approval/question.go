@@ -1,4 +1,4 @@
-package relay
+package approval
 
 import (
 	"slices"
@@ -12,6 +12,7 @@ type Source string
 const (
 	SourceGate     Source = "gate"
 	SourceWardcell Source = "wardcell"
+	SourceAsk      Source = "ask" // any agent, through the HTTP door
 )
 
 // Outcome is one possible answer to a question.
@@ -46,10 +47,12 @@ type Question struct {
 	Agent string    // for wardcell, the sandbox's name
 	Run   string
 
-	Tool     string    // Gate only
-	Findings []Finding // Gate only
-	Preview  string    // Gate only
-	Network  *Network  // wardcell only
+	Tool      string
+	Preview   string    // the tool's arguments
+	Findings  []Finding // Gate only
+	Directory string    // where the tool would run, if the guard says
+	Purpose   string    // the agent's own claim, which is no part of the call
+	Network   *Network  // wardcell only, in place of a tool
 
 	Outcomes  []Outcome // on offer, in the order to show them
 	ExpiresAt time.Time // when the request closes, if nothing has closed it before
@@ -69,9 +72,9 @@ const findingSize = 48
 
 // TextSize estimates the bytes that the question's text takes in memory.
 func (q *Question) TextSize() int {
-	size := len(q.Agent) + len(q.Run) + len(q.Tool) + len(q.Preview)
-	for _, f := range q.Findings {
-		size += findingSize + len(f.RuleID) + len(f.Action) + len(f.Detail)
+	size := len(q.Findings) * findingSize
+	for text := range q.Texts {
+		size += len(*text)
 	}
 	return size
 }
@@ -97,29 +100,16 @@ type Network struct {
 	Zone     string
 }
 
-// Secrets is whatever lets its holder decide a request, or was masked in it. The store seals it,
-// and it is erased when the request closes.
-type Secrets struct {
-	Link       string       // the one link on the card: ReviewURL, or the relay's own page
-	PageDigest *TokenDigest // of the token in Link, when that is the relay's own page
-
-	// Unmasked is the question as the guard sent it, if masking changed it. A new policy
-	// and a block must match what the agent really wrote.
-	Unmasked *Question
-
-	ReviewURL   string
-	DecisionURL string
-	Token       string
-	Inbound     *Inbound `json:",inline"` // nil for a guard that wants no secret back
+// Deadline is when an answer is expected to come too late: the sooner of ExpiresAt and
+// GivesUpAt. People are shown it, and it orders requests and times reminders. Only
+// ExpiresAt closes a request.
+func (q *Question) Deadline() time.Time {
+	if !q.GivesUpAt.IsZero() && q.GivesUpAt.Before(q.ExpiresAt) {
+		return q.GivesUpAt
+	}
+	return q.ExpiresAt
 }
 
-// Inbound is the shared secret that verified a webhook, and the way that it came. Requests
-// share one, so it is never modified.
-type Inbound struct {
-	Secret string `json:"InboundSecret"`
-	Header string `json:"InboundHeader"` // empty if the webhook was signed with Secret instead
-	Scheme string `json:"InboundScheme"` // "Bearer" if that word came before Secret, or else empty
-}
-
-// TokenDigest is the SHA-256 hash of a review token.
-type TokenDigest = [32]byte
+// DeadlineIsEstimate reports whether Deadline comes from the relay's settings. If so, the
+// request may still be open, and an answer may still count, after it.
+func (q *Question) DeadlineIsEstimate() bool { return !q.Deadline().Equal(q.ExpiresAt) }

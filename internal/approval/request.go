@@ -1,7 +1,6 @@
-package relay
+package approval
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
@@ -105,68 +104,54 @@ const (
 	Refused      Admission = "refused"      // every channel refused its card for good
 )
 
-// Decision is an answer and its author: a rule, or people.
-type Decision struct {
-	Outcome Outcome
-	Rule    string
-	Votes   []Vote // of the people who decided; empty for a rule
-	// Standing is set when these people's earlier grant or block answered, and not a fresh choice.
-	Standing StandingKind
-	Reason   string // typed by the person, so as untrusted as the agent's text
-	Result   Result
-	Cause    string // why Result is not Taken, in the relay's own words
-	Noticed  bool   // the outbox has queued the notice of an automatic decision
-	// UnderWay is recorded before each attempt, so that a restart knows when Result may be out of date.
-	UnderWay bool
-}
+// Open reports whether the request is still open.
+func (s *Status) Open() bool { return s.State == Open }
 
-// Author names who decided, as the audit log, Gate and wardcell are told: "rule:NAME",
-// people's names, or those after "grant:" or "block:". It is empty for a person who did
-// not sign in.
-func (d *Decision) Author() string {
-	if d.Rule != "" {
-		return ruleActor(d.Rule)
+// Pending reports whether the relay has yet to resolve what to tell the request's guard.
+func (s *Status) Pending() bool { return s.Admission == Pending }
+
+// Unmasked returns an open request's question as the guard sent it.
+func (r *Request) Unmasked() *Question {
+	if r.Secrets.Unmasked != nil {
+		return r.Secrets.Unmasked
 	}
-	people := VoterNames(d.Votes)
-	if d.Standing != "" {
-		return string(d.Standing) + ":" + people
+	return &r.Question
+}
+
+// TextSize estimates the bytes that the request's text takes in memory.
+func (r *Request) TextSize() int {
+	if r.Secrets.Unmasked != nil {
+		return r.Question.TextSize() + r.Secrets.Unmasked.TextSize()
 	}
-	return people
+	return r.Question.TextSize()
 }
 
-// By names the people who decided. It is empty for a rule, and where nobody signs in.
-func (d *Decision) By() []string { return voterNames(d.Votes) }
-
-// VoterNames is the voters as one text, in the form that the audit log and the guards get.
-func VoterNames(votes []Vote) string { return strings.Join(voterNames(votes), ", ") }
-
-func voterNames(votes []Vote) (names []string) {
-	for _, v := range votes {
-		if v.By != "" {
-			names = append(names, v.By)
-		}
+// InboxLink returns the address of the inbox that lists an open request, or "" if none
+// does, because its route names no approvers or its review page is not the relay's.
+//
+// Chat need not link to each request that has an inbox: its approvers reach the repeats
+// of a call from the page of any one of them, and all the others from the inbox.
+func (r *Request) InboxLink() string {
+	if r.Route == nil || len(r.Route.Approvers) == 0 || r.Secrets.Link == r.Secrets.ReviewURL {
+		return ""
 	}
-	return names
+	page, _, _ := strings.Cut(r.Secrets.Link, "?") // the inbox, then the request's escaped id
+	return page[:strings.LastIndexByte(page, '/')+1]
 }
 
-// MadeBy reports whether the decision is the person's, as far as the relay can tell:
-// without sign-in, everyone who has the link is the same person.
-func (d *Decision) MadeBy(p Person) bool {
-	return !d.Automatic() && (len(d.By()) == 0 || slices.ContainsFunc(d.Votes, func(v Vote) bool { return v.CastBy(p) }))
-}
+// LinkTrust is what watching has shown about a review link at Gate.
+type LinkTrust string
 
-// Automatic reports whether nobody was asked: a rule, a grant or a block answered.
-func (d *Decision) Automatic() bool { return d.Rule != "" || d.Standing != "" }
-
-func ruleActor(rule string) string { return "rule:" + rule }
-
-// Result says whether the guard took a decision.
-type Result string
-
-// The results of sending a decision. A wardcell decision is Taken once recorded.
+// What a link may have shown. Package gateguard says what a 404 then proves.
 const (
-	Sending  Result = "sending" // recorded; the first attempt has not ended
-	Taken    Result = "taken"
-	NotTaken Result = "not_taken"
-	Unknown  Result = "unknown"
+	LinkUnseen   LinkTrust = ""
+	LinkSeenLive LinkTrust = "live"
+	// LinkShared was last seen live while several Gates seemed to share its address.
+	LinkShared LinkTrust = "shared"
+	// LinkStranger answered 404 before anybody could have decided, so its Gate is probably
+	// not the one that the relay reaches.
+	LinkStranger LinkTrust = "stranger"
 )
+
+// SeenLive reports whether the link has ever been seen to work.
+func (t LinkTrust) SeenLive() bool { return t == LinkSeenLive || t == LinkShared }
