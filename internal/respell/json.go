@@ -1,0 +1,65 @@
+package respell
+
+import (
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Decoded returns a text with each of JSON's escapes replaced by its character. A backslash
+// that starts no escape stays, so the text may be cut anywhere, or be no JSON at all.
+func Decoded(s string) Text { return Replace(s, escapes(s)) }
+
+// Plainest is Decoded for all but the characters that JSON must escape, which get their
+// shortest escape. So every spelling of a JSON string gives the same text, which is still JSON.
+func Plainest(s string) Text {
+	return Replace(s, func(yield func(Span, string) bool) {
+		for span, char := range escapes(s) {
+			var room [len(`"\u0000"`)]byte
+			quoted, _ := jsontext.AppendQuote(room[:0], char) // the character is valid UTF-8
+			if plainest := quoted[1 : len(quoted)-1]; string(plainest) != span.In(s) && !yield(span, string(plainest)) {
+				return
+			}
+		}
+	})
+}
+
+// escapes yields each escape in s with its character.
+func escapes(s string) iter.Seq2[Span, string] {
+	return func(yield func(Span, string) bool) {
+		for at := 0; ; {
+			i := strings.IndexByte(s[at:], '\\')
+			if i < 0 {
+				return
+			}
+			at += i
+			char, length := escapeAt(s[at:])
+			if length > 0 && !yield(Span{at, at + length}, char) {
+				return
+			}
+			at += max(length, 1)
+		}
+	}
+}
+
+// escapeLengths are those of \n, of \u00e6, and of a surrogate pair.
+var escapeLengths = [...]int{2, 6, 12}
+
+// escapeAt reads the escape that s starts with. The length is 0 if there is none, as for
+// half of a surrogate pair.
+func escapeAt(s string) (char string, length int) {
+	lengths := escapeLengths[:1]
+	if strings.HasPrefix(s, `\u`) {
+		lengths = escapeLengths[1:]
+	}
+	for _, n := range lengths {
+		var in, out [16]byte
+		quoted := append(append(append(in[:0], '"'), s[:min(n, len(s))]...), '"')
+		if decoded, err := jsontext.AppendUnquote(out[:0], quoted); err == nil && n <= len(s) && utf8.RuneCount(decoded) == 1 {
+			return string(decoded), n
+		}
+	}
+	return "", 0
+}

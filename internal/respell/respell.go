@@ -1,0 +1,67 @@
+// Package respell rewrites a text and remembers where each part came from, so that what is
+// found in the rewriting, such as a secret, can be found in the original too.
+package respell
+
+import (
+	"iter"
+	"sort"
+	"strings"
+)
+
+// Span is the range [Start, End) of a text's bytes.
+type Span struct{ Start, End int }
+
+// In returns the span's part of a text.
+func (s Span) In(text string) string { return text[s.Start:s.End] }
+
+// Shift returns the span moved on by n bytes.
+func (s Span) Shift(n int) Span { return Span{s.Start + n, s.End + n} }
+
+// Text is a text that was made from another.
+type Text struct {
+	text  string
+	edits []edit
+}
+
+// edit says that a span of the original became a span of the new text.
+type edit struct{ from, to Span }
+
+// Replace returns a text with some of its spans replaced. They come in order, and do not overlap.
+func Replace(original string, replacements iter.Seq2[Span, string]) Text {
+	var (
+		out   strings.Builder
+		edits []edit
+		done  int
+	)
+	for span, with := range replacements {
+		out.WriteString(original[done:span.Start])
+		edits = append(edits, edit{from: span, to: Span{out.Len(), out.Len() + len(with)}})
+		out.WriteString(with)
+		done = span.End
+	}
+	if edits == nil {
+		return Text{text: original}
+	}
+	out.WriteString(original[done:])
+	return Text{out.String(), edits}
+}
+
+func (t Text) String() string { return t.text }
+
+// Source returns the span of the original that a span of the text, which is not empty, came
+// from. It never splits what was replaced.
+func (t Text) Source(s Span) Span {
+	return Span{t.sourceOfByte(s.Start).Start, t.sourceOfByte(s.End - 1).End}
+}
+
+func (t Text) sourceOfByte(i int) Span {
+	later := sort.Search(len(t.edits), func(n int) bool { return t.edits[n].to.Start > i })
+	if later == 0 {
+		return Span{i, i + 1}
+	}
+	last := t.edits[later-1]
+	if i < last.to.End {
+		return last.from
+	}
+	return Span{i, i + 1}.Shift(last.from.End - last.to.End)
+}
