@@ -20,6 +20,8 @@ const (
 	Platform = "discord"
 	// DefaultAPIURL is the base of Discord's API, without a version.
 	DefaultAPIURL = "https://discord.com/api/"
+	// UserAgent has the form that Discord requires of every call.
+	UserAgent = "DiscordBot (https://github.com/bwmarrin/discordgo, v" + discordgo.VERSION + ")"
 )
 
 const (

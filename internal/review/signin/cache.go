@@ -24,6 +24,7 @@ type cache[V any] struct {
 
 	mu      sync.Mutex
 	entries map[string]*cached[V]
+	limit   *cached[V] // the latest failure that stands for every key
 }
 
 type cached[V any] struct {
@@ -33,22 +34,25 @@ type cached[V any] struct {
 	expires time.Time // guarded by the cache's mutex
 }
 
-// rateLimited is an error with which the platform asks not to be called for a while.
-type rateLimited struct {
+// lasting is a failure after which it is no use to ask again for a while.
+type lasting struct {
 	error
-	wait time.Duration
+	wait     time.Duration
+	everyKey bool // it is a rate limit that all of a cache's calls share
 }
 
-func (r rateLimited) Unwrap() error { return r.error }
+func (l lasting) Unwrap() error { return l.error }
 
 // get returns the answer for a key, and calls fetch if it has none that is young enough.
 func (c *cache[V]) get(ctx context.Context, key string, fetch func(context.Context) (V, error)) (V, error) {
 	c.mu.Lock()
 	now := time.Now()
-	if e := c.entries[key]; e != nil && now.Before(e.expires) {
-		c.mu.Unlock()
-		<-e.ready
-		return e.value, e.err
+	for _, e := range []*cached[V]{c.entries[key], c.limit} {
+		if e != nil && now.Before(e.expires) {
+			c.mu.Unlock()
+			<-e.ready
+			return e.value, e.err
+		}
 	}
 	if c.entries == nil {
 		c.entries = map[string]*cached[V]{}
@@ -63,10 +67,14 @@ func (c *cache[V]) get(ctx context.Context, key string, fetch func(context.Conte
 	// Others may be waiting for this answer, so it must not end with the first caller's visit.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providerTimeout)
 	defer cancel()
-	if e.value, e.err = fetch(ctx); e.err != nil {
-		limit, _ := errors.AsType[rateLimited](e.err)
+	e.value, e.err = fetch(ctx)
+	if e.err != nil {
+		failure, _ := errors.AsType[lasting](e.err)
 		c.mu.Lock()
-		e.expires = time.Now().Add(min(max(limit.wait, failureLife), membershipLife))
+		e.expires = time.Now().Add(min(max(failure.wait, failureLife), membershipLife))
+		if failure.everyKey {
+			c.limit = e
+		}
 		c.mu.Unlock()
 	}
 	return e.value, e.err

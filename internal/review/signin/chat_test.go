@@ -3,6 +3,7 @@ package signin_test
 import (
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"sync"
 	"testing"
@@ -119,6 +120,48 @@ func TestSlackMembershipIsAtMostAMinuteOld(t *testing.T) {
 	})
 }
 
+func TestSlackSignsInAgainAfterASignOut(t *testing.T) {
+	b, _ := withSlack(t)
+	b.mustSignIn(slackAna)
+	w := httptest.NewRecorder()
+	b.flow.SignOut(w, b.request(http.MethodPost, publicURL))
+	b.keep(w)
+	b.mustSignIn(slackAna)
+	if _, err := b.finish(b.consent(slackAna, b.begin("a link", signin.AnotherAccount))); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDeletedSlackGroupsLeaveTheRateLimitToTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, slack := withSlack(t, "slack:S0DBA", "slack:S0GONE1", "slack:S0GONE2")
+		slack.SetGroup("S0DBA", "U0ANA")
+		b.mustSignIn(slackAna)
+		for range 179 {
+			time.Sleep(time.Second)
+			b.wantGroups("slack:S0DBA")
+		}
+		if calls := slack.Calls("usergroups.users.list"); calls != 9 {
+			t.Errorf("%d look-ups of three groups in three minutes", calls)
+		}
+	})
+}
+
+func TestSlacksRateLimitHoldsForEveryGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, slack := withSlack(t, "slack:S0DBA")
+		slack.SetGroup("S0OPS", "U0ANA")
+		slack.Fail("usergroups", http.StatusTooManyRequests, "")
+		b.mustSignIn(slackAna)
+		slack.Fail("usergroups", 0, "")
+		b.approvers = []string{"slack:S0OPS"}
+		time.Sleep(29 * time.Second)
+		b.wantGroups() // Slack asked for 30 seconds
+		time.Sleep(time.Second)
+		b.wantGroups("slack:S0OPS")
+	})
+}
+
 func TestSlackFailsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, slack := withSlack(t, "slack:S0DBA")
@@ -198,6 +241,25 @@ func TestDiscordLetsInOnlyMembers(t *testing.T) {
 		if calls := discord.Calls("/channels/"); calls != 2 {
 			t.Errorf("%d look-ups of two channels", calls)
 		}
+	})
+}
+
+func TestDiscordGuestsAndMembersInATimeoutCannotDecide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rejoined, guest = 1 << 0, 1 << 4
+		b, discord := withDiscord(t, "11")
+		discord.SetMember("1", "71", &idpfake.Member{Roles: []string{"100"}, Flags: rejoined})
+		b.mustSignIn(discordAna)
+
+		discord.SetMember("1", "71", &idpfake.Member{Roles: []string{"100"}, TimeoutEnds: new(time.Now().Add(5 * time.Minute))})
+		time.Sleep(time.Minute)
+		b.wantRefused("in a timeout")
+		time.Sleep(4 * time.Minute)
+		b.wantGroups("discord:role:100")
+
+		discord.SetMember("1", "71", &idpfake.Member{Roles: []string{"100"}, Flags: rejoined | guest})
+		time.Sleep(time.Minute)
+		b.wantRefused("a guest")
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	// Anyone on Discord can get a session, so look-ups may use only this much of the
 	// 50 calls a second that the bot shares with its cards.
 	discordLookupsPerSecond = 10
+	// discordGuest is the flag of someone who was invited to one voice channel only.
+	discordGuest = 1 << 4
 )
 
 // discordProvider is plain OAuth2 on the bot's application. It proves only that someone
@@ -46,6 +49,7 @@ func NewDiscord(cfg Config, bot Bot, channels func() []string) (*Flow, error) {
 		return nil, err
 	}
 	api := strings.TrimSuffix(strings.TrimRight(bot.APIURL, "/"), "/v10")
+	f.client.HTTP.Transport = asDiscordBot{cmp.Or(f.client.HTTP.Transport, http.DefaultTransport)}
 	f.provider = &discordProvider{
 		client: f.client,
 		endpoint: oauth2.Endpoint{
@@ -57,6 +61,15 @@ func NewDiscord(cfg Config, bot Bot, channels func() []string) (*Flow, error) {
 		lookups:  rate.NewLimiter(discordLookupsPerSecond, discordLookupsPerSecond),
 	}
 	return f, nil
+}
+
+// asDiscordBot gives the OAuth library's calls the User-Agent without which Discord may block them.
+type asDiscordBot struct{ next http.RoundTripper }
+
+func (t asDiscordBot) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("User-Agent", discord.UserAgent)
+	return t.next.RoundTrip(req)
 }
 
 func (p *discordProvider) authURL(_ context.Context, a attempt) (string, error) {
@@ -87,6 +100,8 @@ func (p *discordProvider) redeem(ctx context.Context, code string, _ attempt) (a
 const (
 	errNotInServer = Refusal("This account is not a member of the Discord server.")
 	errPending     = Refusal("This account has not yet accepted the Discord server's rules.")
+	errTimedOut    = Refusal("This account is in a timeout in the Discord server.")
+	errGuest       = Refusal("This account is a guest in the Discord server, and not a member.")
 )
 
 // confirm needs membership of one server. A server that cannot be asked gives no roles,
@@ -126,7 +141,8 @@ func (p *discordProvider) relayServers(ctx context.Context) (servers []string, f
 	}
 	for _, channel := range channels {
 		server, err := p.serverOf(ctx, channel)
-		if failure = cmp.Or(failure, err); err == nil && !slices.Contains(servers, server) {
+		failure = cmp.Or(failure, err)
+		if err == nil && !slices.Contains(servers, server) {
 			servers = append(servers, server)
 		}
 	}
@@ -146,6 +162,10 @@ func (p *discordProvider) rolesIn(ctx context.Context, server, user string) ([]s
 			return nil, discordError(doing, hold, err)
 		case member.Pending:
 			return nil, errPending
+		case member.Flags&discordGuest != 0:
+			return nil, errGuest
+		case member.CommunicationDisabledUntil != nil && member.CommunicationDisabledUntil.After(time.Now()):
+			return nil, errTimedOut
 		default:
 			return member.Roles, nil
 		}
@@ -183,5 +203,5 @@ func discordError(doing string, hold relay.Hold, err error) error {
 	if failure, ok := errors.AsType[*relay.ChatError](err); ok {
 		cause = failure.Cause
 	}
-	return rateLimited{fmt.Errorf("%w: %s: %s", ErrProvider, doing, cause), hold.For}
+	return lasting{error: fmt.Errorf("%w: %s: %s", ErrProvider, doing, cause), wait: hold.For}
 }

@@ -39,6 +39,7 @@ type slackProvider struct {
 	issuer *oidc.Provider
 	bot    *slackgo.Client
 
+	// One for each of Slack's methods, since each has its own rate limit.
 	workspace cache[*slackgo.AuthTestResponse]
 	active    cache[bool]     // by member
 	groups    cache[[]string] // each user group's members
@@ -77,12 +78,9 @@ func (p *slackProvider) authURL(ctx context.Context, a attempt) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	options := []oauth2.AuthCodeOption{oidc.Nonce(a.nonce)}
-	// The hint saves choosing a workspace, which is the only choice of accounts that Slack has.
-	if a.Prompt == AnyAccount {
-		options = append(options, oauth2.SetAuthURLParam("team", ours.TeamID))
-	}
-	return p.oauth(p.endpoint(), oidc.ScopeOpenID, "email").AuthCodeURL(a.state, options...), nil
+	// Without the team, a browser that is signed in to another workspace stops at an error page.
+	team := oauth2.SetAuthURLParam("team", ours.TeamID)
+	return p.oauth(p.endpoint(), oidc.ScopeOpenID, "email").AuthCodeURL(a.state, oidc.Nonce(a.nonce), team), nil
 }
 
 func (p *slackProvider) redeem(ctx context.Context, code string, a attempt) (account, error) {
@@ -197,17 +195,27 @@ func (p *slackProvider) isActive(ctx context.Context, member string) (bool, erro
 
 func (p *slackProvider) membersOf(ctx context.Context, group string) ([]string, error) {
 	return p.groups.get(ctx, group, func(ctx context.Context) ([]string, error) {
-		members, err := p.bot.GetUserGroupMembersContext(ctx, group)
+		ours, err := p.botWorkspace(ctx)
 		if err != nil {
-			return nil, p.slackError("asking Slack who is in "+group+", which takes the bot scope usergroups:read and a paid plan", err)
+			return nil, err
 		}
-		return members, nil
+		// An organisation-wide token requires the team, and any other ignores it.
+		members, err := p.bot.GetUserGroupMembersContext(ctx, group, slackgo.GetUserGroupMembersOptionTeamID(ours.TeamID))
+		if err == nil {
+			return members, nil
+		}
+		failure := p.slackError("asking Slack who is in "+group+", which takes the bot scope usergroups:read and a paid plan", err)
+		if slackCode(err) != "" {
+			// All groups share about 20 calls a minute, so a deleted one may cost no more than any other.
+			return nil, lasting{error: failure, wait: membershipLife}
+		}
+		return nil, failure
 	})
 }
 
 func (p *slackProvider) slackError(doing string, err error) error {
 	if limit, ok := errors.AsType[*slackgo.RateLimitedError](err); ok {
-		return rateLimited{fmt.Errorf("%w: %s: it answered ratelimited", ErrProvider, doing), limit.RetryAfter}
+		return lasting{error: fmt.Errorf("%w: %s: it answered ratelimited", ErrProvider, doing), wait: limit.RetryAfter, everyKey: true}
 	}
 	if code := slackCode(err); code != "" {
 		return fmt.Errorf("%w: %s: it answered %s", ErrProvider, doing, errorCode(code))

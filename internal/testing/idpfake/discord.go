@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Discord is Discord's OAuth2, and the part of its API that tells of servers and members.
@@ -18,8 +19,10 @@ type Discord struct {
 
 // Member is a user's standing in a server.
 type Member struct {
-	Roles   []string
-	Pending bool // they have not accepted the server's rules
+	Roles       []string
+	Pending     bool // they have not accepted the server's rules
+	Flags       int
+	TimeoutEnds *time.Time // Discord keeps it after it has passed
 }
 
 // DiscordUser returns someone with a Discord account, who is in no server yet.
@@ -37,7 +40,9 @@ func NewDiscord(t testing.TB, redirectURI, botToken string, servers map[string]s
 		return ""
 	}))
 	d.routes.HandleFunc("POST /api/oauth2/token", func(w http.ResponseWriter, r *http.Request) {
-		if _, accessToken, refusal := d.redeem(r); refusal != "" {
+		d.checkUserAgent(r)
+		_, accessToken, refusal := d.redeem(r)
+		if refusal != "" {
 			writeJSON(w, http.StatusBadRequest, Claims{"error": refusal})
 		} else {
 			writeJSON(w, http.StatusOK, Claims{"access_token": accessToken, "token_type": "Bearer", "scope": "identify"})
@@ -45,6 +50,7 @@ func NewDiscord(t testing.TB, redirectURI, botToken string, servers map[string]s
 	})
 	d.routes.HandleFunc("GET /api/v10/users/@me", func(w http.ResponseWriter, r *http.Request) {
 		if g, ok := d.bearer(r); ok {
+			d.checkUserAgent(r)
 			user := Claims{"id": g.Subject}
 			maps.Copy(user, g.UserInfo)
 			writeJSON(w, http.StatusOK, user)
@@ -67,17 +73,24 @@ func NewDiscord(t testing.TB, redirectURI, botToken string, servers map[string]s
 		case member == nil:
 			writeJSON(w, http.StatusNotFound, Claims{"code": 10007, "message": "Unknown Member"})
 		default:
-			writeJSON(w, http.StatusOK, Claims{"user": Claims{"id": r.PathValue("user")}, "roles": append([]string{}, member.Roles...), "pending": member.Pending})
+			writeJSON(w, http.StatusOK, Claims{
+				"user": Claims{"id": r.PathValue("user")}, "roles": append([]string{}, member.Roles...),
+				"pending": member.Pending, "flags": member.Flags, "communication_disabled_until": member.TimeoutEnds,
+			})
 		}
 	})
 	return d
 }
 
-// isBot answers the request itself unless it comes from the bot.
-func (d *Discord) isBot(w http.ResponseWriter, r *http.Request) bool {
+func (d *Discord) checkUserAgent(r *http.Request) {
 	if !strings.HasPrefix(r.UserAgent(), "DiscordBot (") {
 		d.t.Errorf("Discord may block the User-Agent %q", r.UserAgent())
 	}
+}
+
+// isBot answers the request itself unless it comes from the bot.
+func (d *Discord) isBot(w http.ResponseWriter, r *http.Request) bool {
+	d.checkUserAgent(r)
 	if r.Header.Get("Authorization") != "Bot "+d.botToken {
 		writeJSON(w, http.StatusUnauthorized, Claims{"code": 0, "message": "401: Unauthorized"})
 		return false

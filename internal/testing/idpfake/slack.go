@@ -7,10 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // SlackTeam is the workspace that the fake's bot is installed in.
 const SlackTeam = "T0HOME"
+
+// groupCallsPerMinute is the limit of usergroups.users.list, for all groups together.
+const groupCallsPerMinute = 20
 
 // Slack is Sign in with Slack, and the part of the Web API that tells of members.
 type Slack struct {
@@ -19,6 +23,7 @@ type Slack struct {
 	enterprise  string
 	deactivated []string
 	groups      map[string][]string
+	groupCalls  []time.Time // those of the last minute
 }
 
 // SlackMember returns someone who signs in to a workspace with a verified email.
@@ -33,6 +38,9 @@ func NewSlack(t testing.TB, redirectURI, botToken string) *Slack {
 	s.routes.HandleFunc("GET /openid/connect/authorize", s.authorize(func(query url.Values) string {
 		if query.Get("scope") != "openid email" || query.Get("nonce") == "" || query.Has("code_challenge") {
 			t.Errorf("Slack takes the scopes openid and email, a nonce and no PKCE: %v", query)
+		}
+		if query.Get("team") != SlackTeam { // the browser may be signed in to another workspace
+			return "invalid_team_for_non_distributed_app"
 		}
 		return ""
 	}))
@@ -52,6 +60,13 @@ func NewSlack(t testing.TB, redirectURI, botToken string) *Slack {
 		return Claims{"user": Claims{"id": id, "deleted": slices.Contains(s.deactivated, id)}}
 	})
 	s.botMethod("usergroups.users.list", func(r *http.Request) Claims {
+		if r.FormValue("team_id") != SlackTeam { // as for an organisation-wide token
+			return Claims{"error": "missing_argument"}
+		}
+		s.groupCalls = append(slices.DeleteFunc(s.groupCalls, func(at time.Time) bool { return time.Since(at) >= time.Minute }), time.Now())
+		if len(s.groupCalls) > groupCallsPerMinute {
+			return Claims{"error": "ratelimited"}
+		}
 		if members, ok := s.groups[r.FormValue("usergroup")]; ok {
 			return Claims{"users": members}
 		}
@@ -70,10 +85,15 @@ func (s *Slack) botMethod(name string, answer func(*http.Request) Claims) {
 	})
 }
 
-// writeSlack answers 200 even with an error, as Slack does.
+// writeSlack answers 200 with any error but a rate limit, as Slack does.
 func writeSlack(w http.ResponseWriter, body Claims) {
 	body["ok"] = body["error"] == nil
-	writeJSON(w, http.StatusOK, body)
+	status := http.StatusOK
+	if body["error"] == "ratelimited" {
+		status = http.StatusTooManyRequests
+		w.Header().Set("Retry-After", "30")
+	}
+	writeJSON(w, status, body)
 }
 
 // SetGroup makes a user group, or replaces its members.
