@@ -22,6 +22,8 @@ WORKDIR /data
 ENV PATH=/usr/local/bin:/usr/bin:/bin RELAY_LISTEN=:8080 RELAY_DATABASE=/data/relay.db
 VOLUME /data
 EXPOSE 8080
+# Unless this is named, Docker takes "docker kill -s HUP" for a stop, and cancels the restart policy.
+STOPSIGNAL SIGTERM
 HEALTHCHECK --interval=15s --timeout=5s --start-period=15s CMD ["/usr/local/bin/relay", "health"]
 ENTRYPOINT ["/usr/local/bin/relay"]
 CMD ["serve"]

@@ -19,7 +19,7 @@ services:
       - data:/data
       # A folder, because a mounted file keeps its old content when an editor replaces it.
       - ./policy:/etc/gate-relay:ro
-    restart: unless-stopped
+    restart: always # after a reload by signal, unless-stopped would count the relay as stopped
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
