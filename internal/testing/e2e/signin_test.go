@@ -83,7 +83,7 @@ func TestSignInWithSlack(t *testing.T) {
 	contains(t, first.Text(), "another Slack workspace")
 	slack.SignInAs(idpfake.SlackMember("U0LEAD", idpfake.SlackTeam, lead))
 	equal(t, "the right workspace", first.Click(`.ways a[href*="switch"]`), http.StatusOK)
-	equal(t, "workspace hint", slack.Asked("team"), "")
+	equal(t, "workspace hint", slack.Asked("team"), idpfake.SlackTeam)
 	equal(t, "first approval", first.Choose("approve"), http.StatusAccepted)
 	s.slack.await("1 of 2", "@U0LEAD")
 
