@@ -1,7 +1,6 @@
 # Put the lines from "relay setup slack" or "relay setup discord" in deploy/.env, then:
 #   docker compose -f deploy/compose.yaml up -d
-# After a change to policy/policy.yaml:
-#   docker compose -f deploy/compose.yaml kill -s HUP relay
+# A change to policy/policy.yaml takes effect within 5 seconds. The log says if it was refused.
 name: gate-relay
 
 services:
@@ -11,6 +10,7 @@ services:
     env_file: .env
     environment:
       RELAY_POLICY: ${RELAY_POLICY:-/etc/gate-relay/policy.yaml}
+      RELAY_POLICY_WATCH: "true"
       RELAY_METRICS_LISTEN: ":9090"
     ports:
       - "127.0.0.1:8080:8080" # plain http: put a TLS proxy in front before widening this

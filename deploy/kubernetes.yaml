@@ -5,7 +5,9 @@
 #   kubectl apply -f deploy/kubernetes.yaml
 # Beside the usual settings, relay.env needs RELAY_DATABASE=postgres://... and
 # RELAY_SEAL_KEY. kubectl keeps quotes as part of a value, so use none.
-# A changed policy takes effect at: kubectl rollout restart deployment/gate-relay
+# To change the policy, with no rollout:
+#   kubectl create configmap gate-relay-policy --from-file=deploy/policy/policy.yaml --dry-run=client -o yaml | kubectl apply -f -
+# Each relay reloads it once the kubelet has updated the mount, which can take a minute or more.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -49,7 +51,10 @@ spec:
               value: ":9090"
             - name: RELAY_POLICY
               value: /etc/gate-relay/policy.yaml
+            - name: RELAY_POLICY_WATCH
+              value: "true"
           volumeMounts:
+            # The whole folder, because a subPath is never updated.
             - {name: policy, mountPath: /etc/gate-relay, readOnly: true}
           ports:
             - {name: http, containerPort: 8080}

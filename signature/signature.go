@@ -30,9 +30,10 @@ const (
 
 // Proof says which header proved which secret, and in what form.
 type Proof struct {
-	Header string
-	Form   Form
-	Secret string
+	Header   string
+	Form     Form
+	Secret   string
+	Previous bool // the secret is not the current one
 }
 
 // String names the header only, so that printing a Proof leaks nothing.
@@ -41,23 +42,29 @@ func (p Proof) String() string { return p.Header }
 // Verifier checks requests against a set of secrets; there are two while one is being
 // rotated. Its comparisons take constant time, and it is safe for concurrent use.
 type Verifier struct {
+	// OnPrevious, if set before the first use, is called each time that a request proves a
+	// secret other than the current one.
+	OnPrevious func()
+
 	header  string
 	secrets []secret
 }
 
 type secret struct {
-	text string
+	text     string
+	previous bool
 	// hash is compared in place of text, so that timing reveals not even its length.
 	hash digest
 }
 
 // New returns a Verifier that looks in the named header, or in all of them if
-// header is empty. It skips empty secrets, and with none it accepts nothing.
+// header is empty. The current secret comes first. It skips empty secrets, and with
+// none it accepts nothing.
 func New(header string, secrets ...string) *Verifier {
 	v := &Verifier{header: http.CanonicalHeaderKey(header)}
-	for _, text := range secrets {
+	for i, text := range secrets {
 		if text != "" {
-			v.secrets = append(v.secrets, secret{text, sha256.Sum256([]byte(text))})
+			v.secrets = append(v.secrets, secret{text, i > 0, sha256.Sum256([]byte(text))})
 		}
 	}
 	return v
@@ -72,7 +79,7 @@ func (v *Verifier) Header(h http.Header) (Proof, bool) {
 			v.compare(&proof, name, Bearer, strings.TrimLeft(token, " "))
 		}
 	}
-	return proof, proof.Secret != ""
+	return v.conclude(proof)
 }
 
 // compare records a proof if value is one of the secrets. It always tries them all.
@@ -80,7 +87,7 @@ func (v *Verifier) compare(proof *Proof, name string, form Form, value string) {
 	hash := sha256.Sum256([]byte(value))
 	for _, s := range v.secrets {
 		if subtle.ConstantTimeCompare(hash[:], s.hash[:]) == 1 {
-			proof.record(Proof{name, form, s.text})
+			proof.record(Proof{name, form, s.text, s.previous})
 		}
 	}
 }
@@ -106,9 +113,17 @@ func (v *Verifier) Body(h http.Header, body []byte) (Proof, bool) {
 		want := mac.Sum(nil)
 		for name, value := range v.values(h) {
 			if got, ok := decodeMAC(value); ok && hmac.Equal(got, want) {
-				proof.record(Proof{name, HMAC, s.text})
+				proof.record(Proof{name, HMAC, s.text, s.previous})
 			}
 		}
+	}
+	return v.conclude(proof)
+}
+
+// conclude reports whether a search found a proof.
+func (v *Verifier) conclude(proof Proof) (Proof, bool) {
+	if proof.Previous && v.OnPrevious != nil {
+		v.OnPrevious()
 	}
 	return proof, proof.Secret != ""
 }

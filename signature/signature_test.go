@@ -47,7 +47,7 @@ func TestBodyAcceptsEveryEncoding(t *testing.T) {
 		for _, encode := range []func([]byte) string{hex.EncodeToString, upperHex, base64.StdEncoding.EncodeToString, base64.RawURLEncoding.EncodeToString} {
 			for _, prefix := range []string{"", "sha256=", "SHA256="} {
 				h := http.Header{"X-Signature": {prefix + encode(sign(previous, body))}}
-				if proof, ok := v.Body(h, body); !ok || !v.MaybeSigned(h) || proof != (signature.Proof{Header: "X-Signature", Form: signature.HMAC, Secret: previous}) {
+				if proof, ok := v.Body(h, body); !ok || !v.MaybeSigned(h) || proof != (signature.Proof{Header: "X-Signature", Form: signature.HMAC, Secret: previous, Previous: true}) {
 					t.Errorf("%v: got %#v, %v", h, proof, ok)
 				}
 				if _, ok := v.Body(h, append(body, ' ')); ok {

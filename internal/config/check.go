@@ -36,6 +36,9 @@ func anySet(variables ...*Variable) bool { return slices.ContainsFunc(variables,
 func (c *Config) conflicts() error {
 	k := new(checker)
 	k.together(&c.Env.TLSCertFile, &c.Env.TLSKeyFile)
+	if c.PolicyWatch {
+		k.needs(&c.Env.Policy, &c.Env.PolicyWatch)
+	}
 	c.checkSecrets(k)
 	c.checkGuards(k)
 	c.checkChat(k)

@@ -27,6 +27,7 @@ type Config struct {
 	SealKey       string
 	AdvertiseURL  string
 	Policy        string
+	PolicyWatch   bool
 	Retention     time.Duration // zero keeps everything
 	MetricsListen string
 	LogLevel      slog.Level
@@ -86,6 +87,7 @@ func parse(env *Env) *Config {
 		SealKey:       value(&env.SealKey, parseSealKey),
 		AdvertiseURL:  value(&env.AdvertiseURL, parseURL),
 		Policy:        value(&env.Policy, parsePath),
+		PolicyWatch:   value(&env.PolicyWatch, parseBool),
 		Retention:     value(&env.Retention, parseRetention),
 		MetricsListen: value(&env.MetricsListen, parseAddress),
 		LogLevel:      valueOr(&env.LogLevel, parseLogLevel, slog.LevelInfo),

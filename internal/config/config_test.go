@@ -104,6 +104,7 @@ func TestEveryProblemIsNamedAtOnceAndNoValueIsQuoted(t *testing.T) {
 		"the relay's own page":   {env{"RELAY_GATE_REVIEW": "relay"}, []string{"RELAY_PUBLIC_URL"}},
 		"the inbound header too": {env{"RELAY_GATE_INBOUND_HEADER": "Authorization", "RELAY_GATE_AUTHORIZATION": "Bearer " + secret}, []string{"RELAY_GATE_AUTHORIZATION"}},
 		"sign-in to no page":     {env{"RELAY_IDENTITY_HEADER": "X-Email"}, []string{"RELAY_TRUSTED_PROXIES", "RELAY_GATE_REVIEW"}},
+		"nothing to watch":       {env{"RELAY_POLICY_WATCH": "true"}, []string{"RELAY_POLICY"}},
 		"a blank list":           {env{"RELAY_APPROVERS": ""}, []string{"RELAY_APPROVERS"}},
 		"an empty list":          {env{"RELAY_APPROVERS": " , "}, []string{"RELAY_APPROVERS"}},
 	} {

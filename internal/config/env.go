@@ -18,6 +18,7 @@ type Env struct {
 	SealKey       Variable `envconfig:"RELAY_SEAL_KEY" secret:"true"`
 	AdvertiseURL  Variable `envconfig:"RELAY_ADVERTISE_URL"`
 	Policy        Variable `envconfig:"RELAY_POLICY"`
+	PolicyWatch   Variable `envconfig:"RELAY_POLICY_WATCH"`
 	Retention     Variable `envconfig:"RELAY_RETENTION"`
 	MetricsListen Variable `envconfig:"RELAY_METRICS_LISTEN"`
 	LogLevel      Variable `envconfig:"RELAY_LOG_LEVEL"`

@@ -33,9 +33,13 @@ func NewLive(path string, env Environment) (*Live, error) {
 
 // Reload reads the file again. On an error the current policy stays.
 func (l *Live) Reload() error {
+	return l.replace(func() (*Policy, error) { return Load(l.path, l.env) })
+}
+
+func (l *Live) replace(load func() (*Policy, error)) error {
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
-	policy, err := Load(l.path, l.env)
+	policy, err := load()
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,14 @@ func Load(path string, env Environment) (*Policy, error) {
 	if path == "" {
 		return Parse("", nil, env)
 	}
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, env)
+}
+
+func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the policy file: %w", err)
@@ -49,7 +57,12 @@ func Load(path string, env Environment) (*Policy, error) {
 	if len(data) == 0 {
 		return nil, fmt.Errorf("%s: %w", path, errEmpty)
 	}
-	return Parse(path, data, env)
+	return data, nil
+}
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:6])
 }
 
 // Parse checks the text of a policy file. Its error has one line for each problem,
@@ -82,8 +95,7 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 		return nil, errors.New(strings.Join(p.lines(), "\n"))
 	}
 	if len(data) > 0 {
-		sum := sha256.Sum256(data)
-		policy.hash = hex.EncodeToString(sum[:6])
+		policy.hash = hashOf(data)
 	}
 	return policy, nil
 }

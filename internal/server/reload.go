@@ -7,8 +7,8 @@ import (
 
 // reload reads the policy file and the certificate again. It keeps whatever is in use if
 // its replacement is bad.
-func (s *Server) reload() {
-	if err := s.policy.Reload(); err != nil {
+func (s *Server) reload(loadPolicy func() error) {
+	if err := loadPolicy(); err != nil {
 		s.metrics.ReloadFailures.Inc()
 		s.log.Error("the policy file was not reloaded; the old one stays", "cause", err)
 	} else {

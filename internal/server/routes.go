@@ -9,7 +9,6 @@ import (
 	"gaterelay/internal/review"
 	"gaterelay/internal/server/standby"
 	"gaterelay/internal/wardcell/handler"
-	"gaterelay/signature"
 	"gaterelay/webhookin"
 )
 
@@ -29,7 +28,7 @@ func (s *Server) routes(engine *engine) *mux.Router {
 	}))
 	handler.New(handler.Config{
 		Relay:      wardcellEngine{engine.Relay, engine.wardcell},
-		Verifier:   signature.New("Authorization", cfg.WardcellSecret, cfg.WardcellSecretPrevious),
+		Verifier:   s.pluginAuth,
 		Timeout:    cfg.WardcellTimeout,
 		ReceivedAt: standby.ReceivedAt,
 		Log:        s.log,

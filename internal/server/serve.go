@@ -54,11 +54,7 @@ func serve(ctx context.Context, cfg *config.Config, clients Clients, monitor *he
 	if err != nil {
 		return err
 	}
-	go func() {
-		for range reloads {
-			s.reload()
-		}
-	}()
+	go s.awaitReloads(ctx, reloads)
 	return s.Run(ctx, listener)
 }
 

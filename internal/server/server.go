@@ -31,6 +31,7 @@ type Server struct {
 	sealKey     string
 	db          *store.DB
 	webhookAuth *webhookin.Authenticator
+	pluginAuth  *signature.Verifier
 	signIn      review.SignIn
 	metrics     *metrics.Metrics
 
@@ -42,7 +43,7 @@ type Server struct {
 
 // Open prepares a server and opens its database. Nothing is served before Run.
 func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *policy.Live, log *slog.Logger) (_ *Server, err error) {
-	s := &Server{cfg: cfg, clients: clients, log: log, policy: rules, sealKey: cfg.SealKey, webhookAuth: newWebhookAuth(cfg, log), stopping: make(chan struct{})}
+	s := &Server{cfg: cfg, clients: clients, log: log, policy: rules, sealKey: cfg.SealKey, stopping: make(chan struct{})}
 	if err := s.certificate.Read(cfg); err != nil {
 		return nil, err
 	}
@@ -59,6 +60,7 @@ func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *polic
 	}
 	s.metrics = metrics.New(sources, slices.Sorted(maps.Keys(clients.Chats)), s.engine.Load)
 	s.metrics.ReportPolicy(rules.Loaded)
+	s.webhookAuth, s.pluginAuth = s.newWebhookAuth(), s.newPluginAuth()
 	s.logPolicyWarnings()
 	return s, nil
 }
@@ -71,8 +73,4 @@ func (s *Server) Close() {
 	if err := s.db.Close(); err != nil {
 		s.log.Error("could not close the database", "cause", err)
 	}
-}
-
-func newWebhookAuth(cfg *config.Config, log *slog.Logger) *webhookin.Authenticator {
-	return webhookin.NewAuthenticator(signature.New(cfg.GateSecretHeader, cfg.GateSecret, cfg.GateSecretPrevious), log)
 }

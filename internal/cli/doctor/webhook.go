@@ -72,6 +72,9 @@ func (d *doctor) examineWebhook(w http.ResponseWriter, r *http.Request, auth *we
 	} else {
 		d.pass("secret", "it came in the header "+proof.Header+inboundAdvice(proof))
 	}
+	if proof.Previous {
+		d.line("warn", "secret", "it is RELAY_GATE_SECRET_PREVIOUS, so this Gate does not have the new one yet")
+	}
 	submission, err := webhookin.Decode(body)
 	if err != nil {
 		d.fail("payload", err.Error(), "check that nothing between Gate and the relay rewrites the body")

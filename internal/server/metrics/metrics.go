@@ -35,6 +35,7 @@ type Metrics struct {
 	unanswered     *prometheus.CounterVec
 	chatErrors     *prometheus.CounterVec
 	decisionMisses *prometheus.CounterVec
+	previousSecret *prometheus.CounterVec
 	timeToCard     *prometheus.HistogramVec
 	timeToDecision *prometheus.HistogramVec
 	// StoreFailures counts the times that the database stopped this relay.
@@ -62,6 +63,7 @@ func New(sources []relay.Source, platforms []string, active func() *relay.Relay)
 		unanswered:     counter("relay_unanswered_total", "Requests whose guard gave up while they waited on the relay's own page.", "source"),
 		chatErrors:     counter("relay_platform_errors_total", "Failed calls to a chat platform.", "platform", "class"),
 		decisionMisses: counter("relay_decisions_missed_total", "Attempts at a decision that Gate was not seen to take.", "result"),
+		previousSecret: counter("relay_previous_secret_total", "Calls that proved a guard's previous secret, and not its current one.", "source"),
 		timeToCard: histogram("relay_time_to_card_seconds", "From receipt to a request's first card.",
 			[]float64{.01, .1, .25, .5, 1, 2, 4, 8, 15, 30, 60, 300}, "source"),
 		timeToDecision: histogram("relay_time_to_decision_seconds", "From receipt to a decision, or to the close of the link at Gate.",
@@ -98,6 +100,11 @@ func (m *Metrics) startAtZero(sources []relay.Source, platforms []string) {
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// PreviousSecretCalls returns the counter of the calls that prove a guard's previous secret.
+func (m *Metrics) PreviousSecretCalls(source relay.Source) prometheus.Counter {
+	return m.previousSecret.WithLabelValues(string(source))
 }
 
 // CountWebhooks counts the statuses that h answers with.

@@ -37,3 +37,11 @@ func TestThePackageDependsOnEveryProgramThatItsUnitRuns(t *testing.T) {
 		}
 	}
 }
+
+// A file that is mounted alone keeps its old content when it is replaced.
+func TestContainersWatchAPolicyInAMountedFolder(t *testing.T) {
+	contains(t, readDeployFile(t, "compose.yaml"), `RELAY_POLICY_WATCH: "true"`, "/etc/gate-relay/policy.yaml", "- ./policy:/etc/gate-relay:ro")
+	manifest := readDeployFile(t, "kubernetes.yaml")
+	contains(t, manifest, "RELAY_POLICY_WATCH\n              value: \"true\"", "value: /etc/gate-relay/policy.yaml", "mountPath: /etc/gate-relay,")
+	lacks(t, manifest, "subPath:")
+}
