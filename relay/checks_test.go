@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -65,6 +66,10 @@ type preloadedStore struct {
 
 func (s preloadedStore) Load(context.Context, time.Time) (journal.Snapshot, error) {
 	return journal.Snapshot{Requests: s.requests, LastSeq: int64(len(s.requests))}, nil
+}
+
+func (preloadedStore) RecentlyClosed(context.Context, time.Time) iter.Seq2[approval.Request, error] {
+	return func(func(approval.Request, error) bool) {}
 }
 
 func (preloadedStore) Commit(context.Context, *journal.Batch) error { return nil }

@@ -20,9 +20,11 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -89,6 +91,15 @@ func Start(ctx context.Context, cfg Config, store journal.Store) (*Relay, error)
 	snapshot, err := store.Load(ctx, schedule.Now())
 	if err != nil {
 		return nil, fmt.Errorf("load the open requests: %w", err)
+	}
+	for request, err := range store.RecentlyClosed(ctx, schedule.Now()) {
+		if err != nil {
+			return nil, fmt.Errorf("load the recently closed requests: %w", err)
+		}
+		i, loaded := slices.BinarySearchFunc(snapshot.Requests, request.Seq, func(r approval.Request, seq int64) int { return cmp.Compare(r.Seq, seq) })
+		if !loaded {
+			snapshot.Requests = slices.Insert(snapshot.Requests, i, request)
+		}
 	}
 	r := &Relay{
 		cfg: cfg, store: store, guards: map[approval.Source]Guard{},

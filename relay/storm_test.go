@@ -321,7 +321,7 @@ func (s *storm) checkAuditLog() {
 			}
 			for _, block := range blocks {
 				// After a reload, two routes of one name may have different approvers.
-				if block.Agent == e.Agent && s.stored(block.ID).Route.SameAuthority(s.stored(e.ID).Route) {
+				if block.Question.Agent == e.Question.Agent && s.stored(block.ID).Route.SameAuthority(s.stored(e.ID).Route) {
 					s.Errorf("%s was approved by %s during the block made on %s", e.ID, e.Actor, block.ID)
 				}
 			}

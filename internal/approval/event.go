@@ -4,12 +4,18 @@ import "time"
 
 // Event is one line of the audit log.
 type Event struct {
-	Request int64 // Request.Seq
+	Request int64 // Request.Seq, or 0 if it is about no request
 	At      time.Time
 	Kind    EventKind
 	Actor   string // as Decision.Author spells it; empty for the relay, or a person not signed in
 	Outcome Outcome
 	Detail  string // may quote a person's reason; never a secret
+	// Calls is how many requests the press that caused it decided, or 0 if no press did.
+	Calls int
+
+	// Source and Agent are needed only in an event about an agent that has no Request.
+	Source Source
+	Agent  string
 }
 
 // EventKind is what an Event records.
@@ -38,6 +44,10 @@ const (
 	EventBlocked    EventKind = "blocked"
 	EventBlockUsed  EventKind = "block_used"
 	EventBlockEnded EventKind = "block_ended"
+
+	// These are about the relay itself.
+	EventPolicyLoaded EventKind = "policy_loaded" // Detail is the hash of a policy that differs from the last
+	EventRestored     EventKind = "restored"      // it serves from a restored backup
 )
 
 // EventKinds lists every kind of event, for help texts and filters.
@@ -45,4 +55,5 @@ var EventKinds = []EventKind{
 	EventReceived, EventShadowed, EventPosted, EventReminded, EventEscalated, EventVoted, EventForbidden,
 	EventDeciding, EventDecided, EventObjected, EventTooLate, EventClosed, EventFailed,
 	EventGranted, EventGrantUsed, EventGrantEnded, EventBlocked, EventBlockUsed, EventBlockEnded,
+	EventPolicyLoaded, EventRestored,
 }

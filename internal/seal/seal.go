@@ -27,12 +27,7 @@ func Derive(key, purpose string) []byte {
 }
 
 // Seal encrypts plain, and binds it to context, which Open must be given again.
-func (b *Box) Seal(plain, context []byte) []byte { return b.AppendSealed(nil, plain, context) }
-
-// AppendSealed is Seal into the spare room of dst.
-func (b *Box) AppendSealed(dst, plain, context []byte) []byte {
-	return b.aead.Seal(dst, nil, plain, context)
-}
+func (b *Box) Seal(plain, context []byte) []byte { return b.aead.Seal(nil, nil, plain, context) }
 
 // Open reverses Seal. Its only error is ErrOpen.
 func (b *Box) Open(sealed, context []byte) ([]byte, error) {

@@ -129,7 +129,7 @@ func Restore(ctx context.Context, dsn, file string) (restored Restored, err erro
 		if restored.Contents, err = copyVerified(ctx, from, draft); err != nil {
 			return err
 		}
-		if restored.Format == currentFormat {
+		if restored.Format > 1 {
 			err = endGrants(ctx, draft)
 		}
 		return errors.Join(err, giveToOwnerOf(path, draft))

@@ -164,7 +164,7 @@ func TestABadBackupReplacesNothing(t *testing.T) {
 func TestFormat1IsBackedUpAndRestoredAsItIs(t *testing.T) {
 	needUnix(t)
 	old, path := sqliteDSN(t), sqliteDSN(t)
-	installFormat1(t, old, "v1-awkward.sqlite")
+	install(t, old, "v1-awkward.sqlite")
 	_, err := store.Restore(t.Context(), path, backUp(t, old))
 	check(t, err)
 	equal(t, contents(t, path), contents(t, old))

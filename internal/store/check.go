@@ -61,7 +61,7 @@ func Check(ctx context.Context, dsn, sealKey string) (Contents, error) {
 	return db.verify(ctx)
 }
 
-// verify reads a whole database of either format. It opens the sealed secrets too, if
+// verify reads a whole database of any format. It opens the sealed secrets too, if
 // the DB has a key.
 func (db *DB) verify(ctx context.Context) (c Contents, err error) {
 	defer func() { err = asDamage(err) }()
@@ -99,7 +99,7 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 	}
 	decoder, now := requestDecoder{}, time.Now()
 	query := selectRequests + afterSeq + ` ORDER BY r.seq`
-	if c.Outdated() {
+	if c.Format == 1 {
 		query = selectFormat1
 	}
 	for page, err := range pages[requestRow](ctx, db.source(), 0, query) {
@@ -108,10 +108,10 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 		}
 		for i := range page {
 			var r relay.Request
-			if c.Outdated() {
+			if c.Format == 1 {
 				r, err = db.decodeFormat1(&page[i], now)
-			} else {
-				r, err = db.decodeWithSecrets(decoder, &page[i], now)
+			} else if r, err = decoder.decode(&page[i]); err == nil {
+				err = openSecrets(db.box, &r, page[i].secrets, now)
 			}
 			if err != nil {
 				return err
@@ -125,7 +125,7 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 }
 
 func (db *DB) verifyOtherRecords(ctx context.Context, format int) error {
-	if format == currentFormat {
+	if format > 1 {
 		_, postingsErr := db.postings(ctx)
 		_, answersErr := db.standingAnswers(ctx)
 		return errors.Join(postingsErr, answersErr)
@@ -178,7 +178,7 @@ func (d *postgresDialect) checkWritable(ctx context.Context, format int) error {
 	tables := map[string]string{
 		"relay_requests": "seq", "relay_questions": "seq", "relay_postings": "id", "relay_answers": "id", "relay_events": "id",
 	}
-	writes := `UPDATE relay_meta SET term = term WHERE false;`
+	writes := `UPDATE relay_meta SET term = term WHERE false; UPDATE relay_origin SET mark = mark WHERE false;`
 	for table, column := range tables {
 		writes += fmt.Sprintf(`INSERT INTO %[1]s (%[2]s) SELECT 0 WHERE false; DELETE FROM %[1]s WHERE %[2]s = 0 AND false;`, table, column)
 		if table != "relay_events" { // events never change
@@ -196,7 +196,7 @@ func (d *postgresDialect) checkMayMigrate(ctx context.Context) error {
 	var may bool
 	err := d.pool.QueryRowContext(ctx, `SELECT bool_and(pg_has_role(relowner, 'USAGE')) AND has_schema_privilege(current_schema(), 'CREATE')
 		FROM pg_class WHERE pg_table_is_visible(oid)
-		AND relname IN ('relay_meta', 'relay_requests', 'relay_questions', 'relay_postings', 'relay_events')`).Scan(&may)
+		AND relname IN ('relay_meta', 'relay_requests', 'relay_questions', 'relay_postings', 'relay_answers', 'relay_events')`).Scan(&may)
 	if err == nil && !may {
 		return fmt.Errorf("this role cannot migrate the database to format %d: it must own the relay's tables, and be allowed to create one", currentFormat)
 	}

@@ -26,7 +26,7 @@ func TestCheckPassesWhatServesAndChangesNothing(t *testing.T) {
 		_, err = store.OpenReader(t.Context(), dsn)
 		wantError(t, err, store.ErrAbsent)
 
-		installFormat1(t, dsn, "v1-awkward.sqlite")
+		install(t, dsn, "v1-awkward.sqlite")
 		before := contents(t, dsn)
 		found, err = store.Check(t.Context(), dsn, sealKey)
 		check(t, err)
@@ -36,7 +36,7 @@ func TestCheckPassesWhatServesAndChangesNothing(t *testing.T) {
 		a := lead(t, dsn, sealKey)
 		found, err = store.Check(t.Context(), dsn, sealKey)
 		check(t, err)
-		equal(t, found, store.Contents{Format: 2, Requests: 3, Open: 1, Events: 4, LastEvent: epoch})
+		equal(t, found, store.Contents{Format: 3, Requests: 3, Open: 1, Events: 4, LastEvent: epoch})
 		a.commit(relay.Batch{Added: []relay.Request{request(4)}})
 	})
 }
@@ -109,7 +109,7 @@ func TestARoleWithoutTheRightsIsNamed(t *testing.T) {
 	}
 	wantRefusal("may not create tables")
 
-	installFormat1(t, dsn, "v1.sqlite")
+	install(t, dsn, "v1.sqlite")
 	execute(t, dsn, `GRANT SELECT ON ALL TABLES IN SCHEMA public TO `+role)
 	wantRefusal("cannot migrate")
 
@@ -153,12 +153,12 @@ func TestASharingPoolerIsRefused(t *testing.T) {
 func TestASessionPoolerServes(t *testing.T) {
 	for _, options := range []string{"", "&default_query_exec_mode=exec", "&default_query_exec_mode=simple_protocol"} {
 		direct := postgresDSN(t)
-		installFormat1(t, direct, "v1-awkward.sqlite")
+		install(t, direct, "v1-awkward.sqlite")
 		pooled := sharedServer.Pooled(t, direct, "pool_mode = session") + options
 		a := lead(t, pooled, sealKey)
 		_, err := open(t, pooled, sealKey).Lead(t.Context(), "")
 		wantError(t, err, store.ErrStandby)
 		a.commit(relay.Batch{Added: []relay.Request{neverExpiring(4)}})
-		equal(t, a.load(epoch).Requests, append(awkwardVersion1().Added[:2], neverExpiring(4)))
+		equal(t, a.load(epoch).Requests, append(awkwardVersion1().Added[:1], neverExpiring(4)))
 	}
 }

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
-	"slices"
 
+	"gaterelay/internal/approval"
+	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
 	"gaterelay/relay"
 )
@@ -13,85 +16,88 @@ import (
 func (s *Session) Commit(_ context.Context, b *relay.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.encoder.reset()
-	defer s.script.reset()
-	if err := s.compose(b); err != nil {
-		return fmt.Errorf("encode a record: %w", err)
-	}
-	return s.transact(s.script.steps, b.Provisional)
-}
-
-// compose fills the script with the SQL that applies a batch. The caller holds mu.
-func (s *Session) compose(b *relay.Batch) error {
-	run := s.script.run
-	if err := s.addRequests(b.Added); err != nil {
-		return err
+	var tx script
+	for i := range b.Added {
+		tx.addRequest(&b.Added[i], s.db.box)
 	}
 	for i := range b.Changed {
-		r := &b.Changed[i]
-		status, err := record.EncodeTo(&s.encoder.records, &r.Status)
-		if err != nil {
-			return err
-		}
-		if r.State == relay.Open {
-			// Naming no indexed column spares the indexes.
-			run(`UPDATE relay_requests SET status = ? WHERE seq = ?`, status, r.Seq)
-			continue
-		}
-		run(`UPDATE relay_requests SET state = ?, closed_at = ?, keep_until = ?, status = ? WHERE seq = ?`,
-			string(r.State), r.ClosedAt.UnixMicro(), keepUntil(r), status, r.Seq)
-		run(`UPDATE relay_questions SET secrets = NULL WHERE seq = ? AND secrets IS NOT NULL`, r.Seq)
+		tx.changeRequest(&b.Changed[i])
 	}
-	for i := range b.Postings {
-		p := &b.Postings[i]
-		posting, err := record.EncodeTo(&s.encoder.records, p)
-		if err != nil {
-			return err
-		}
-		run(`INSERT INTO relay_postings (id, posting) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET posting = excluded.posting`, p.ID, posting)
+	for _, r := range b.Rerouted {
+		tx.run(`UPDATE relay_questions SET route = ? WHERE seq = ?`, tx.record(record.Encode(&r.Route)), r.Seq)
+	}
+	for _, p := range b.Postings {
+		tx.run(`INSERT INTO relay_postings (id, posting) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET posting = excluded.posting`,
+			p.ID, tx.record(record.Encode(&p)))
+	}
+	for _, id := range b.Finished {
+		tx.run(`DELETE FROM relay_postings WHERE id = ?`, id)
+	}
+	for _, a := range b.StandingAnswers {
+		tx.run(`INSERT INTO relay_answers (id, answer) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET answer = excluded.answer`,
+			a.ID, tx.record(record.Encode(&a)))
+	}
+	for _, id := range b.EndedAnswers {
+		tx.run(`DELETE FROM relay_answers WHERE id = ?`, id)
+	}
+	for _, e := range b.Events {
+		s.lastEventID++
+		tx.addEvent(s.lastEventID, e)
+	}
+	if b.RestoreNoted {
+		tx.run(`{note restore}`)
+	}
+	if tx.err != nil {
+		return fmt.Errorf("encode a record: %w", tx.err)
 	}
 	if s.postedDuringPrune != nil {
 		addMembers(s.postedDuringPrune, b.Postings)
 	}
-	for _, id := range b.Finished {
-		run(`DELETE FROM relay_postings WHERE id = ?`, id)
-	}
-	for i := range b.StandingAnswers {
-		a := &b.StandingAnswers[i]
-		answer, err := record.EncodeTo(&s.encoder.records, a)
-		if err != nil {
-			return err
-		}
-		run(`INSERT INTO relay_answers (id, answer) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET answer = excluded.answer`, a.ID, answer)
-	}
-	for _, id := range b.EndedAnswers {
-		run(`DELETE FROM relay_answers WHERE id = ?`, id)
-	}
-	s.addEvents(b.Events)
-	return nil
+	return s.transact(tx.steps, b.Provisional)
 }
 
-func (s *Session) addRequests(requests []relay.Request) (err error) {
-	added := slices.Grow(s.newRequests, len(requests))[:len(requests)]
-	defer func() { s.newRequests = relay.Emptied(added) }()
-	for i := range requests {
-		added[i].Request = &requests[i]
-		if added[i].row, err = s.encoder.encode(&requests[i]); err != nil {
-			return err
-		}
-	}
-	requestsTable.insert(&s.script, added)
-	questionsTable.insert(&s.script, added)
-	return nil
+// script collects the statements of one transaction.
+type script struct {
+	steps []statement
+	err   error // of the first record that could not be encoded
 }
 
-func (s *Session) addEvents(events []relay.Event) {
-	added := make([]newEvent, len(events))
-	for i := range events {
-		s.lastEventID++
-		added[i] = newEvent{&events[i], s.lastEventID}
+func (s *script) run(query string, args ...any) { s.steps = append(s.steps, statement{query, args}) }
+
+// record passes on an encoded record, and keeps the error for the end.
+func (s *script) record(encoded []byte, err error) []byte {
+	s.err = cmp.Or(s.err, err)
+	return encoded
+}
+
+func (s *script) addRequest(r *relay.Request, box *seal.Box) {
+	s.run(`INSERT INTO relay_requests (seq, id, source, agent, subject, run, state, closed_at, keep_until, automatic, status)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.Seq, []byte(r.ID), string(r.Source), []byte(r.Agent), []byte(r.Subject), []byte(r.Run),
+		string(r.State), r.ClosedAt.UnixMicro(), keepUntil(r), automatic(&r.Status), s.record(record.Encode(&r.Status)))
+	s.run(`INSERT INTO relay_questions (seq, question, route, secrets) VALUES (?, ?, ?, ?)`,
+		r.Seq, s.record(encodeQuestion(r)), s.record(record.Encode(&r.Route)), s.record(sealSecrets(box, r)))
+}
+
+func (s *script) changeRequest(r *relay.Request) {
+	status := s.record(record.Encode(&r.Status))
+	if r.State == relay.Open {
+		// Naming no indexed column spares the indexes.
+		s.run(`UPDATE relay_requests SET status = ? WHERE seq = ?`, status, r.Seq)
+		return
 	}
-	eventsTable.insert(&s.script, added)
+	s.run(`UPDATE relay_requests SET state = ?, closed_at = ?, keep_until = ?, automatic = ?, status = ? WHERE seq = ?`,
+		string(r.State), r.ClosedAt.UnixMicro(), keepUntil(r), automatic(&r.Status), status, r.Seq)
+	s.run(`UPDATE relay_questions SET secrets = NULL WHERE seq = ? AND secrets IS NOT NULL`, r.Seq)
+}
+
+func (s *script) addEvent(id int64, e relay.Event) {
+	s.run(`INSERT INTO relay_events (id, request, at, kind, actor, outcome, detail, source, agent, calls) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		id, e.Request, e.At.UnixMicro(), string(e.Kind), []byte(e.Actor), []byte(e.Outcome), []byte(e.Detail),
+		string(e.Source), []byte(e.Agent), int64(e.Calls))
+	if e.Kind == approval.EventPolicyLoaded {
+		s.run(`UPDATE relay_meta SET policy_hash = ?`, e.Detail)
+	}
 }
 
 func keepUntil(r *relay.Request) int64 {
@@ -99,6 +105,14 @@ func keepUntil(r *relay.Request) int64 {
 		return forever
 	}
 	return r.KeepUntil.UnixMicro()
+}
+
+// automatic is the value of the column with that name, which schema describes.
+func automatic(s *relay.Status) sql.NullInt64 {
+	if s.State == relay.Decided && s.Decision != nil && s.Decision.Automatic() {
+		return sql.NullInt64{Int64: 1, Valid: true}
+	}
+	return sql.NullInt64{Valid: s.State != relay.Open}
 }
 
 // addMembers adds to a set the requests that the postings show, and returns it.

@@ -19,7 +19,7 @@ func TestEveryFieldSurvivesARestart(t *testing.T) {
 		full.Preview = strings.Repeat("\x00\xfe", 1<<19)
 		bare := relay.Request{Seq: 1, Status: relay.Status{State: relay.Open}}
 		posting.Members = []int64{full.Seq, bare.Seq}
-		e.Request, e.Kind, e.At = full.Seq, relay.EventDecided, epoch.Add(time.Microsecond)
+		e.Source, e.Request, e.Kind, e.At = full.Source, full.Seq, relay.EventDecided, epoch.Add(time.Microsecond)
 
 		first := lead(t, dsn, sealKey)
 		first.commit(relay.Batch{Added: []relay.Request{full, bare}, Postings: []relay.Posting{posting}, StandingAnswers: answers, Events: []relay.Event{e}})
@@ -55,13 +55,14 @@ func TestLoadReturnsOnlyWhatIsStillNeeded(t *testing.T) {
 		})
 		got := a.load(epoch.Add(time.Minute))
 		equal(t, got, relay.Snapshot{
-			Requests: []relay.Request{member, request(2), kept},
+			Requests: []relay.Request{member, request(2)},
 			Postings: []relay.Posting{{ID: 5}, {ID: 7, Members: []int64{1, 2}}},
 			LastSeq:  4,
 
 			StandingAnswers: []relay.StandingAnswer{{ID: 1}, {ID: 3, Uses: 1}},
 		})
-		if got.Requests[0].Route != got.Requests[2].Route {
+		equal(t, all(t, a.RecentlyClosed(t.Context(), epoch.Add(time.Minute))), []relay.Request{kept})
+		if got.Requests[0].Route != got.Requests[1].Route {
 			t.Error("equal routes are not shared")
 		}
 	})

@@ -32,6 +32,7 @@ type LogEntry struct {
 	EventID int64
 	relay.Event
 	// Question is shared among the entries of one request, and must not be modified.
+	// For an event with no request, it has only the event's Source and Agent.
 	*relay.Question
 	Subject string
 	Call    relay.CallKey
@@ -62,7 +63,11 @@ func (db *DB) Events(ctx context.Context, f Filter) iter.Seq2[LogEntry, error] {
 				}
 				for i := range page[:n] {
 					// The events of a pruned request are deleted a little after it.
-					if r := requests[page[i].request]; r != nil && !yield(page[i].entry(r), nil) {
+					r := requests[page[i].request]
+					if page[i].request == 0 {
+						r = &relay.Request{Question: relay.Question{Source: relay.Source(page[i].source), Agent: page[i].agent}}
+					}
+					if r != nil && !yield(page[i].entry(r), nil) {
 						return
 					}
 				}
@@ -93,14 +98,26 @@ func (db *DB) eventsQuery(ctx context.Context, f *Filter) (query string, args []
 	}
 	f.addTo(&ofRequest)
 	// "+ 0" keeps the search from starting at the requests, which would need a sort for each page.
-	where.add(ofRequest.sql != "", `EXISTS (SELECT 1 FROM relay_requests r WHERE r.seq = e.request + 0`+ofRequest.sql+`)`, ofRequest.args...)
+	exists := `EXISTS (SELECT 1 FROM relay_requests r WHERE r.seq = e.request + 0` + ofRequest.sql + `)`
+	if f.RequestFilter == (RequestFilter{Agent: f.Agent}) { // an event with no request can name an agent, and no more
+		exists, ofRequest.args = `(`+exists+` OR e.agent = ?)`, append(ofRequest.args, []byte(f.Agent))
+	}
+	where.add(ofRequest.sql != "", exists, ofRequest.args...)
 	order := `e.id`
 	if f.Request != 0 || f.ID != "" {
 		// Here it keeps the search from walking every event, only to have them in order.
 		order = `e.id + 0`
 	}
-	return `SELECT e.id, e.request, e.at, e.kind, e.actor, e.outcome, e.detail FROM relay_events e
+	return `SELECT e.id, e.request, e.at, e.kind, e.actor, e.outcome, e.detail, e.source, e.agent, e.calls FROM ` + db.eventsTable() + ` e
 		WHERE ` + order + ` > {after}` + where.sql + ` ORDER BY ` + order, where.args, nil
+}
+
+// eventsTable gives format 2's events the columns that they lack.
+func (db *DB) eventsTable() string {
+	if db.opened == 2 {
+		return `(SELECT *, '' AS source, CAST('' AS {blob}) AS agent, 0 AS calls FROM relay_events)`
+	}
+	return `relay_events`
 }
 
 // listed is the parameter of {actor includes}, which looks for it in the actor's list of
@@ -116,13 +133,13 @@ func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []e
 			seqs[i] = events[i].request
 		}
 		slices.Sort(seqs)
-		rows, full, err := readRows[stateRow](ctx, db.source(), pageBytes,
+		rows, size, err := readRows[stateRow](ctx, db.source(), pageBytes,
 			`SELECT `+questionColumns+`, r.state FROM relay_requests r CROSS JOIN relay_questions q
 			WHERE q.seq = r.seq `+withSeqs(slices.Compact(seqs)))
 		if err != nil {
 			return nil, 0, err
 		}
-		if full && n > 1 {
+		if size >= pageBytes && n > 1 {
 			n = min(len(rows), n-1)
 			continue
 		}
@@ -147,10 +164,12 @@ func (db *DB) LastEventID(ctx context.Context) (int64, error) {
 type eventRow struct {
 	id, request, at              int64
 	kind, actor, outcome, detail string
+	source, agent                string
+	calls                        int
 }
 
 func (e *eventRow) columns() []any {
-	return []any{&e.id, &e.request, &e.at, &e.kind, &e.actor, &e.outcome, &e.detail}
+	return []any{&e.id, &e.request, &e.at, &e.kind, &e.actor, &e.outcome, &e.detail, &e.source, &e.agent, &e.calls}
 }
 
 func (e *eventRow) entry(about *relay.Request) LogEntry {
@@ -159,6 +178,7 @@ func (e *eventRow) entry(about *relay.Request) LogEntry {
 		Event: relay.Event{
 			Request: e.request, At: time.UnixMicro(e.at).UTC(), Kind: relay.EventKind(e.kind),
 			Actor: e.actor, Outcome: relay.Outcome(e.outcome), Detail: e.detail,
+			Source: relay.Source(e.source), Agent: e.agent, Calls: e.calls,
 		},
 		Question: &about.Question, Subject: about.Subject, Call: about.Call, State: about.State,
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -37,24 +39,21 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 	if snapshot.StandingAnswers, err = db.standingAnswers(ctx); err != nil {
 		return snapshot, err
 	}
-	seqs, err := db.neededSeqs(ctx, snapshot.Postings, now)
+	open, err := db.seqsWhere(ctx, isOpen)
 	if err != nil {
 		return snapshot, err
 	}
-	snapshot.Requests = slices.Grow(snapshot.Requests, len(seqs))
-	decoder := requestDecoder{}
-	for chunk := range slices.Chunk(seqs, chunkSize) {
-		rows, err := allRows[requestRow](ctx, db.source(), selectRequests+withSeqs(chunk)+` ORDER BY r.seq`)
+	needed := addMembers(map[int64]bool{}, snapshot.Postings)
+	for _, seq := range open {
+		needed[seq] = true
+	}
+	withSecrets := func(r *relay.Request, sealed []byte) error { return openSecrets(db.box, r, sealed, now) }
+	snapshot.Requests = slices.Grow(snapshot.Requests, len(needed))
+	for r, err := range db.requests(ctx, slices.Sorted(maps.Keys(needed)), withSecrets) {
 		if err != nil {
 			return snapshot, err
 		}
-		for i := range rows {
-			r, err := db.decodeWithSecrets(decoder, &rows[i], now)
-			if err != nil {
-				return snapshot, err
-			}
-			snapshot.Requests = append(snapshot.Requests, r)
-		}
+		snapshot.Requests = append(snapshot.Requests, r)
 	}
 
 	// A member can have been pruned before its posting was first stored.
@@ -66,35 +65,79 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 		p := &snapshot.Postings[i]
 		p.Members = slices.DeleteFunc(p.Members, isPruned)
 	}
+	err = db.pool.QueryRowContext(ctx, db.dialect.translate(`SELECT policy_hash, {is restored} FROM relay_meta`)).
+		Scan(&snapshot.PolicyHash, &snapshot.Restored)
+	if err != nil {
+		return snapshot, fmt.Errorf("read the database: %w", err)
+	}
 	snapshot.LastSeq, err = db.highestKey(ctx, "relay_requests", "seq", "pruned_seq")
 	return snapshot, err
 }
 
-// neededSeqs returns, in order, the requests that belong in a Snapshot.
-func (db *DB) neededSeqs(ctx context.Context, postings []relay.Posting, now time.Time) ([]int64, error) {
-	kept, err := allRows[keyRow](ctx, db.source(), `SELECT seq FROM relay_requests WHERE keep_until >= ?`, now.UnixMicro())
-	needed := addMembers(make(map[int64]bool, len(kept)), postings)
-	for _, seq := range kept {
-		needed[int64(seq)] = true
+// RecentlyClosed implements relay.Store.
+func (s *Session) RecentlyClosed(ctx context.Context, now time.Time) iter.Seq2[relay.Request, error] {
+	return func(yield func(relay.Request, error) bool) {
+		ctx, release := s.whileAlive(ctx)
+		defer release()
+		seqs, err := s.db.seqsWhere(ctx, `keep_until >= ? AND keep_until < ?`, now.UnixMicro(), int64(forever))
+		if err != nil {
+			yield(relay.Request{}, asDamage(err))
+			return
+		}
+		for r, err := range s.db.requests(ctx, seqs, nil) {
+			if !yield(r, asDamage(err)) {
+				return
+			}
+		}
 	}
-	return slices.Sorted(maps.Keys(needed)), err
 }
 
-func (db *DB) decodeWithSecrets(decoder requestDecoder, row *requestRow, now time.Time) (relay.Request, error) {
-	r, err := decoder.decode(row)
-	if err != nil {
-		return r, err
+// seqsWhere returns, in order, the requests that meet a condition on relay_requests.
+func (db *DB) seqsWhere(ctx context.Context, condition string, args ...any) ([]int64, error) {
+	// Given an ORDER BY, a database might walk the whole table in that order.
+	rows, err := allRows[keyRow](ctx, db.source(), `SELECT seq FROM relay_requests WHERE `+condition, args...)
+	seqs := make([]int64, len(rows))
+	for i, seq := range rows {
+		seqs[i] = int64(seq)
 	}
-	plain, err := unseal(db.box, &r, row.secrets, sealContext(&r), now)
-	if plain == nil {
-		return r, err
+	slices.Sort(seqs)
+	return seqs, err
+}
+
+// requests streams the requests with these Seqs in that order, but for any that have been
+// pruned. However large they are, it holds only a page of them. They have no Secrets, unless
+// addSecrets fills those in. An error is the last item.
+func (db *DB) requests(ctx context.Context, seqs []int64, addSecrets func(r *relay.Request, sealed []byte) error) iter.Seq2[relay.Request, error] {
+	return func(yield func(relay.Request, error) bool) {
+		decoder := requestDecoder{}
+		for seqs, limit := seqs, firstPageRows; len(seqs) > 0; {
+			wanted := seqs[:min(limit, len(seqs))]
+			rows, size, err := readRows[requestRow](ctx, db.source(), pageBytes, selectRequests+withSeqs(wanted))
+			if err != nil {
+				yield(relay.Request{}, err)
+				return
+			}
+			if size >= pageBytes && len(rows) < len(wanted) { // not all of them fit
+				limit = len(rows)
+				continue
+			}
+			slices.SortFunc(rows, func(a, b requestRow) int { return cmp.Compare(a.seq, b.seq) })
+			for _, seq := range wanted {
+				i, found := slices.BinarySearchFunc(rows, seq, func(r requestRow, seq int64) int { return cmp.Compare(r.seq, seq) })
+				if !found {
+					continue
+				}
+				r, err := decoder.decode(&rows[i])
+				if err == nil && addSecrets != nil {
+					err = addSecrets(&r, rows[i].secrets)
+				}
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+			seqs, limit = seqs[len(wanted):], nextLimit(len(wanted), size)
+		}
 	}
-	defer clear(plain)
-	var ok bool
-	if r.Secrets, ok = decodeSecrets(plain); !ok {
-		return r, damagedRequest(r.Seq)
-	}
-	return r, nil
 }
 
 // highestKey returns the highest key that a table holds or that was pruned from it.
@@ -118,14 +161,17 @@ func (db *DB) standingAnswers(ctx context.Context) ([]relay.StandingAnswer, erro
 
 // allRecords reads a table that has only an id and a record, in the order of the ids.
 func allRecords[T any](ctx context.Context, from source, table, column string, decode func([]byte, *T) error) ([]T, error) {
-	rows, err := allRows[recordRow](ctx, from, `SELECT id, `+column+` FROM `+table+` ORDER BY id`)
-	if len(rows) == 0 {
-		return nil, err
-	}
-	items := make([]T, len(rows))
-	for i, row := range rows {
-		if decode(row.record, &items[i]) != nil {
-			return nil, damagedRow(table, row.id)
+	var items []T
+	for page, err := range pages[recordRow](ctx, from, math.MinInt64, `SELECT id, `+column+` FROM `+table+` WHERE id > {after} ORDER BY id`) {
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range page {
+			var item T
+			if decode(row.record, &item) != nil {
+				return nil, damagedRow(table, row.id)
+			}
+			items = append(items, item)
 		}
 	}
 	return items, nil

@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,26 +13,28 @@ import (
 	"gaterelay/relay"
 )
 
-// migrate brings a format 1 database to the current format, and does nothing to one
+// migrate brings an older database to the current format, and does nothing to one
 // that has it.
 //
 // The caller holds the right to write, so no older relay is writing; stillLeading proves
 // that again just before the commit. It is one transaction: after a crash or an error
-// the database is still whole in format 1. It rewrites the tables in place, so that the
+// the database is still whole in its format. It rewrites the tables in place, so that the
 // privileges granted on them stay.
 //
 // It runs through the pool, which leaves the session's own connection free to send
 // heartbeats, however long one statement takes. Should an older relay take over all
-// the same, just as this commits, its writes fail: it leaves relay_events.id to the
-// database, which no longer supplies one.
+// the same, just as this commits, it does no harm. Format 2's rows are valid in format 3.
+// Format 1's writes fail: it leaves relay_events.id to the database, which no longer
+// supplies one.
 func (db *DB) migrate(ctx context.Context, stillLeading func() error) error {
-	if format, err := db.format(ctx, db.pool); err != nil || format == currentFormat {
+	format, err := db.format(ctx, db.pool)
+	if err != nil || format == currentFormat {
 		return err
 	}
 	tx, err := db.pool.BeginTx(ctx, nil)
 	if err == nil {
 		defer func() { _ = tx.Rollback() }()
-		err = migration{db, tx}.run(ctx)
+		err = migration{db, tx}.run(ctx, format)
 	}
 	if err == nil {
 		err = stillLeading()
@@ -47,15 +49,80 @@ func (db *DB) migrate(ctx context.Context, stillLeading func() error) error {
 	return nil
 }
 
-// migration rewrites the records of format 1, a page at a time.
+// migration is the transaction that changes the format. It reads a page at a time.
 type migration struct {
 	db *DB
 	tx *sql.Tx
 }
 
-func (m migration) run(ctx context.Context) error {
+func (m migration) run(ctx context.Context, from int) error {
+	if err := m.exec(ctx, `{before migration} {create origin}`); err != nil {
+		return err
+	}
+	// relay_meta is changed last, because standbys read it and this locks them out.
+	changeMeta := `ALTER TABLE relay_meta ADD COLUMN policy_hash TEXT NOT NULL DEFAULT ''; UPDATE relay_meta SET version = 3`
+	if from == 1 {
+		if err := m.toFormat2(ctx); err != nil {
+			return err
+		}
+		changeMeta = `ALTER TABLE relay_meta ADD COLUMN pruned_event BIGINT NOT NULL DEFAULT 0;` + changeMeta
+	}
+	if err := m.toFormat3(ctx); err != nil {
+		return err
+	}
+	return m.exec(ctx, changeMeta)
+}
+
+// toFormat3 adds columns, which rewrites no row.
+func (m migration) toFormat3(ctx context.Context) error {
+	if err := m.exec(ctx, `ALTER TABLE relay_requests ADD COLUMN automatic BIGINT;
+		ALTER TABLE relay_events ADD COLUMN source TEXT NOT NULL DEFAULT '';
+		ALTER TABLE relay_events ADD COLUMN agent {blob} NOT NULL DEFAULT '';
+		ALTER TABLE relay_events ADD COLUMN calls BIGINT NOT NULL DEFAULT 0`); err != nil {
+		return err
+	}
+	if err := m.fillAutomatic(ctx); err != nil {
+		return err
+	}
+	return m.exec(ctx, createRecentIndexes)
+}
+
+// recentAtMigration is how many of the latest requests a migration makes known to Session.Recent.
+// No relay serves meanwhile, and pages have no use for a long history.
+const recentAtMigration = 20_000
+
+func (m migration) fillAutomatic(ctx context.Context) error {
+	var last int64
+	if err := m.tx.QueryRowContext(ctx, `SELECT coalesce(max(seq), 0) FROM relay_requests`).Scan(&last); err != nil {
+		return err
+	}
+	for page, err := range pages[recordRow](ctx, m.source(), last-recentAtMigration,
+		`SELECT seq, status FROM relay_requests WHERE seq > {after} AND NOT (`+isOpen+`) ORDER BY seq`) {
+		if err != nil {
+			return err
+		}
+		byValue := map[int64][]int64{}
+		for _, row := range page {
+			var status relay.Status
+			if record.Decode(row.record, &status) != nil {
+				return damagedRequest(row.id)
+			}
+			value := automatic(&status).Int64
+			byValue[value] = append(byValue[value], row.id)
+		}
+		for value, seqs := range byValue {
+			if err := m.exec(ctx, fmt.Sprintf(`UPDATE relay_requests SET automatic = %d WHERE seq IN (%s)`, value, sqlList(seqs))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// toFormat2 rewrites every record.
+func (m migration) toFormat2(ctx context.Context) error {
 	// Building an index afresh is quicker than keeping it up to date.
-	if err := m.exec(ctx, `{before migration} DROP INDEX relay_requests_keep_until; ALTER TABLE relay_requests ADD COLUMN run {blob};`+createAnswers); err != nil {
+	if err := m.exec(ctx, `{own event ids} DROP INDEX relay_requests_keep_until; ALTER TABLE relay_requests ADD COLUMN run {blob};`+createAnswers); err != nil {
 		return err
 	}
 	if err := m.rewriteRequests(ctx); err != nil {
@@ -64,10 +131,7 @@ func (m migration) run(ctx context.Context) error {
 	if err := m.rewritePostings(ctx); err != nil {
 		return err
 	}
-	// relay_meta comes last, because standbys read it and this locks them out.
-	return m.exec(ctx, createIndexes+`
-		ALTER TABLE relay_meta ADD COLUMN pruned_event BIGINT NOT NULL DEFAULT 0;
-		UPDATE relay_meta SET version = 2`)
+	return m.exec(ctx, createIndexes)
 }
 
 func (m migration) source() source { return source{m.tx, m.db.dialect} }
@@ -87,7 +151,6 @@ func (db *DB) decodeFormat1(row *requestRow, now time.Time) (relay.Request, erro
 	}
 	r.Seq, r.Subject = row.seq, row.subject
 	plain, err := unseal(db.box, &r, row.secrets, format1.SealContext(&r), now)
-	defer clear(plain)
 	if plain != nil && format1.Secrets(plain, &r.Secrets) != nil {
 		return r, damagedRequest(row.seq)
 	}
@@ -95,27 +158,26 @@ func (db *DB) decodeFormat1(row *requestRow, now time.Time) (relay.Request, erro
 }
 
 func (m migration) rewriteRequests(ctx context.Context) error {
-	encoder, now := requestEncoder{box: m.db.box}, time.Now()
+	now := time.Now()
 	for page, err := range pages[requestRow](ctx, m.source(), 0, selectFormat1) {
 		if err != nil {
 			return err
 		}
 		var requests, questions []rowUpdate
-		encoder.reset()
 		for i := range page {
 			r, err := m.db.decodeFormat1(&page[i], now)
 			if err != nil {
 				return err
 			}
-			if i > 0 && slices.Equal(page[i].route, page[i-1].route) { // the encoder knows a route by its address
-				r.Route = encoder.route
-			}
-			row, err := encoder.encode(&r)
-			if err != nil {
+			status, statusErr := record.Encode(&r.Status)
+			question, questionErr := encodeQuestion(&r)
+			route, routeErr := record.Encode(&r.Route)
+			secrets, secretsErr := sealSecrets(m.db.box, &r)
+			if err := errors.Join(statusErr, questionErr, routeErr, secretsErr); err != nil {
 				return err
 			}
-			requests = append(requests, rowUpdate{r.Seq, [][]byte{row.status, []byte(r.Run)}})
-			questions = append(questions, rowUpdate{r.Seq, [][]byte{row.question, row.route, row.secrets}})
+			requests = append(requests, rowUpdate{r.Seq, [][]byte{status, []byte(r.Run)}})
+			questions = append(questions, rowUpdate{r.Seq, [][]byte{question, route, secrets}})
 		}
 		if err := m.db.dialect.updateRows(ctx, m.tx, "relay_requests", "seq", []string{"status", "run"}, requests); err != nil {
 			return err

@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"gaterelay/internal/store"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // format1Postgres is the schema that the first release made on PostgreSQL.
@@ -28,6 +30,15 @@ CREATE TABLE relay_postings (id BIGINT PRIMARY KEY, posting BYTEA NOT NULL);
 CREATE TABLE relay_events (
 	id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, request BIGINT NOT NULL, at BIGINT NOT NULL,
 	kind TEXT NOT NULL, actor BYTEA NOT NULL, outcome BYTEA NOT NULL, detail BYTEA NOT NULL)`
+
+// format2Postgres turns that schema, while it is empty, into the second release's.
+const format2Postgres = `
+ALTER TABLE relay_meta ADD COLUMN pruned_event BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE relay_requests ADD COLUMN run BYTEA;
+ALTER TABLE relay_events ALTER COLUMN id DROP IDENTITY;
+CREATE TABLE relay_answers (id BIGINT PRIMARY KEY, answer BYTEA NOT NULL);
+CREATE INDEX relay_events_request ON relay_events (request);
+CREATE INDEX relay_requests_closed_id ON relay_requests (id) WHERE state <> 'open'`
 
 var format1Tables = []string{"relay_meta", "relay_requests", "relay_questions", "relay_postings", "relay_events"}
 
@@ -61,9 +72,9 @@ func contents(t testing.TB, dsn string) (rows [][]any) {
 	return rows
 }
 
-// installFormat1 fills an empty database from a fixture. The records are the same
+// install fills an empty database from a fixture. The records are the same
 // bytes in both dialects, so PostgreSQL gets the fixture's rows.
-func installFormat1(t testing.TB, dsn, fixture string) {
+func install(t testing.TB, dsn, fixture string) {
 	data, err := os.ReadFile("testdata/" + fixture)
 	check(t, err)
 	if !store.IsPostgres(dsn) {
@@ -73,9 +84,14 @@ func installFormat1(t testing.TB, dsn, fixture string) {
 	path := sqliteDSN(t)
 	check(t, os.WriteFile(path, data, 0o600))
 	execute(t, dsn, format1Postgres)
+	tables, isFormat1 := format1Tables, count(t, path, `relay_meta WHERE version = 1`) == 1
+	if !isFormat1 {
+		execute(t, dsn, format2Postgres)
+		tables = append([]string{"relay_answers"}, tables...)
+	}
 	db := inspector(t, dsn)
 	defer db.Close()
-	for _, name := range format1Tables {
+	for _, name := range tables {
 		for _, row := range table(t, path, `SELECT * FROM `+name+` ORDER BY 1`) {
 			values := make([]string, len(row))
 			for i, value := range row {
@@ -84,7 +100,7 @@ func installFormat1(t testing.TB, dsn, fixture string) {
 					row[i] = append([]byte{}, blob...)
 				}
 			}
-			if name == "relay_events" {
+			if name == "relay_events" && isFormat1 {
 				row, values = row[1:], append([]string{"DEFAULT"}, values[:len(values)-1]...)
 			}
 			_, err := db.Exec(`INSERT INTO `+name+` VALUES (`+strings.Join(values, ", ")+`)`, row...)
@@ -96,7 +112,7 @@ func installFormat1(t testing.TB, dsn, fixture string) {
 // installFormat1History adds to the awkward fixture copies of its past request, with
 // four events each, up to this many requests.
 func installFormat1History(t testing.TB, dsn string, requests int) {
-	installFormat1(t, dsn, "v1-awkward.sqlite")
+	install(t, dsn, "v1-awkward.sqlite")
 	with := fmt.Sprintf(`WITH RECURSIVE copies (n) AS (SELECT 4 UNION ALL SELECT n + 1 FROM copies WHERE n < %d) `, requests)
 	execute(t, dsn, with+`INSERT INTO relay_requests
 		SELECT n, id, source, agent, subject, state, closed_at, keep_until, status FROM copies, relay_requests WHERE seq = 3`)
@@ -105,57 +121,89 @@ func installFormat1History(t testing.TB, dsn string, requests int) {
 		SELECT n, at, kind, actor, outcome, detail FROM copies CROSS JOIN relay_events WHERE id <= 4 ORDER BY n`)
 }
 
-func TestFormat1OpensWhole(t *testing.T) {
-	for fixture, want := range map[string]relay.Batch{"v1.sqlite": version1(), "v1-awkward.sqlite": awkwardVersion1()} {
+func TestEveryReleasedFormatOpensWhole(t *testing.T) {
+	for fixture, want := range map[string]relay.Batch{"v1.sqlite": version1(), "v1-awkward.sqlite": awkwardVersion1(), "v2.sqlite": version2()} {
 		onBoth(t, func(t *testing.T, dsn string) {
-			installFormat1(t, dsn, fixture)
+			install(t, dsn, fixture)
 			lead(t, dsn, sealKey).stop()
 
 			a := lead(t, dsn, sealKey)
-			equal(t, a.load(epoch.Add(-time.Hour)), relay.Snapshot{Requests: want.Added, Postings: want.Postings, LastSeq: want.Added[len(want.Added)-1].Seq})
-			var records []store.LogEntry
-			for i, e := range want.Events {
-				r := want.Added[e.Request-want.Added[0].Seq]
-				records = append(records, store.LogEntry{EventID: int64(i + 1), Event: e, Question: &r.Question, Subject: r.Subject, State: r.State})
-				if r.Route != nil {
-					records[i].Route = r.Route.Name
+			var open, closed []relay.Request
+			for _, r := range want.Added {
+				if r.State == relay.Open {
+					open = append(open, r)
+				} else {
+					closed = append(closed, r)
 				}
 			}
-			equal(t, all(t, a.db.Events(t.Context(), store.Filter{})), records)
+			equal(t, a.load(epoch), relay.Snapshot{
+				Requests: open, Postings: want.Postings, StandingAnswers: want.StandingAnswers, LastSeq: want.Added[len(want.Added)-1].Seq,
+			})
+			equal(t, all(t, a.RecentlyClosed(t.Context(), epoch.Add(-time.Hour))), closed)
+			slices.SortFunc(closed, func(a, b relay.Request) int { return b.ClosedAt.Compare(a.ClosedAt) })
+			equal(t, all(t, a.Recent(t.Context(), journal.RecentFilter{})), closed)
+			closed = slices.DeleteFunc(closed, func(r relay.Request) bool { return r.Charged != "" })
+			equal(t, all(t, a.Recent(t.Context(), journal.RecentFilter{NotAutomatic: true})), closed)
+			wantLog(t, a.db, want)
 			first := want.Added[0]
 			equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{Run: first.Run}))), []int64{first.Seq})
 		})
 	}
 }
 
-func TestAReaderReadsAnOlderFileWithoutChangingIt(t *testing.T) {
+func wantLog(t *testing.T, db *store.DB, want relay.Batch) {
+	t.Helper()
+	got := all(t, db.Events(t.Context(), store.Filter{}))
+	var entries []store.LogEntry
+	for i, e := range want.Events {
+		r := want.Added[e.Request-want.Added[0].Seq]
+		entries = append(entries, store.LogEntry{EventID: got[0].EventID + int64(i), Event: e, Question: &r.Question, Subject: r.Subject, State: r.State})
+		if r.Route != nil {
+			entries[i].Route = r.Route.Name
+		}
+	}
+	equal(t, got, entries)
+}
+
+func TestAReaderReadsFormat2UntilItIsMigrated(t *testing.T) {
+	onBoth(t, func(t *testing.T, dsn string) {
+		install(t, dsn, "v2.sqlite")
+		reader, err := store.OpenReader(t.Context(), dsn)
+		check(t, err)
+		defer reader.Close()
+		wantLog(t, reader, version2())
+		equal(t, len(all(t, reader.Events(t.Context(), store.Filter{RequestFilter: store.RequestFilter{Agent: "agent-5"}}))), 1)
+		check(t, reader.CheckReadable(t.Context()))
+		lead(t, dsn, sealKey)
+		wantError(t, reader.CheckReadable(t.Context()), store.ErrMigrated)
+	})
+}
+
+func TestAReaderRefusesFormat1AndLeavesItAlone(t *testing.T) {
 	path := sqliteDSN(t)
-	installFormat1History(t, path, 300)
-	before, want := folder(t, path), awkwardVersion1().Added
-	reader, err := store.OpenReader(t.Context(), path)
-	check(t, err)
-	want[0].Secrets = relay.Secrets{}
-	equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{}))[:3], want)
-	equal(t, len(all(t, reader.Events(t.Context(), store.Filter{}))), 4+4*297)
-	wantError(t, reader.CheckReadable(t.Context()), store.ErrOlder)
-	check(t, reader.Close())
+	install(t, path, "v1.sqlite")
+	before := folder(t, path)
+	_, err := store.OpenReader(t.Context(), path)
+	wantError(t, err, store.ErrOlder)
 	equal(t, folder(t, path), before)
 }
 
 func TestAMigratedSchemaIsTheNewOne(t *testing.T) {
-	onBoth(t, func(t *testing.T, migrated string) {
-		fresh, describe := sqliteDSN(t), `SELECT s.name, c.name, c.type, c."notnull", c.dflt_value, c.pk, CASE s.type WHEN 'index' THEN s.sql END
+	for _, fixture := range []string{"v1.sqlite", "v2.sqlite"} {
+		onBoth(t, func(t *testing.T, migrated string) {
+			fresh, describe := sqliteDSN(t), `SELECT s.name, c.name, c.type, c."notnull", c.dflt_value, c.pk, CASE s.type WHEN 'index' THEN s.sql END
 			FROM sqlite_schema s LEFT JOIN pragma_table_info(s.name) c ORDER BY 1, c.cid`
-		if store.IsPostgres(migrated) {
-			fresh, describe = postgresDSN(t), `SELECT concat_ws(' ', table_name, ordinal_position, column_name, data_type, is_nullable, column_default, is_identity)
+			if store.IsPostgres(migrated) {
+				fresh, describe = postgresDSN(t), `SELECT concat_ws(' ', table_name, ordinal_position, column_name, data_type, is_nullable, column_default, is_identity)
 				FROM information_schema.columns WHERE table_schema = 'public'
 				UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1`
-		}
-		installFormat1(t, migrated, "v1.sqlite")
-		lead(t, migrated, sealKey).stop()
-		lead(t, fresh, sealKey).stop()
-		equal(t, table(t, migrated, describe), table(t, fresh, describe))
-	})
+			}
+			install(t, migrated, fixture)
+			lead(t, migrated, sealKey).stop()
+			lead(t, fresh, sealKey).stop()
+			equal(t, table(t, migrated, describe), table(t, fresh, describe))
+		})
+	}
 }
 
 func TestAFailedMigrationChangesNothing(t *testing.T) {
@@ -196,7 +244,7 @@ func holdLeaderLock(t *testing.T, dsn string) *sql.DB {
 
 func TestAStandbyLeavesAnOlderRelaysDatabaseAlone(t *testing.T) {
 	dsn := postgresDSN(t)
-	installFormat1(t, dsn, "v1.sqlite")
+	install(t, dsn, "v1.sqlite")
 	before, older := contents(t, dsn), holdLeaderLock(t, dsn)
 	db := open(t, dsn, sealKey)
 	_, err := db.Lead(t.Context(), "")
@@ -234,7 +282,7 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 				return count(t, dsn, `pg_locks WHERE relation = 'relay_questions'::regclass AND mode = 'RowExclusiveLock'
 					AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`) > 0
 			}
-			info, err := os.Stat(dsn + "-wal") // it is padded before the first write, so look inside
+			info, err := os.Stat(dsn + "-wal")
 			return err == nil && info.Size() > 0 && logHolds(t, dsn, `"Preview"`)
 		}
 		child := exec.Command(os.Args[0])
@@ -254,7 +302,7 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 		t.Log("killed in format", table(t, dsn, `SELECT version FROM relay_meta`))
 
 		a, want := leadSoon(t, open(t, dsn, sealKey)), awkwardVersion1()
-		equal(t, a.load(epoch).Requests, want.Added[:2])
+		equal(t, a.load(epoch).Requests, want.Added[:1])
 		history := all(t, a.db.Requests(t.Context(), store.RequestFilter{}))
 		equal(t, len(history), requests)
 		for _, r := range history[2:] {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +30,17 @@ const (
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 )
 
-var postgresWords = strings.NewReplacer("{or rollback}", "",
+// Nobody tells the relay of a pg_restore. To notice one, relay_origin has one row, whose mark names
+// the row's own table and the transaction that wrote it. A dump carries the mark, and neither
+// of those. Replication, VACUUM FULL and pg_upgrade keep all three.
+const (
+	newMark = `tableoid || ':' || (txid_current() % 4294967296)`
+	// A dump of an older format has no mark. But pg_restore --single-transaction leaves a sign: a
+	// row that says that relays have served was written by the transaction that created its table.
+	loadedWithItsTable = `(SELECT m.term > 0 AND m.xmin = a.xmin FROM relay_meta m, pg_attribute a WHERE a.attrelid = m.tableoid AND a.attnum = 1)`
+)
+
+var postgresWords = strings.NewReplacer(
 	"{blob}", "BYTEA", "{key}", "BIGINT PRIMARY KEY",
 	"{actor includes}", `position(?::bytea IN ', '::bytea || e.actor || ', '::bytea) > 0`,
 	// A stricter level would hide what the lock's last holder did.
@@ -42,8 +51,13 @@ var postgresWords = strings.NewReplacer("{or rollback}", "",
 		SET LOCAL lock_timeout = '2s';
 		SET LOCAL statement_timeout = 0;
 		SET LOCAL idle_in_transaction_session_timeout = '`+silenceLimit+`';
-		LOCK TABLE relay_requests, relay_questions, relay_postings, relay_events;
-		ALTER TABLE relay_events ALTER COLUMN id DROP IDENTITY;`,
+		LOCK TABLE relay_requests, relay_questions, relay_postings, relay_events;`,
+	"{own event ids}", `ALTER TABLE relay_events ALTER COLUMN id DROP IDENTITY;`,
+	"{create origin}", `CREATE TABLE relay_origin (mark TEXT NOT NULL);
+		INSERT INTO relay_origin VALUES ('');
+		UPDATE relay_origin SET mark = `+newMark+` WHERE NOT `+loadedWithItsTable+`;`,
+	"{is restored}", `(SELECT mark <> tableoid || ':' || xmin FROM relay_origin)`,
+	"{note restore}", `UPDATE relay_origin SET mark = `+newMark,
 	// Autovacuum sees to the old rows, and the server checks each page as it reads it.
 	"{after migration}", "", "{check integrity}", `SELECT 'ok'`)
 
@@ -104,17 +118,12 @@ func parsePostgresURL(dsn string) (*pgx.ConnConfig, error) {
 }
 
 func (*postgresDialect) translate(query string) string {
-	taken := 0
-	return parameter.ReplaceAllStringFunc(postgresWords.Replace(query), func(mark string) string {
-		if mark != "?" {
-			return "$" + mark[1:]
-		}
-		taken++
-		return "$" + strconv.Itoa(taken)
-	})
+	parts := strings.Split(postgresWords.Replace(query), "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
 }
-
-var parameter = regexp.MustCompile(`\?\d*`)
 
 // hasTables lets the relay share a database: all its tables are named relay_*. It
 // queries pg_class, since to_regclass may answer from a cache that predates {lock schema}.

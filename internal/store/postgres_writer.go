@@ -12,9 +12,8 @@ import (
 const (
 	// heartbeatEvery keeps an idle session well within silenceLimit.
 	heartbeatEvery = time.Second
-	// These lengthen the timeout of a large transaction. A step that inserts many rows has many values.
-	stepAllowance  = 500 * time.Microsecond
-	valueAllowance = 100 * time.Microsecond
+	// stepAllowance lengthens the timeout of a large transaction.
+	stepAllowance = time.Millisecond
 )
 
 // postgresWriter writes on the connection that holds the leader's lock, so a
@@ -62,11 +61,7 @@ func newPostgresWriter(ctx context.Context, d *postgresDialect, lose func()) (wr
 func (w *postgresWriter) write(steps []statement, _ bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	timeout := postgresTimeout
-	for _, s := range steps {
-		timeout += stepAllowance + time.Duration(len(s.args))*valueAllowance
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), postgresTimeout+time.Duration(len(steps))*stepAllowance)
 	defer cancel()
 	err := w.send(ctx, steps)
 	if w.conn.IsClosed() {

@@ -1,13 +1,9 @@
 package store
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"slices"
-	"time"
 
-	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
 	"gaterelay/relay"
 )
@@ -46,70 +42,14 @@ type requestRow struct {
 
 func (r *requestRow) columns() []any { return append(r.questionRow.columns(), &r.status, &r.secrets) }
 
-// requestRecords are the four records of a request.
-type requestRecords struct{ status, question, route, secrets []byte }
-
-// questionRecord is every field of a relay.Request that has no column or record of its
-// own. It is read back as one.
-type questionRecord struct {
-	relay.Question
-	Fingerprint relay.Fingerprint
-	Call        relay.CallKey
-	PolicyHash  string
-	ReceivedAt  time.Time
-}
-
-// requestEncoder makes the records of requests. It encodes a route once for all the
-// requests in a row that share it. It is not safe for concurrent use.
-type requestEncoder struct {
-	box         *seal.Box // with none, secrets are left out
-	route       *relay.Route
-	routeRecord []byte
-
-	// These are reused, since a commit is on the path from webhook to chat. What encode
-	// returns is valid until reset.
-	records, plain bytes.Buffer
-	question       questionRecord
-	secrets        secretsRecord
-}
-
-func (e *requestEncoder) reset() {
-	reuse(&e.records)
-	reuse(&e.plain)
-}
-
-func (e *requestEncoder) encode(r *relay.Request) (row requestRecords, err error) {
-	if e.routeRecord == nil || e.route != r.Route {
-		e.route = r.Route
-		if e.routeRecord, err = record.Encode(&r.Route); err != nil {
-			return row, err
-		}
-	}
-	row.route = e.routeRecord
-
-	e.question = questionRecord{r.Question, r.Fingerprint, r.Call, r.PolicyHash, r.ReceivedAt}
-	e.question.ID, e.question.Source, e.question.Agent, e.question.Run = "", "", "", ""
-	row.question, err = record.EncodeTo(&e.records, &e.question)
-	if e.question = (questionRecord{}); err != nil {
-		return row, err
-	}
-	if row.status, err = record.EncodeTo(&e.records, &r.Status); err != nil || r.State != relay.Open || e.box == nil {
-		return row, err
-	}
-	e.plain.Reset()
-	e.secrets = newSecretsRecord(r.Secrets)
-	plain, err := record.EncodeTo(&e.plain, &e.secrets)
-	e.secrets = secretsRecord{}
-	defer clear(plain)
-	start := e.records.Len()
-	e.records.Write(e.box.AppendSealed(e.records.AvailableBuffer(), plain, sealContext(r)))
-	row.secrets = e.records.Bytes()[start:]
-	return row, err
-}
-
-// sealContext ties sealed secrets to their request, so that they open for no other row.
-func sealContext(r *relay.Request) []byte {
-	return append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(r.ID)), uint64(r.Seq)), r.ID...)
+// encodeQuestion returns the record of every field that has no column or record of its
+// own. It is read back as a relay.Request.
+func encodeQuestion(r *relay.Request) ([]byte, error) {
+	question := r.Question
+	question.ID, question.Source, question.Agent, question.Run = "", "", "", ""
+	return record.Encode(&relay.Request{
+		Question: question, Fingerprint: r.Fingerprint, Call: r.Call, PolicyHash: r.PolicyHash, ReceivedAt: r.ReceivedAt,
+	})
 }
 
 // maxCachedRoutes bounds a requestDecoder on a history whose routes all differ.
@@ -148,20 +88,6 @@ func (routes requestDecoder) route(stored []byte) (*relay.Route, error) {
 		routes[string(stored)] = route
 	}
 	return route, nil
-}
-
-// unseal returns the record of a request's secrets, or nil if it needs none: it has
-// closed, or it has expired and the key that sealed them has been replaced. With no
-// box, it opens nothing.
-func unseal(box *seal.Box, r *relay.Request, sealed, context []byte, now time.Time) ([]byte, error) {
-	if r.State != relay.Open || box == nil {
-		return nil, nil
-	}
-	plain, err := box.Open(sealed, context)
-	if err != nil && r.ExpiresAt.After(now) {
-		return nil, fmt.Errorf("%w (one lasts until %s)", ErrSealKey, r.ExpiresAt.Format(time.RFC3339))
-	}
-	return plain, nil
 }
 
 // damagedRequest and damagedRow name a record that does not decode. They leave out

@@ -13,7 +13,7 @@ const (
 	// A page is at most maxPageRows rows, and ends early once it holds pageBytes.
 	firstPageRows = 64
 	maxPageRows   = 2048
-	pageBytes     = 4 << 20
+	pageBytes     = 2 << 20
 )
 
 // querier is a pool or a transaction.
@@ -38,33 +38,33 @@ type row[T any] interface {
 }
 
 // readRows returns the rows of a query, up to the first that reaches maxBytes. It
-// reports whether it stopped for that reason.
-func readRows[T any, R row[T]](ctx context.Context, from source, maxBytes int, query string, args ...any) (items []T, full bool, err error) {
+// also returns their size.
+func readRows[T any, R row[T]](ctx context.Context, from source, maxBytes int, query string, args ...any) (items []T, size int, err error) {
 	rows, err := from.QueryContext(ctx, from.dialect.translate(query), args...)
 	if err != nil {
-		return nil, false, fmt.Errorf("read the database: %w", err)
+		return nil, 0, fmt.Errorf("read the database: %w", err)
 	}
 	defer rows.Close()
 	var item T
 	columns := R(&item).columns()
-	for maxBytes > 0 && rows.Next() {
+	for size < maxBytes && rows.Next() {
 		if err := rows.Scan(columns...); err != nil {
-			return nil, false, fmt.Errorf("read the database: %w", err)
+			return nil, 0, fmt.Errorf("read the database: %w", err)
 		}
 		items = append(items, item)
 		for _, column := range columns {
 			switch value := column.(type) {
 			case *[]byte:
-				maxBytes -= len(*value)
+				size += len(*value)
 			case *string:
-				maxBytes -= len(*value)
+				size += len(*value)
 			}
 		}
 	}
 	if err := rows.Err(); err != nil {
-		return nil, false, fmt.Errorf("read the database: %w", err)
+		return nil, 0, fmt.Errorf("read the database: %w", err)
 	}
-	return items, maxBytes <= 0, nil
+	return items, size, nil
 }
 
 // allRows returns every row of a query that is known to have few.
@@ -84,7 +84,7 @@ func pages[T any, R row[T]](ctx context.Context, from source, after int64, query
 	return func(yield func([]T, error) bool) {
 		for after, limit := after, firstPageRows; ; {
 			next := fmt.Sprint(strings.ReplaceAll(query, "{after}", fmt.Sprint(after)), " LIMIT ", limit)
-			page, full, err := readRows[T, R](ctx, from, pageBytes, next, args...)
+			page, size, err := readRows[T, R](ctx, from, pageBytes, next, args...)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -93,15 +93,21 @@ func pages[T any, R row[T]](ctx context.Context, from source, after int64, query
 				return
 			}
 			after = *R(&page[len(page)-1]).columns()[0].(*int64)
-			if !yield(page, nil) || !full && len(page) < limit {
+			if !yield(page, nil) || size < pageBytes && len(page) < limit {
 				return
 			}
-			// PostgreSQL sends every row up to the limit, even those that do not fit.
-			if limit = min(2*limit, maxPageRows); full {
-				limit = len(page)
-			}
+			limit = nextLimit(len(page), size)
 		}
 	}
+}
+
+// nextLimit is how many rows to ask for after a page. It keeps to about as many as fit,
+// since PostgreSQL sends every row that is asked for.
+func nextLimit(rows, size int) int {
+	if size > pageBytes/2 {
+		return rows
+	}
+	return min(2*rows, maxPageRows)
 }
 
 // keyRow is the row of a query that selects only a key.

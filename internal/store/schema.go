@@ -11,7 +11,7 @@ import (
 )
 
 // currentFormat is the database format that this relay writes.
-const currentFormat = 2
+const currentFormat = 3
 
 // schema creates an empty database in the current format.
 //
@@ -23,16 +23,22 @@ const currentFormat = 2
 //
 // relay_meta has one row. Its term counts the sessions so far. Its pruned_seq and
 // pruned_event are at least the highest keys that were ever deleted, so that no key
-// is used twice.
+// is used twice. Its policy_hash repeats the latest policy_loaded event, which may be pruned.
+//
+// A closed request's automatic is 1 if a rule, a grant or a block decided it, and 0 if not.
+// It is NULL while the request is open, and in all but the latest that an older format stored.
+// An event's request is 0 if it has none; only then does it need a source and an agent.
 const schema = `
 CREATE TABLE relay_meta (
 	version      BIGINT NOT NULL,
 	term         BIGINT NOT NULL,
 	leader_url   TEXT   NOT NULL,
 	pruned_seq   BIGINT NOT NULL,
-	pruned_event BIGINT NOT NULL DEFAULT 0
+	pruned_event BIGINT NOT NULL DEFAULT 0,
+	policy_hash  TEXT   NOT NULL DEFAULT ''
 );
-INSERT INTO relay_meta VALUES (2, 0, '', 0, 0);
+INSERT INTO relay_meta VALUES (3, 0, '', 0, 0, '');
+{create origin}
 CREATE TABLE relay_requests (
 	seq        {key},
 	id         {blob} NOT NULL,
@@ -43,7 +49,8 @@ CREATE TABLE relay_requests (
 	closed_at  BIGINT NOT NULL,
 	keep_until BIGINT NOT NULL,
 	status     {blob} NOT NULL,
-	run        {blob}
+	run        {blob},
+	automatic  BIGINT
 );
 CREATE TABLE relay_questions (
 	seq      {key},
@@ -62,8 +69,11 @@ CREATE TABLE relay_events (
 	kind    TEXT   NOT NULL,
 	actor   {blob} NOT NULL,
 	outcome {blob} NOT NULL,
-	detail  {blob} NOT NULL
-);` + createAnswers + createIndexes
+	detail  {blob} NOT NULL,
+	source  TEXT   NOT NULL DEFAULT '',
+	agent   {blob} NOT NULL DEFAULT '',
+	calls   BIGINT NOT NULL DEFAULT 0
+);` + createAnswers + createIndexes + createRecentIndexes
 
 const createAnswers = `
 CREATE TABLE relay_answers (
@@ -81,6 +91,12 @@ const createIndexes = `
 CREATE INDEX relay_requests_keep_until ON relay_requests (keep_until);
 CREATE INDEX relay_events_request ON relay_events (request);
 CREATE INDEX relay_requests_closed_id ON relay_requests (id) WHERE ` + isClosed + `;`
+
+// createRecentIndexes serves Session.Recent: for everyone, for an agent and for a run.
+const createRecentIndexes = `
+CREATE INDEX relay_requests_recent ON relay_requests (automatic, closed_at, seq) WHERE automatic IS NOT NULL;
+CREATE INDEX relay_requests_recent_agent ON relay_requests (source, ` + agentKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;
+CREATE INDEX relay_requests_recent_run ON relay_requests (source, ` + agentKey + `, ` + runKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;`
 
 // forever is the keep_until of an open request.
 const forever = math.MaxInt64
@@ -108,20 +124,6 @@ func (db *DB) format(ctx context.Context, q querier) (int, error) {
 	return format, nil
 }
 
-// requireCurrentFormat is for readers, which cannot create or migrate a database.
-func (db *DB) requireCurrentFormat(ctx context.Context) error {
-	format, err := db.format(ctx, db.pool)
-	switch {
-	case err != nil:
-		return err
-	case format == 0:
-		return fmt.Errorf("%w: check RELAY_DATABASE", ErrAbsent)
-	case format < currentFormat:
-		return ErrOlder
-	}
-	return nil
-}
-
 // createIfEmpty creates the tables of a new database. It leaves an older format
 // alone, because an older relay may still be writing it: Lead migrates that.
 func (db *DB) createIfEmpty(ctx context.Context) error {
@@ -133,13 +135,13 @@ func (db *DB) createIfEmpty(ctx context.Context) error {
 	if _, err := tx.ExecContext(ctx, db.dialect.translate(`{lock schema}`)); err != nil {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
-	format, err := db.format(ctx, tx)
-	if err != nil || format == currentFormat {
+	db.opened, err = db.format(ctx, tx)
+	if err != nil || db.opened == currentFormat {
 		return err
 	}
-	if db.outdated = format > 0; db.outdated {
+	if db.Outdated() {
 		// A standby must find out now, and not when the older relay has been stopped.
-		return db.dialect.checkWritable(ctx, format)
+		return db.dialect.checkWritable(ctx, db.opened)
 	}
 	if _, err := tx.ExecContext(ctx, db.dialect.translate(schema)); err != nil {
 		return cannotCreate(err)

@@ -26,8 +26,7 @@ type writer interface {
 	close()
 }
 
-// statement is shared SQL with its arguments. They are int64, string, []byte or nil. In the
-// SQL, "?" takes the next one, and "?2" takes the second again.
+// statement is shared SQL with its arguments.
 type statement struct {
 	query string
 	args  []any
@@ -46,9 +45,6 @@ type Session struct {
 
 	mu          sync.Mutex
 	writer      writer // nil once closed
-	encoder     requestEncoder
-	script      script
-	newRequests []newRequest // empty; the room is reused
 	lastEventID int64
 	// postedDuringPrune holds the members of the postings that were committed since
 	// the current Prune began. It is nil between Prunes.
@@ -70,7 +66,7 @@ func (db *DB) Lead(ctx context.Context, advertiseURL string) (*Session, error) {
 		lose()
 		return nil, err
 	}
-	s := &Session{db: db, writer: w, alive: alive, lose: lose, encoder: requestEncoder{box: db.box}}
+	s := &Session{db: db, writer: w, alive: alive, lose: lose}
 	if err := s.begin(ctx, advertiseURL); err != nil {
 		s.Close()
 		return nil, err

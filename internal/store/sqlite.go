@@ -29,13 +29,13 @@ const (
 )
 
 var sqliteWords = strings.NewReplacer("{blob}", "BLOB", "{key}", "INTEGER PRIMARY KEY",
-	// A failure ends the transaction anyway. Saying so spares SQLite a journal for each statement.
-	"{or rollback}", "OR ROLLBACK",
 	"{actor includes}", `instr(CAST(', ' || e.actor || ', ' AS BLOB), ?) > 0`,
 	// The lock file already keeps other servers out.
-	"{lock schema}", "", "{before migration}", "",
+	"{lock schema}", "", "{before migration}", "", "{own event ids}", "",
 	// This gives back the disk space of the log, which has grown to hold the whole database.
 	"{after migration}", `PRAGMA wal_checkpoint(TRUNCATE)`,
+	// claim marks a backup in the file's header, which every format has.
+	"{create origin}", "", "{is restored}", `(SELECT user_version = 1 FROM pragma_user_version)`, "{note restore}", `PRAGMA user_version = 0`,
 	"{check integrity}", `PRAGMA integrity_check(1)`)
 
 // sqliteDialect is one SQLite file. One process at a time may serve from it, which a
@@ -75,11 +75,12 @@ func connectSQLite(ctx context.Context, dsn string, serving bool) (_ *DB, err er
 	}
 	d := db.dialect.(*sqliteDialect)
 	// Nothing is changed until the file is known to be ours.
-	if _, err = db.format(ctx, db.pool); err == nil {
+	format, err := db.format(ctx, db.pool)
+	if err == nil {
 		err = d.files.add(path)
 	}
 	if err == nil && serving {
-		err = d.claim(ctx, db.pool)
+		err = d.claim(ctx, db.pool, format != 0)
 	}
 	if err != nil {
 		_ = db.Close()
@@ -156,8 +157,9 @@ func lockFile(path string) (*flock.Flock, error) {
 }
 
 // claim makes this process the file's only server, and the file private.
-func (d *sqliteDialect) claim(ctx context.Context, pool *sql.DB) (err error) {
-	if d.lock, err = lockFile(d.path); errors.Is(err, ErrInUse) {
+func (d *sqliteDialect) claim(ctx context.Context, pool *sql.DB, hasTables bool) (err error) {
+	d.lock, err = lockFile(d.path)
+	if errors.Is(err, ErrInUse) {
 		return fmt.Errorf("%w: stop it, give this one its own file, or use PostgreSQL to run several", err)
 	} else if err != nil {
 		return err
@@ -173,6 +175,17 @@ func (d *sqliteDialect) claim(ctx context.Context, pool *sql.DB) (err error) {
 	_, _ = sqlite.Fdatasync(true)
 	if d.anchor, err = pool.Conn(ctx); err != nil {
 		return err
+	}
+	// A backup is not in WAL mode, however it came here, and a file that has served is.
+	// The mark outlasts the change of mode.
+	var mode string
+	if err := d.anchor.QueryRowContext(ctx, `PRAGMA journal_mode`).Scan(&mode); err != nil {
+		return err
+	}
+	if hasTables && mode != "wal" {
+		if _, err := d.anchor.ExecContext(ctx, `PRAGMA user_version = 1`); err != nil {
+			return err
+		}
 	}
 	// The first read is what opens the log.
 	if _, err = d.anchor.ExecContext(ctx, `PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_schema`); err != nil {
@@ -207,11 +220,11 @@ func damagedFile(finding string) error {
 	return fmt.Errorf("%w: SQLite says %q; %s", ErrDamaged, finding, restoreAdvice)
 }
 
-func (d *sqliteDialect) acquire(context.Context, func()) (writer, error) {
+func (d *sqliteDialect) acquire(ctx context.Context, _ func()) (writer, error) {
 	if !d.leading.CompareAndSwap(false, true) {
 		return nil, ErrStandby
 	}
-	w, err := newSQLiteWriter(d)
+	w, err := newSQLiteWriter(ctx, d)
 	if err != nil {
 		d.leading.Store(false)
 	}
@@ -222,6 +235,11 @@ func (d *sqliteDialect) hasLeader(context.Context) (bool, error) { return d.lead
 
 func (d *sqliteDialect) checkFiles() error {
 	return cmp.Or(d.headers.checkDatabase(), d.files.check(len(d.files)))
+}
+
+// checkDataFiles is checkFiles for only the database and its log.
+func (d *sqliteDialect) checkDataFiles() error {
+	return cmp.Or(d.files.check(dataFiles), d.headers.checkDatabase())
 }
 
 // close releases the lock last, so that the next server finds the file closed.

@@ -18,11 +18,13 @@ import (
 
 // Errors that callers act on. They may come wrapped with details.
 var (
-	ErrInUse       = errors.New("another relay is serving from this SQLite file")
-	ErrAbsent      = errors.New("no relay has written to this database yet")
-	ErrForeign     = errors.New("this is not a Gate Relay database")
-	ErrNewer       = errors.New("the database was written by a newer relay")
-	ErrOlder       = errors.New("the database has an older format, until this version's `relay serve` becomes the active relay")
+	ErrInUse   = errors.New("another relay is serving from this SQLite file")
+	ErrAbsent  = errors.New("no relay has written to this database yet")
+	ErrForeign = errors.New("this is not a Gate Relay database")
+	ErrNewer   = errors.New("the database was written by a newer relay")
+	ErrOlder   = errors.New("the database has the first release's format: read it with that release, " +
+		"or let this version's `relay serve` migrate it, or a restored copy of it")
+	ErrMigrated    = errors.New("the database has been migrated to a newer format since it was opened")
 	ErrStandby     = errors.New("another relay is active")
 	ErrNoSuch      = errors.New("no stored request has this id")
 	ErrAmbiguous   = errors.New("several stored requests have ids that start this way")
@@ -42,12 +44,15 @@ type dialect interface {
 	// and these words, some of which a dialect may leave empty:
 	//
 	//	{blob}, {key}       the column types for bytes, and for a primary key
-	//	{or rollback}       says that a failed INSERT ends the transaction
 	//	{actor includes}    the condition that an event's actor holds the parameter
 	//	{lock schema}       keeps other relays from creating the tables, until the transaction ends
 	//	{before migration}  comes first in a migration's transaction
+	//	{own event ids}     stops the database from numbering events, as it did in format 1
 	//	{after migration}   follows its commit
 	//	{check integrity}   selects "ok", or what is corrupt in the database's own structures
+	//	{create origin}     makes what the next two need, in a new or a migrated database
+	//	{is restored}       the condition that the database is a restored backup
+	//	{note restore}      makes that condition false
 	translate(query string) string
 	// hasTables reports whether the relay's tables exist, or ErrForeign.
 	hasTables(ctx context.Context, q querier) (bool, error)
@@ -77,10 +82,10 @@ const maxReaders = 4
 
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
-	pool     *sql.DB
-	dialect  dialect
-	box      *seal.Box // nil in a reader
-	outdated bool      // it had an older format when it was opened; a reader then reads a migrated copy
+	pool    *sql.DB
+	dialect dialect
+	box     *seal.Box // nil in a reader
+	opened  int       // the format that it had when it was opened
 }
 
 // IsPostgres reports whether dsn is a PostgreSQL URL rather than a SQLite path.
@@ -104,20 +109,24 @@ func Open(ctx context.Context, dsn, sealKey string) (*DB, error) {
 	return db, nil
 }
 
-// OpenReader opens an existing database for reading, beside any server. An older
-// format is ErrOlder on PostgreSQL. On SQLite it is read through a copy.
+// OpenReader opens an existing database for reading, beside any server. It returns
+// ErrOlder for format 1, whose records only a migration reads.
 func OpenReader(ctx context.Context, dsn string) (*DB, error) {
 	db, err := connect(ctx, dsn, false)
 	if err != nil {
 		return nil, err
 	}
-	if err = db.requireCurrentFormat(ctx); err == nil {
+	db.opened, err = db.format(ctx, db.pool)
+	switch {
+	case err != nil:
+	case db.opened == 0:
+		err = fmt.Errorf("%w: check RELAY_DATABASE", ErrAbsent)
+	case db.opened == 1:
+		err = ErrOlder
+	default:
 		return db, nil
 	}
 	_ = db.Close()
-	if file, ok := db.dialect.(*sqliteDialect); ok && errors.Is(err, ErrOlder) {
-		return migratedCopy(ctx, file.path)
-	}
 	return nil, err
 }
 
@@ -132,7 +141,7 @@ func connect(ctx context.Context, dsn string, serving bool) (*DB, error) {
 
 // Outdated reports whether Open found an older format, which the next Lead that
 // succeeds will have migrated.
-func (db *DB) Outdated() bool { return db.outdated }
+func (db *DB) Outdated() bool { return db.opened != 0 && db.opened < currentFormat }
 
 // Leader returns the URL that the active relay advertises, or "" if none is active.
 func (db *DB) Leader(ctx context.Context) (string, error) {
@@ -152,17 +161,17 @@ func (db *DB) Leader(ctx context.Context) (string, error) {
 // themselves; this is for noticing it while idle.
 func (db *DB) CheckFiles() error { return db.dialect.checkFiles() }
 
-// CheckReadable repeats the checks of OpenReader, for a reader that waits for new
-// events. It returns ErrFileGone after a restore, ErrNewer after a later migration, and
-// ErrOlder if it reads only a copy.
+// CheckReadable is for a reader that waits for new events. It returns ErrFileGone after
+// a restore, and ErrMigrated or ErrNewer after a migration.
 func (db *DB) CheckReadable(ctx context.Context) error {
-	if db.outdated {
-		return ErrOlder
-	}
 	if err := db.CheckFiles(); err != nil {
 		return err
 	}
-	return db.requireCurrentFormat(ctx)
+	format, err := db.format(ctx, db.pool)
+	if err == nil && format != db.opened {
+		return ErrMigrated
+	}
+	return err
 }
 
 // Close closes the database. Close any Session first.

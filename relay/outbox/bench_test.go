@@ -3,6 +3,7 @@ package outbox_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -28,6 +29,10 @@ type forgetfulStore struct{ journal.Store }
 func (forgetfulStore) Load(context.Context, time.Time) (journal.Snapshot, error) {
 	return journal.Snapshot{}, nil
 }
+func (forgetfulStore) RecentlyClosed(context.Context, time.Time) iter.Seq2[approval.Request, error] {
+	return func(func(approval.Request, error) bool) {}
+}
+
 func (forgetfulStore) Commit(context.Context, *journal.Batch) error { return nil }
 
 type oneRoute struct {

@@ -19,8 +19,8 @@ var (
 	// requestColumns say which request an event belongs to, and eventColumns what happened.
 	requestColumns = []column[record]{
 		{name: "id", text: func(r *record) string { return r.ID }},
-		{name: "source", text: func(r *record) string { return string(r.Source) }},
-		{name: "agent", text: func(r *record) string { return r.Agent }},
+		{name: "source", text: func(r *record) string { return string(r.Question.Source) }},
+		{name: "agent", text: func(r *record) string { return r.Question.Agent }},
 		{name: "tool", text: func(r *record) string { return r.Subject }},
 		{name: "state", text: func(r *record) string { return string(r.State) }},
 	}
@@ -59,7 +59,7 @@ func NewLog(out io.Writer, format Format) *Printer[store.LogEntry] {
 const pollInterval = 250 * time.Millisecond
 
 // lasting are the errors that do not pass by themselves.
-var lasting = []error{store.ErrDamaged, store.ErrFileGone, store.ErrNewer, store.ErrOlder}
+var lasting = []error{store.ErrDamaged, store.ErrFileGone, store.ErrNewer, store.ErrMigrated}
 
 // Follow prints the events that pass the filter, and then each new one, exactly once,
 // until ctx ends. It waits out a database that does not answer, and calls warn once for

@@ -14,9 +14,7 @@
 package record
 
 import (
-	"bytes"
 	"reflect"
-	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -41,17 +39,12 @@ var (
 
 // Encode returns the record of *v. It fails only for a type that JSON cannot hold,
 // such as one with a function in it.
-func Encode[T any](v *T) ([]byte, error) { return EncodeTo(new(bytes.Buffer), v) }
-
-// EncodeTo is Encode into a buffer's spare room. The record is valid until the buffer is reset.
-func EncodeTo[T any](buffer *bytes.Buffer, v *T) ([]byte, error) {
-	start := buffer.Len()
-	err := json.MarshalWrite(buffer, v, common)
+func Encode[T any](v *T) ([]byte, error) {
+	record, err := json.Marshal(v, common)
 	if err != nil {
-		buffer.Truncate(start)
-		err = json.MarshalWrite(buffer, v, withRareValues)
+		return json.Marshal(v, withRareValues)
 	}
-	return slices.Clip(buffer.Bytes()[start:]), err
+	return record, nil
 }
 
 // Decode sets the fields of *v that the record names, and leaves the others alone.

@@ -71,6 +71,18 @@ func Launch() (*Server, error) {
 	return s, nil
 }
 
+// Run runs one of PostgreSQL's programs, such as pg_dump, which must succeed.
+func Run(t testing.TB, program string, args ...string) {
+	t.Helper()
+	programs, err := findPrograms()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command(filepath.Join(programs, program), args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", program, err, output)
+	}
+}
+
 func findPrograms() (string, error) {
 	candidates, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if path, err := exec.LookPath("initdb"); err == nil {

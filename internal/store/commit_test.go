@@ -1,0 +1,64 @@
+package store_test
+
+import (
+	"testing"
+	"time"
+
+	"gaterelay/internal/approval"
+	"gaterelay/internal/store"
+	"gaterelay/relay"
+)
+
+func TestARequestKeepsItsNewRoute(t *testing.T) {
+	onBoth(t, func(t *testing.T, dsn string) {
+		a, r := lead(t, dsn, sealKey), request(1)
+		a.commit(relay.Batch{Added: []relay.Request{r, request(2)}})
+		r.Route = &relay.Route{Name: "default", Approvers: []string{"ben@example.com"}}
+		a.commit(relay.Batch{Rerouted: []relay.Request{r}})
+		equal(t, a.load(epoch).Requests, []relay.Request{r, request(2)})
+	})
+}
+
+func TestEventsWithNoRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, dsn string) {
+		a := lead(t, dsn, sealKey)
+		events := []relay.Event{
+			{At: epoch, Kind: approval.EventPolicyLoaded, Detail: "first"},
+			{At: epoch, Kind: relay.EventBlocked, Actor: "ana@example.com", Source: "ask", Agent: "agent-1"},
+			{At: epoch, Kind: relay.EventDecided, Request: 1, Calls: 7},
+			{At: epoch, Kind: approval.EventPolicyLoaded, Detail: "second"},
+		}
+		a.commit(relay.Batch{Added: []relay.Request{request(1)}, Events: events})
+		found := func(about store.RequestFilter) (found []relay.Event) {
+			for _, entry := range all(t, a.db.Events(t.Context(), store.Filter{RequestFilter: about})) {
+				found = append(found, entry.Event)
+			}
+			return found
+		}
+		equal(t, found(store.RequestFilter{}), events)
+		equal(t, found(store.RequestFilter{Agent: "agent-1"}), events[1:3])
+		equal(t, found(store.RequestFilter{Agent: "agent-1", Run: "run-7"}), events[2:3])
+
+		check(t, a.Prune(t.Context(), epoch.Add(time.Hour), epoch.Add(time.Hour)))
+		equal(t, found(store.RequestFilter{}), events[2:3])
+		equal(t, a.load(epoch).PolicyHash, "second")
+	})
+}
+
+func TestACommitThatFailsAmongItsNewRowsStoresNoneOfThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, dsn string) {
+		a := lead(t, dsn, sealKey)
+		a.commit(relay.Batch{Added: []relay.Request{request(20)}})
+		var batch relay.Batch
+		for seq := range int64(40) { // one of them is already there
+			batch.Added = append(batch.Added, request(seq+1))
+			batch.Events = append(batch.Events, event(seq+1, relay.EventReceived, epoch))
+		}
+		if a.Commit(t.Context(), &batch) == nil {
+			t.Fatal("a request was stored twice")
+		}
+		a.stop()
+		equal(t, seqs(lead(t, dsn, sealKey).load(epoch).Requests), []int64{20})
+		equal(t, count(t, dsn, "relay_events"), 0)
+	})
+}

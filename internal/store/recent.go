@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+
+	"gaterelay/relay"
+	"gaterelay/relay/journal"
+)
+
+// Recent implements journal.Store. It reads through an index, and does not wait for commits.
+func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[relay.Request, error] {
+	return func(yield func(relay.Request, error) bool) {
+		ctx, release := s.whileAlive(ctx)
+		defer release()
+		for last := (closing{math.MaxInt64, math.MaxInt64}); ; {
+			page, err := s.db.closingsBefore(ctx, f, last)
+			if err != nil {
+				yield(relay.Request{}, err)
+				return
+			}
+			seqs := make([]int64, len(page))
+			for i, c := range page {
+				seqs[i], last = c.seq, c
+			}
+			for r, err := range s.db.requests(ctx, seqs, nil) {
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+			if len(page) < firstPageRows {
+				return
+			}
+		}
+	}
+}
+
+// closing is a request's place in the order of closing.
+type closing struct{ seq, at int64 }
+
+func (c *closing) columns() []any { return []any{&c.seq, &c.at} }
+
+// closingsBefore returns a page of the closings that pass a filter, latest first.
+func (db *DB) closingsBefore(ctx context.Context, f journal.RecentFilter, last closing) ([]closing, error) {
+	var where conditions
+	// Numbers are written out, or PostgreSQL would come to plan for average values.
+	where.add(true, fmt.Sprintf(`(closed_at, seq) < (%d, %d)`, last.at, last.seq))
+	where.add(!f.Since.IsZero(), fmt.Sprint(`closed_at >= `, f.Since.UnixMicro()))
+	where.add(f.Source != "", `source = ? AND agent = ? AND `+agentKey+` = ?`, string(f.Source), []byte(f.Agent), indexed(f.Agent))
+	where.add(f.Run != "", `run = ? AND `+runKey+` = ?`, []byte(f.Run), indexed(f.Run))
+
+	// An index has the automatic closings in one stretch, and the others in another.
+	stretches := []string{`automatic = 0`, `automatic = 1`}
+	if f.NotAutomatic {
+		stretches = stretches[:1]
+	}
+	latest := fmt.Sprint(` ORDER BY closed_at DESC, seq DESC LIMIT `, firstPageRows)
+	var parts []string
+	var args []any
+	for _, stretch := range stretches {
+		parts = append(parts, `SELECT * FROM (SELECT seq, closed_at FROM relay_requests WHERE `+stretch+where.sql+latest+`) stretch`)
+		args = append(args, where.args...)
+	}
+	return allRows[closing](ctx, db.source(), strings.Join(parts, ` UNION ALL `)+latest, args...)
+}
+
+// agentKey and runKey are as much of these texts as an index holds. PostgreSQL would
+// refuse a row whose entry in an index was over a few KiB. SQLite's substr of no bytes is NULL.
+const agentKey, runKey = `coalesce(substr(agent, 1, 200), agent)`, `substr(run, 1, 200)`
+
+// indexed is the parameter that goes with agentKey or runKey.
+func indexed(text string) []byte { return []byte(text[:min(len(text), 200)]) }

@@ -1,0 +1,84 @@
+package store_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"gaterelay/internal/store"
+	"gaterelay/internal/testing/pgtest"
+	"gaterelay/relay"
+)
+
+// isRestored serves from a database for long enough to ask, and to commit a batch.
+func isRestored(t *testing.T, dsn string, then relay.Batch) bool {
+	t.Helper()
+	a := leadSoon(t, open(t, dsn, sealKey))
+	defer a.stop()
+	restored := a.load(epoch).Restored
+	a.commit(then)
+	return restored
+}
+
+func wantRestoredUntilNoted(t *testing.T, dsn string) {
+	t.Helper()
+	equal(t, isRestored(t, dsn, relay.Batch{Added: []relay.Request{neverExpiring(100)}}), true)
+	a := leadSoon(t, open(t, dsn, sealKey))
+	if a.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(100)}, RestoreNoted: true}) == nil {
+		t.Fatal("a Seq was stored twice")
+	}
+	a.stop()
+	equal(t, isRestored(t, dsn, relay.Batch{RestoreNoted: true}), true)
+	equal(t, isRestored(t, dsn, relay.Batch{Finished: []int64{1}}), false)
+}
+
+// inEveryFormat runs a test on a database that a relay of each format has served from.
+func inEveryFormat(t *testing.T, newDSN func(testing.TB) string, test func(t *testing.T, dsn string)) {
+	for _, fixture := range []string{"v1-awkward.sqlite", "v2.sqlite", "current"} {
+		t.Run(fixture, func(t *testing.T) {
+			dsn := newDSN(t)
+			if fixture == "current" {
+				equal(t, isRestored(t, dsn, *arrivals(1, 1, 1)), false)
+			} else {
+				install(t, dsn, fixture)
+			}
+			test(t, dsn)
+		})
+	}
+}
+
+func TestABackupIsKnownAsOneHoweverItIsPutInPlace(t *testing.T) {
+	needUnix(t)
+	inEveryFormat(t, sqliteDSN, func(t *testing.T, live string) {
+		backup, restored, copied := backUp(t, live), sqliteDSN(t), sqliteDSN(t)
+		_, err := store.Restore(t.Context(), restored, backup)
+		check(t, err)
+		wantRestoredUntilNoted(t, restored)
+
+		check(t, os.WriteFile(copied, []byte(folder(t, backup)[filepath.Base(backup)]), 0o600))
+		check(t, open(t, copied, sealKey).Close()) // a start that got no further
+		wantRestoredUntilNoted(t, copied)
+
+		execute(t, live, `VACUUM`)
+		equal(t, isRestored(t, live, relay.Batch{}), false)
+	})
+}
+
+func TestAPostgresDumpIsKnownAsOne(t *testing.T) {
+	dumpAndRestore := func(t *testing.T, from string, options ...string) (to string) {
+		to, dump := postgresDSN(t), filepath.Join(t.TempDir(), "relay.dump")
+		pgtest.Run(t, "pg_dump", "--format", "custom", "--table", "relay_*", "--file", dump, from)
+		pgtest.Run(t, "pg_restore", append(options, "--no-owner", "--dbname", to, dump)...)
+		return to
+	}
+	inEveryFormat(t, postgresDSN, func(t *testing.T, live string) {
+		restored := dumpAndRestore(t, live, "--single-transaction")
+		wantRestoredUntilNoted(t, restored)
+		equal(t, isRestored(t, dumpAndRestore(t, restored), relay.Batch{}), true)
+
+		for _, table := range []string{"relay_meta", "relay_origin"} { // before any migration, and after it
+			execute(t, live, `VACUUM (FULL, FREEZE) `+table)
+			equal(t, isRestored(t, live, relay.Batch{}), false)
+		}
+	})
+}
