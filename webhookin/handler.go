@@ -121,11 +121,14 @@ func statusOf(err error) int {
 
 // checkLinks says which link lies outside Gate's addresses, or returns "" if none does.
 func (h *Handler) checkLinks(s relay.Secrets) string {
-	field, link := "reviewUrl", s.ReviewURL
-	if h.Allows(link) {
-		if field, link = "decisionUrl", s.DecisionURL; link == "" || h.Allows(link) {
-			return ""
-		}
+	var field, link string
+	switch {
+	case !h.Allows(s.ReviewURL):
+		field, link = "reviewUrl", s.ReviewURL
+	case s.DecisionURL != "" && !h.Allows(s.DecisionURL):
+		field, link = "decisionUrl", s.DecisionURL
+	default:
+		return ""
 	}
 	return field + " (at " + Origin(link) + ") is not a plain link under RELAY_GATE_URL, which must list Gate's PublicBaseAddress"
 }

@@ -57,7 +57,8 @@ func addRequestFlags(flags *pflag.FlagSet, filter *store.RequestFilter, format *
 	flags.StringVar(&filter.Subject, "tool", "", "only this tool, or wardcell host")
 	flags.StringVar(&filter.Run, "run", "", "only this run")
 	flags.Func("state", "only requests now in this `STATE`: "+wording.Commas(relay.States)+", or all", func(value string) error {
-		if filter.State = relay.State(value); value == "all" {
+		filter.State = relay.State(value)
+		if value == "all" {
 			filter.State = ""
 		}
 		return checkChoice("it", value, append(wording.Each(relay.States), "all"))

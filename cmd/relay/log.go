@@ -49,7 +49,8 @@ func logCommand() *cobra.Command {
 	flags.StringVar(&o.filter.Actor, "actor", "", "only what this person, or rule:NAME, did alone or with others")
 	flags.Func("after", "only events after this `EVENT_ID`; 0 is before the first", func(value string) (err error) {
 		// An empty value is refused too: a script that has lost its cursor must not send the whole history again.
-		if o.filter.After, err = strconv.ParseInt(strings.TrimSpace(value), 10, 64); err != nil || o.filter.After < 0 {
+		o.filter.After, err = strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+		if err != nil || o.filter.After < 0 {
 			return errors.New("it is not an event_id: give the number from the last event read, or 0")
 		}
 		return nil
@@ -64,7 +65,8 @@ func printLog(cmd *cobra.Command, db *store.DB, o logOptions) (err error) {
 		filter.Actor = strings.ToLower(filter.Actor)
 	}
 	if filter.ID != "" {
-		if filter.ID, err = db.ResolveID(ctx, filter.ID); err != nil {
+		filter.ID, err = db.ResolveID(ctx, filter.ID)
+		if err != nil {
 			return fmt.Errorf("--id %q: %w", o.filter.ID, err)
 		}
 	}

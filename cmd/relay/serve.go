@@ -43,7 +43,8 @@ func runServe(cmd *cobra.Command, _ []string) error {
 	if err == nil || len(cfg.DefaultTargets()) > 0 || cfg.Policy != "" {
 		err = errors.Join(err, policyErr) // otherwise it only repeats that there is no channel
 	}
-	if err = errors.Join(err, clientErr); err != nil {
+	err = errors.Join(err, clientErr)
+	if err != nil {
 		return wording.Listed("the configuration has problems", err)
 	}
 	return server.Serve(cmd.Context(), cfg, server.NewClients(cfg, client), rules, log, reloads)

@@ -38,7 +38,8 @@ func parseText(value string) (string, error) {
 func parseList(value string) ([]string, error) {
 	var items []string
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -195,7 +195,8 @@ func TestAnInternalAddressIsCalledByItsPublicName(t *testing.T) {
 	} {
 		transport := &http.Transport{Proxy: http.ProxyURL(tc.proxy), DisableKeepAlives: true}
 		client := gate.New(gate.Config{Addresses: addresses(t, tc.list), HTTP: &http.Client{Transport: transport}})
-		if client.Look(t.Context(), tc.link); got != tc.want {
+		client.Look(t.Context(), tc.link)
+		if got != tc.want {
 			t.Errorf("%s: got %q, want %q", tc.list, got, tc.want)
 		}
 	}

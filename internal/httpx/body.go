@@ -75,7 +75,8 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64, limiter *readL
 	}
 	source := http.MaxBytesReader(w, r.Body, limit)
 	var body bytes.Buffer
-	if n, err := body.ReadFrom(io.LimitReader(source, smallBody)); err != nil || n < smallBody {
+	n, err := body.ReadFrom(io.LimitReader(source, smallBody))
+	if err != nil || n < smallBody {
 		return body.Bytes(), err
 	}
 	if limiter != nil {

@@ -22,7 +22,8 @@ import (
 // timeout: callers bound each call with a context.
 func NewClient() (*http.Client, error) {
 	roots, err := trustedRoots()
-	if err = errors.Join(err, checkProxy()); err != nil {
+	err = errors.Join(err, checkProxy())
+	if err != nil {
 		return nil, err
 	}
 	return WithoutRedirects(&http.Client{

@@ -26,7 +26,8 @@ func Serve(ctx context.Context, cfg *config.Config, clients Clients, rules *poli
 	checked := make(chan struct{})
 	go func() {
 		defer close(checked)
-		if monitor.AwaitFirstBeats(); monitor.AllRejected() {
+		monitor.AwaitFirstBeats()
+		if monitor.AllRejected() {
 			stop(errNoToken)
 		}
 	}()

@@ -48,14 +48,17 @@ func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *polic
 		return nil, err
 	}
 	if s.sealKey == "" {
-		if s.sealKey, err = seal.KeyFile(cfg.Database + seal.KeySuffix); err != nil {
+		s.sealKey, err = seal.KeyFile(cfg.Database + seal.KeySuffix)
+		if err != nil {
 			return nil, fmt.Errorf("%s: keep a seal key beside it: %w", cfg.Env.Database.Name, err)
 		}
 	}
-	if s.signIn, err = NewSignIn(cfg, clients.HTTP, s.sealKey, liveAudience{s}); err != nil {
+	s.signIn, err = NewSignIn(cfg, clients.HTTP, s.sealKey, liveAudience{s})
+	if err != nil {
 		return nil, err
 	}
-	if s.db, err = store.Open(ctx, cfg.Database, s.sealKey); err != nil {
+	s.db, err = store.Open(ctx, cfg.Database, s.sealKey)
+	if err != nil {
 		return nil, err
 	}
 	s.metrics = metrics.New(sources, slices.Sorted(maps.Keys(clients.Chats)), s.engine.Load)

@@ -65,7 +65,8 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	case options.Guard == relay.SourceWardcell:
 		play = d.playWardcell
 	}
-	if err := play(ctx); ctx.Err() == nil {
+	err = play(ctx)
+	if ctx.Err() == nil {
 		return err
 	}
 	return errors.New("the demo was interrupted before a decision")
@@ -98,14 +99,17 @@ type demo struct {
 func newDemo(out io.Writer, options Options) (*demo, error) {
 	env := config.Read()
 	client, err := httpx.NewClient()
-	if err = errors.Join(env.ChatErr(), err); err != nil {
+	err = errors.Join(env.ChatErr(), err)
+	if err != nil {
 		return nil, wording.Listed("the configuration has problems", err)
 	}
 	d := &demo{out: out, options: options, cfg: config.Defaults(), http: client, chats: server.NewClients(env, client).Chats, targets: env.DefaultTargets(), stop: func() {}}
-	if d.listener, d.url, err = d.listen(); err != nil {
+	d.listener, d.url, err = d.listen()
+	if err != nil {
 		return nil, err
 	}
-	if d.folder, err = os.MkdirTemp("", "relay-demo"); err != nil {
+	d.folder, err = os.MkdirTemp("", "relay-demo")
+	if err != nil {
 		return nil, err
 	}
 	d.cfg.Database = filepath.Join(d.folder, "relay.db")
@@ -145,7 +149,8 @@ func (d *demo) loadPolicy() (err error) {
 	}
 	env := d.cfg.PolicyEnvironment()
 	env.Default, env.Offline = d.targets, true // the demo's settings are not those that the file is for
-	if d.rules, err = policy.NewLive(path, env); err != nil {
+	d.rules, err = policy.NewLive(path, env)
+	if err != nil {
 		return wording.Listed("the policy has problems", err)
 	}
 	return nil
@@ -175,7 +180,8 @@ func (d *demo) startRelay(ctx context.Context) (err error) {
 	}
 	clients := server.NewClients(d.cfg, d.http)
 	clients.Chats = d.narratedChats()
-	if d.server, err = server.Open(ctx, d.cfg, clients, d.rules, silent); err != nil {
+	d.server, err = server.Open(ctx, d.cfg, clients, d.rules, silent)
+	if err != nil {
 		return err
 	}
 	running, cancel := context.WithCancel(context.Background())

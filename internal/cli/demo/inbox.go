@@ -39,7 +39,8 @@ func (d *demo) playInbox(ctx context.Context) error {
 	d.cfg.IdentityHeader = identityHeader
 	d.cfg.TrustedProxies = []string{"127.0.0.1"}
 	d.cfg.Approvers = config.ApproverList{Names: []string{you, colleague}}
-	if story.gate, err = d.startWithGate(ctx); err != nil {
+	story.gate, err = d.startWithGate(ctx)
+	if err != nil {
 		return err
 	}
 	d.say("This is the real relay, with stand-ins for Gate, wardcell and signing in.")
@@ -121,13 +122,15 @@ func (s inboxStory) play(ctx context.Context, scene scene) {
 	for i := range answers {
 		calls.Go(func() { answers[i] = s.ask(ctx, scene) })
 	}
-	if calls.Wait(); ctx.Err() != nil {
+	calls.Wait()
+	if ctx.Err() != nil {
 		return
 	}
 	s.say("For %s, %s heard: %s", scene.about, scene.call.Agent, tally(answers))
 	time.Sleep(500 * time.Millisecond) // a grant begins just after the agent has heard
 	if slices.ContainsFunc(s.inbox().Standing, scene.answeredBy) {
-		if answer := s.ask(ctx, scene); ctx.Err() == nil {
+		answer := s.ask(ctx, scene)
+		if ctx.Err() == nil {
 			s.say("%s tried %s again, and heard: %s", scene.call.Agent, scene.about, answer)
 		}
 	}

@@ -25,7 +25,8 @@ func (n narrator) Post(ctx context.Context, channel string, m relay.Message) (re
 	switch {
 	case err != nil:
 		trouble := fmt.Sprintf("Could not post to %s: %v", to, err)
-		if _, told := n.demo.troubles.LoadOrStore(trouble, true); !told {
+		_, told := n.demo.troubles.LoadOrStore(trouble, true)
+		if !told {
 			n.demo.say("%s", trouble)
 		}
 	case m.Kind == relay.Ask && !n.demo.options.Inbox:

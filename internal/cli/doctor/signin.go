@@ -140,7 +140,8 @@ func signInPage(take func(*http.Request) bool) http.HandlerFunc {
 
 // reportVisitor says who signed in, and what each route would let them do.
 func (d *doctor) reportVisitor(v signin.Visitor, err error, rules *policy.Policy) {
-	if d.report("person", "recorded as "+v.Name(), err); err != nil {
+	d.report("person", "recorded as "+v.Name(), err)
+	if err != nil {
 		return
 	}
 	if len(v.ChatGroups) > 0 {

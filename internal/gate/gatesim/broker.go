@@ -80,7 +80,8 @@ func (g *Gate) Raise(ctx context.Context, t Ticket) (*Approval, Payload, error) 
 		return a, payload, ErrFull
 	}
 	var err error
-	if a.Delivery, err = g.deliver(ctx, payload.JSON()); err != nil {
+	a.Delivery, err = g.deliver(ctx, payload.JSON())
+	if err != nil {
 		// Gate's broker throws, so even a decision that came meanwhile is lost.
 		a.finish("", "", err)
 		a.outcome, a.decidedBy, a.err = "", "", err

@@ -63,7 +63,8 @@ func plainOIDC(t testing.TB, approvers ...string) *browser {
 
 func (b *browser) use(flow *signin.Flow, err error) {
 	b.t.Helper()
-	if b.flow = flow; err != nil {
+	b.flow = flow
+	if err != nil {
 		b.t.Fatal(err)
 	}
 }

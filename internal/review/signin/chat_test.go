@@ -209,7 +209,8 @@ func TestDiscordLetsInOnlyMembers(t *testing.T) {
 		b, discord := withDiscord(t, "11", "12")
 		discord.SetMember("2", "71", &idpfake.Member{Roles: []string{"200"}})
 		v, err := b.signIn(discordAna)
-		if wantError(t, err, "not a member"); v.Display() != "ana (discord:user:71)" {
+		wantError(t, err, "not a member")
+		if v.Display() != "ana (discord:user:71)" {
 			t.Errorf("the page would say %q", v.Display())
 		}
 

@@ -72,7 +72,8 @@ func TestACodeWorksOnlyForItsOwnAttempt(t *testing.T) {
 	thief := b.another()
 	own, _ := url.Parse(thief.begin("a link", signin.AnyAccount))
 	_, err := thief.finish(redirectURI + "?code=" + stolen.Query().Get("code") + "&state=" + own.Query().Get("state"))
-	if wantError(t, err, "already used"); !thief.signedOut() {
+	wantError(t, err, "already used")
+	if !thief.signedOut() {
 		t.Error("the code signed another browser in")
 	}
 }
@@ -87,7 +88,8 @@ func TestBackAfterSigningInIsNoFailure(t *testing.T) {
 	}
 	// A later attempt that fails is not hidden by the session from before it.
 	to, err := b.finish(b.consent(verifiedAna, b.begin("next", signin.AnotherAccount)) + "&error=access_denied")
-	if wantError(t, err, "access_denied"); to != "next" {
+	wantError(t, err, "access_denied")
+	if to != "next" {
 		t.Errorf("the retry would lead to %q", to)
 	}
 }
@@ -104,7 +106,8 @@ func TestASlowSignInCanBeTriedAgain(t *testing.T) {
 		to := b.begin("a link", signin.AnyAccount)
 		time.Sleep(16 * time.Minute)
 		back, err := b.finish(b.consent(verifiedAna, to))
-		if wantError(t, err, "too long"); back != "a link" || !b.signedOut() {
+		wantError(t, err, "too long")
+		if back != "a link" || !b.signedOut() {
 			t.Errorf("came back to %q", back)
 		}
 	})
@@ -143,7 +146,8 @@ func TestASessionOpensOnlyUnderItsOwnSettings(t *testing.T) {
 	} {
 		cfg, settings := b.cfg, signin.OIDC{Issuer: issuer, TrustEmails: true}
 		change(&cfg, &settings)
-		if b.use(signin.NewOIDC(cfg, settings)); b.signedOut() != (name != "nothing") {
+		b.use(signin.NewOIDC(cfg, settings))
+		if b.signedOut() != (name != "nothing") {
 			t.Errorf("after a change of %s: signed out is %v", name, b.signedOut())
 		}
 	}
@@ -160,7 +164,8 @@ func TestSignOut(t *testing.T) {
 		t.Error("still signed in, or signed in again by an earlier tab")
 	}
 	for _, want := range []string{"select_account", ""} {
-		if b.mustSignIn(verifiedAna); b.idp.Asked("prompt") != want {
+		b.mustSignIn(verifiedAna)
+		if b.idp.Asked("prompt") != want {
 			t.Errorf("prompt is %q, want %q", b.idp.Asked("prompt"), want)
 		}
 	}

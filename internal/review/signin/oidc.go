@@ -74,7 +74,8 @@ func (p *oidcProvider) discover(ctx context.Context) (*discovery, error) {
 		return nil, p.providerError("reading /.well-known/openid-configuration under RELAY_OIDC_ISSUER", err)
 	}
 	d, endpoint := &discovery{Provider: found}, found.Endpoint()
-	if err := found.Claims(d); err != nil || !isSecureURL(endpoint.AuthURL) || !isSecureURL(endpoint.TokenURL) || !isSecureURL(d.Keys) {
+	err = found.Claims(d)
+	if err != nil || !isSecureURL(endpoint.AuthURL) || !isSecureURL(endpoint.TokenURL) || !isSecureURL(d.Keys) {
 		return nil, fmt.Errorf("%w: its configuration must give https endpoints for authorisation, tokens and keys", ErrProvider)
 	}
 	p.discovered.Store(d)
@@ -208,7 +209,8 @@ func (p *oidcProvider) readGroups(found *account, inToken, inUserInfo claims, wa
 	default:
 		caveat = NoGroups
 	}
-	if found.groupsNotAsked = !wanted; wanted {
+	found.groupsNotAsked = !wanted
+	if wanted {
 		found.Caveats = append(found.Caveats, caveat)
 	}
 }

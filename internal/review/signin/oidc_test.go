@@ -180,7 +180,8 @@ func TestAnswersThatSignNobodyIn(t *testing.T) {
 	} {
 		b := plainOIDC(t)
 		_, err := b.signIn(tc.p)
-		if wantError(t, err, tc.want); !b.signedOut() {
+		wantError(t, err, tc.want)
+		if !b.signedOut() {
 			t.Errorf("%+v has a session", tc.p)
 		}
 	}
@@ -192,7 +193,8 @@ func TestNothingIsSentInTheClear(t *testing.T) {
 		wantError(t, b.flow.Check(t.Context()), "https endpoints")
 	}
 	b := withOIDC(t, idpfake.Shape{Discovery: claims{"userinfo_endpoint": "http://login.example.com/userinfo"}}, signin.OIDC{})
-	if b.mustSignIn(idpfake.Person{Subject: "1"}); b.idp.Calls("/userinfo") > 0 {
+	b.mustSignIn(idpfake.Person{Subject: "1"})
+	if b.idp.Calls("/userinfo") > 0 {
 		t.Error("the access token went over plain http")
 	}
 }
@@ -201,7 +203,8 @@ func TestUserInfoIsDown(t *testing.T) {
 	b := plainOIDC(t, "group:dba")
 	b.idp.Fail("/userinfo", http.StatusBadGateway, "hush")
 	_, err := b.signIn(idpfake.Person{Subject: "1", Token: claims{"groups": "dba"}})
-	if wantError(t, err, "reading UserInfo"); strings.Contains(fmt.Sprint(err), "hush") {
+	wantError(t, err, "reading UserInfo")
+	if strings.Contains(fmt.Sprint(err), "hush") {
 		t.Errorf("the error quotes the answer: %v", err)
 	}
 	if v := b.mustSignIn(verifiedAna); v.Email != ana || !cmp.Equal(v.Caveats, []signin.Caveat{signin.UnreadableGroups}) {
@@ -288,7 +291,8 @@ func TestCheck(t *testing.T) {
 	b.cfg.ClientSecret = "hush"
 	b.use(signin.NewOIDC(b.cfg, signin.OIDC{Issuer: issuer}))
 	err := b.flow.Check(t.Context())
-	if wantError(t, err, "invalid_client"); strings.Contains(fmt.Sprint(err), "hush") {
+	wantError(t, err, "invalid_client")
+	if strings.Contains(fmt.Sprint(err), "hush") {
 		t.Errorf("the error holds the secret: %v", err)
 	}
 	b.idp.Fail("/token", http.StatusOK, `{"access_token":"for-anyone"}`)
@@ -323,7 +327,8 @@ func TestTheClientSecretFollowsNoRedirect(t *testing.T) {
 	routes.Handle("/token", http.RedirectHandler("https://other.example.com/collect", http.StatusTemporaryRedirect))
 	b.cfg.HTTP = &http.Client{Transport: chatfake.Client(routes).Transport} // one that would follow
 	b.use(signin.NewOIDC(b.cfg, signin.OIDC{Issuer: issuer}))
-	if wantError(t, b.flow.Check(t.Context()), "307"); b.idp.Calls("/collect") > 0 {
+	wantError(t, b.flow.Check(t.Context()), "307")
+	if b.idp.Calls("/collect") > 0 {
 		t.Error("the redirect was followed")
 	}
 }

@@ -36,7 +36,8 @@ func NewProxy(header, trustedProxies string) (*Proxy, error) {
 		problems = append(problems, errors.New("RELAY_IDENTITY_HEADER must be a header's name, such as X-Forwarded-Email"))
 	}
 	for entry := range strings.SplitSeq(trustedProxies, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		prefix, err := parseTrusted(entry)

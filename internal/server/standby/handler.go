@@ -118,7 +118,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	received := time.Now()
 	if local != nil {
 		var answered bool
-		if r, answered = tryUnread(*local, w, r); answered {
+		r, answered = tryUnread(*local, w, r)
+		if answered {
 			return
 		}
 	}
@@ -132,8 +133,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	held := call{Request: r, body: body, received: received, route: route}
 	if size := int64(len(body)); size > smallBody {
+		inAll := h.heldBytes.Add(size)
 		defer h.heldBytes.Add(-size)
-		if h.heldBytes.Add(size) > maxHeldBytes {
+		if inAll > maxHeldBytes {
 			held.fail(w, http.StatusServiceUnavailable, "too many large calls are waiting for the active relay")
 			return
 		}

@@ -49,7 +49,8 @@ type retryWriter struct {
 }
 
 func (w *retryWriter) WriteHeader(status int) {
-	if w.dropped = w.dropped || stopped(status, w.Header()); !w.dropped {
+	w.dropped = w.dropped || stopped(status, w.Header())
+	if !w.dropped {
 		w.ResponseWriter.WriteHeader(status)
 	}
 }

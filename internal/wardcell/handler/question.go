@@ -28,7 +28,8 @@ var httpMethod = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,24}$")
 func newQuestion(ask wardcell.Ask, expiresAt time.Time) (relay.Question, error) {
 	to := ask.Destination
 	host, err := hostname.Normal(to.Host)
-	if err = cmp.Or(err, check(ask)); err != nil {
+	err = cmp.Or(err, check(ask))
+	if err != nil {
 		return relay.Question{}, fmt.Errorf("the question cannot be asked: %w", err)
 	}
 	outcomes := []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny}

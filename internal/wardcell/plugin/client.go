@@ -48,11 +48,13 @@ type client struct {
 
 func newClient(cfg Config) (*client, error) {
 	base, err := parseRelayURL(cfg.RelayURL)
-	if err = errors.Join(err, checkSecret(cfg.Secret)); err != nil {
+	err = errors.Join(err, checkSecret(cfg.Secret))
+	if err != nil {
 		return nil, err
 	}
 	if cfg.HTTP == nil {
-		if cfg.HTTP, err = httpx.NewClient(); err != nil {
+		cfg.HTTP, err = httpx.NewClient()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +92,8 @@ func (c *client) ask(ctx context.Context, question wardcell.Ask) (wardcell.Reply
 		if ctx.Err() != nil && earlier != nil {
 			return reply, earlier // it says more than an attempt that was cut short
 		}
-		if earlier = err; !sleep(ctx, callSpacing) {
+		earlier = err
+		if !sleep(ctx, callSpacing) {
 			return reply, err
 		}
 	}

@@ -42,7 +42,8 @@ func LoadConfig(getenv func(string) string, path string) (Config, error) {
 	}
 	settings := map[string]string{}
 	for _, name := range []string{urlVar, sandboxVar, secretVar, secretFileVar} {
-		if settings[name], err = envvalue.Clean(getenv(name)); err != nil {
+		settings[name], err = envvalue.Clean(getenv(name))
+		if err != nil {
 			return Config{}, fmt.Errorf("%s %w", name, err)
 		}
 	}
@@ -53,11 +54,13 @@ func LoadConfig(getenv func(string) string, path string) (Config, error) {
 	if secret == "" && secretFile == "" {
 		secret, secretFile = file[secretVar], file[secretFileVar]
 	}
-	if cfg.Secret, err = resolveSecret(secret, secretFile); err != nil {
+	cfg.Secret, err = resolveSecret(secret, secretFile)
+	if err != nil {
 		return Config{}, err
 	}
 	if cfg.Sandbox == "" {
-		if cfg.Sandbox, err = os.Hostname(); err != nil {
+		cfg.Sandbox, err = os.Hostname()
+		if err != nil {
 			return Config{}, fmt.Errorf("set %s, since the hostname is unknown: %w", sandboxVar, err)
 		}
 	}

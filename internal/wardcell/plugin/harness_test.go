@@ -79,7 +79,8 @@ func (e *engine) about(t *testing.T, host string) *question {
 
 func (e *engine) Submit(_ context.Context, s relay.Submission) (receipt relay.Receipt, err error) {
 	q := &question{Question: s.Question, closed: make(chan struct{})}
-	if receipt = relay.ReceiptPosted; e.submit != nil {
+	receipt = relay.ReceiptPosted
+	if e.submit != nil {
 		receipt, err = e.submit(q)
 	}
 	if err == nil && e.find(func(q *question) bool { return q.ID == s.ID }) == nil {

@@ -106,7 +106,8 @@ func (s *session) handle(ctx context.Context, l line) {
 		s.out.write(message{ID: call.ID, Result: wardcell.Handshake{Features: []string{wardcell.MethodNetwork}}})
 	case call.Method == wardcell.MethodNetwork:
 		s.out.write(message{Method: wardcell.MethodPending, Params: &wardcell.Pending{ID: call.ID}})
-		if err := s.ask(ctx, call.ID, call.Params); err != nil {
+		err := s.ask(ctx, call.ID, call.Params)
+		if err != nil {
 			s.out.write(s.response(call.ID, wardcell.Answer{}, err))
 		}
 	default:

@@ -93,7 +93,8 @@ func parse(l line) (call, *rpcError) {
 // for ever on a question whose path made the line too long.
 func leadingID(start []byte) json.RawMessage {
 	decoder := json.NewDecoder(bytes.NewReader(start))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	open, _ := decoder.Token()
+	if open != json.Delim('{') {
 		return nil
 	}
 	for {
