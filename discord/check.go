@@ -7,8 +7,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // containers are the kinds of channel that hold other channels and no messages.
@@ -32,7 +32,7 @@ func (c *Client) Identify(ctx context.Context) (string, error) {
 func (c *Client) CheckChannel(ctx context.Context, channelID string) (checked bool, err error) {
 	channel, _, err := c.Channel(ctx, channelID)
 	if err == nil && slices.Contains(containers, channel.Type) {
-		err = &relay.ChatError{Class: relay.ClassChannel, Cause: "this Discord channel takes no messages", Fix: fixChannelKind}
+		err = &approval.ChatError{Class: approval.ClassChannel, Cause: "this Discord channel takes no messages", Fix: fixChannelKind}
 	}
 	return err == nil, err
 }
@@ -40,7 +40,7 @@ func (c *Client) CheckChannel(ctx context.Context, channelID string) (checked bo
 // CheckMentions returns a problem for each mention that would ping nobody in a channel because
 // of a role. A post does not show this: Discord takes it, and drops the ping in silence.
 // The error is a *relay.ChatError, and means that Discord could not be asked.
-func (c *Client) CheckMentions(ctx context.Context, channelID string, mentions []string) (problems []*relay.ChatError, err error) {
+func (c *Client) CheckMentions(ctx context.Context, channelID string, mentions []string) (problems []*approval.ChatError, err error) {
 	_, err = c.call(ctx, func(s *discordgo.Session) error {
 		channel, err := s.Channel(channelID)
 		if err != nil {
@@ -54,7 +54,7 @@ func (c *Client) CheckMentions(ctx context.Context, channelID string, mentions [
 		}
 		mayPingAny := sync.OnceValues(func() (bool, error) { return mayPingAnyRole(s, channel) })
 		report := func(cause, fix string) {
-			problems = append(problems, &relay.ChatError{Class: relay.ClassChannel, Cause: cause, Fix: fix})
+			problems = append(problems, &approval.ChatError{Class: approval.ClassChannel, Cause: cause, Fix: fix})
 		}
 		for _, mention := range mentions {
 			id, asRole := splitMention(mention)

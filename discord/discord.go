@@ -11,8 +11,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 const (
@@ -44,7 +44,7 @@ type Client struct {
 	http          *http.Client
 }
 
-var _ relay.Chat = (*Client)(nil)
+var _ approval.Chat = (*Client)(nil)
 
 // New returns a client. It makes no call.
 func New(cfg Config) *Client {
@@ -58,7 +58,7 @@ func New(cfg Config) *Client {
 
 // Post sends a message, which Discord drops as a repeat if it has just seen m.Key.
 // A reminder that may not reply to its card is posted plainly.
-func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (relay.Ref, relay.Hold, error) {
+func (c *Client) Post(ctx context.Context, channel string, m approval.Message) (approval.Ref, approval.Hold, error) {
 	p := render(m)
 	p.Nonce, p.EnforceNonce = m.Key, m.Key != ""
 	if m.ReplyTo.ID != "" {
@@ -74,13 +74,13 @@ func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (rel
 		return err
 	})
 	if err != nil {
-		return relay.Ref{}, hold, err
+		return approval.Ref{}, hold, err
 	}
-	return relay.Ref{Channel: channel, ID: id}, hold, nil
+	return approval.Ref{Channel: channel, ID: id}, hold, nil
 }
 
 // Edit replaces a message.
-func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
+func (c *Client) Edit(ctx context.Context, ref approval.Ref, m approval.Message) (approval.Hold, error) {
 	return c.call(ctx, func(s *discordgo.Session) error {
 		_, err := send(s, http.MethodPatch, discordgo.EndpointChannelMessage(ref.Channel, ref.ID), render(m))
 		return err
@@ -110,7 +110,7 @@ func requireID(id string) error {
 }
 
 // Share is the fraction of a message's text, or of its buttons, that the request needs as an entry.
-func (c *Client) Share(r *relay.Request) relay.Share {
+func (c *Client) Share(r *approval.Request) approval.Share {
 	const button = 1 / (maxButtons + 0.5) // the half keeps rounding from costing the last one
 	share := markup{}.medium().Share(r)
 	if share.Repeat > 0 { // each repeat has a link of its own
@@ -122,8 +122,8 @@ func (c *Client) Share(r *relay.Request) relay.Share {
 }
 
 // Limits is the global limit. Those of each channel arrive in headers, as Holds.
-func (c *Client) Limits() relay.Limits {
-	return relay.Limits{Calls: relay.Rate{N: callsPerSecond, Per: time.Second}, Beat: time.Second}
+func (c *Client) Limits() approval.Limits {
+	return approval.Limits{Calls: approval.Rate{N: callsPerSecond, Per: time.Second}, Beat: time.Second}
 }
 
 // bareToken returns a bot's token without the "Bot " that it is often pasted with.

@@ -13,14 +13,14 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
 const channel = "1180000000000000000"
 
-var reminder = relay.Message{Kind: relay.Reminder, Key: "key", Requests: []relay.Request{{Question: relay.Question{Guard: gateguard.Presenter{}}}}}
+var reminder = approval.Message{Kind: approval.Reminder, Key: "key", Requests: []approval.Request{{Question: approval.Question{Guard: gateguard.Presenter{}}}}}
 
 func start(fault chatfake.Fault) (*discord.Client, *chatfake.Server) {
 	fake := chatfake.NewDiscord(chatfake.Options{Token: "token", Channels: []string{channel}})
@@ -28,9 +28,9 @@ func start(fault chatfake.Fault) (*discord.Client, *chatfake.Server) {
 	return discord.New(discord.Config{Token: "Bot token\n", APIURL: "http://127.0.0.1/api", HTTP: chatfake.Client(fake)}), fake
 }
 
-func failureOf(t *testing.T, err error) *relay.ChatError {
+func failureOf(t *testing.T, err error) *approval.ChatError {
 	t.Helper()
-	failure, ok := errors.AsType[*relay.ChatError](err)
+	failure, ok := errors.AsType[*approval.ChatError](err)
 	if !ok {
 		t.Fatalf("got %v, want a *relay.ChatError", err)
 	}
@@ -42,24 +42,24 @@ func TestErrorClasses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for want, codes := range map[relay.Class]string{
-		relay.ClassWait:        "20016 20022 20028 20029 30046 40062",
-		relay.ClassRetry:       "130000 40333",
-		relay.ClassCredentials: "40001 50014",
-		relay.ClassChannel:     "10003 50001 50013 50008 50024 160002 99999",
-		relay.ClassBody:        "50035 200000 200001 240000",
-		relay.ClassDeleted:     "10008",
-		relay.ClassFrozen:      "50005 50083",
+	for want, codes := range map[approval.Class]string{
+		approval.ClassWait:        "20016 20022 20028 20029 30046 40062",
+		approval.ClassRetry:       "130000 40333",
+		approval.ClassCredentials: "40001 50014",
+		approval.ClassChannel:     "10003 50001 50013 50008 50024 160002 99999",
+		approval.ClassBody:        "50035 200000 200001 240000",
+		approval.ClassDeleted:     "10008",
+		approval.ClassFrozen:      "50005 50083",
 	} {
 		for code := range strings.FieldsSeq(codes) {
 			if !strings.Contains(string(manual), "`"+code+"`") && code != "99999" {
 				t.Errorf("docs/discord.md lacks %s", code)
 			}
 			client, _ := start(chatfake.Fault{Status: 403, Code: code})
-			hold, err := client.Edit(t.Context(), relay.Ref{Channel: channel, ID: "1"}, reminder)
+			hold, err := client.Edit(t.Context(), approval.Ref{Channel: channel, ID: "1"}, reminder)
 			got := failureOf(t, err)
-			needsFix := want == relay.ClassCredentials || want == relay.ClassChannel
-			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || (hold.For > 0) != (want == relay.ClassWait) {
+			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
+			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || (hold.For > 0) != (want == approval.ClassWait) {
 				t.Errorf("%s: got %#v with %+v, want class %s", code, got, hold, want)
 			}
 		}
@@ -69,29 +69,29 @@ func TestErrorClasses(t *testing.T) {
 func TestPostFailures(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault     chatfake.Fault
-		class     relay.Class
-		hold      relay.Hold
+		class     approval.Class
+		hold      approval.Hold
 		maybeBody bool
 	}{
-		"500":             {fault: chatfake.Fault{Status: 500}, class: relay.ClassRetry, maybeBody: true},
-		"503":             {fault: chatfake.Fault{Status: 503}, class: relay.ClassRetry},
-		"null":            {fault: chatfake.Fault{Status: 200, Body: "null"}, class: relay.ClassRetry},
-		"archived thread": {fault: chatfake.Fault{Code: "50083"}, class: relay.ClassChannel},
+		"500":             {fault: chatfake.Fault{Status: 500}, class: approval.ClassRetry, maybeBody: true},
+		"503":             {fault: chatfake.Fault{Status: 503}, class: approval.ClassRetry},
+		"null":            {fault: chatfake.Fault{Status: 200, Body: "null"}, class: approval.ClassRetry},
+		"archived thread": {fault: chatfake.Fault{Code: "50083"}, class: approval.ClassChannel},
 		"bucket": {
 			fault: chatfake.Fault{RetryAfter: 1500 * time.Millisecond},
-			class: relay.ClassWait, hold: relay.Hold{For: 1500 * time.Millisecond},
+			class: approval.ClassWait, hold: approval.Hold{For: 1500 * time.Millisecond},
 		},
 		"global": {
 			fault: chatfake.Fault{RetryAfter: time.Second, Global: true},
-			class: relay.ClassWait, hold: relay.Hold{For: time.Second, Scope: relay.HoldPlatform},
+			class: approval.ClassWait, hold: approval.Hold{For: time.Second, Scope: approval.HoldPlatform},
 		},
 		"ban": {
 			fault: chatfake.Fault{Status: 429, Body: `{"code":0}`},
-			class: relay.ClassWait, hold: relay.Hold{For: time.Minute, Scope: relay.HoldPlatform},
+			class: approval.ClassWait, hold: approval.Hold{For: time.Minute, Scope: approval.HoldPlatform},
 		},
 		"ban with Retry-After": {
 			fault: chatfake.Fault{RetryAfter: 10 * time.Minute, Body: "<html>"},
-			class: relay.ClassWait, hold: relay.Hold{For: 10 * time.Minute, Scope: relay.HoldPlatform},
+			class: approval.ClassWait, hold: approval.Hold{For: 10 * time.Minute, Scope: approval.HoldPlatform},
 		},
 	} {
 		client, _ := start(c.fault)
@@ -106,7 +106,7 @@ func TestLastCallOfABucketHoldsTheChannel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, _ := start(chatfake.Fault{})
 		for i, want := range []time.Duration{0, 0, 0, 0, 5 * time.Second} {
-			if _, hold, err := client.Post(t.Context(), channel, reminder); err != nil || hold.For != want || (hold.Limit == relay.Rate{N: 5, Per: 5 * time.Second}) != (i == 0) {
+			if _, hold, err := client.Post(t.Context(), channel, reminder); err != nil || hold.For != want || (hold.Limit == approval.Rate{N: 5, Per: 5 * time.Second}) != (i == 0) {
 				t.Errorf("post %d: got %+v, %v; want a hold of %v", i, hold, err, want)
 			}
 		}
@@ -134,7 +134,7 @@ func TestRefusedReplyIsPostedPlainly(t *testing.T) {
 		return chatfake.Fault{}
 	})
 	m := reminder
-	m.ReplyTo = relay.Ref{Channel: channel, ID: "1"}
+	m.ReplyTo = approval.Ref{Channel: channel, ID: "1"}
 	if _, _, err := client.Post(t.Context(), channel, m); err != nil || len(fake.Messages()) != 1 {
 		t.Errorf("got %v and %d messages", err, len(fake.Messages()))
 	}
@@ -148,7 +148,7 @@ func TestIdentifyAndCheckChannel(t *testing.T) {
 	if checked, err := client.CheckChannel(t.Context(), channel); !checked || err != nil {
 		t.Errorf("a text channel: %t, %v", checked, err)
 	}
-	if _, err := client.CheckChannel(t.Context(), "1"); failureOf(t, err).Class != relay.ClassChannel {
+	if _, err := client.CheckChannel(t.Context(), "1"); failureOf(t, err).Class != approval.ClassChannel {
 		t.Errorf("an unknown channel: %v", err)
 	}
 	client, _ = start(chatfake.Fault{Status: 200, Body: `{"id":"1","type":15}`})

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 const codeReplyNeedsHistory = 160002
@@ -24,7 +24,7 @@ const (
 
 // diagnosis is the kind of a failure, what its code means, and what the operator can do about it.
 type diagnosis struct {
-	class   relay.Class
+	class   approval.Class
 	meaning string
 	fix     string
 }
@@ -32,35 +32,35 @@ type diagnosis struct {
 // knownCodes are from https://discord.com/developers/docs/topics/opcodes-and-status-codes.
 // Discord's own messages are never quoted, since they can echo what we sent.
 var knownCodes = map[int]diagnosis{
-	20016: {relay.ClassWait, "slow mode", ""},
-	20022: {relay.ClassWait, "announcement rate limit", ""},
-	20028: {relay.ClassWait, "channel rate limit", ""},
-	20029: {relay.ClassWait, "server rate limit", ""},
-	30046: {relay.ClassWait, "too many edits of old messages", ""},
-	40062: {relay.ClassWait, "service rate limit", ""},
+	20016: {approval.ClassWait, "slow mode", ""},
+	20022: {approval.ClassWait, "announcement rate limit", ""},
+	20028: {approval.ClassWait, "channel rate limit", ""},
+	20029: {approval.ClassWait, "server rate limit", ""},
+	30046: {approval.ClassWait, "too many edits of old messages", ""},
+	40062: {approval.ClassWait, "service rate limit", ""},
 
-	130000: {relay.ClassRetry, "overloaded", ""},
-	40333:  {relay.ClassRetry, "blocked by Cloudflare", fixCloudflare}, // a 403, but no permission is missing
+	130000: {approval.ClassRetry, "overloaded", ""},
+	40333:  {approval.ClassRetry, "blocked by Cloudflare", fixCloudflare}, // a 403, but no permission is missing
 
-	40001: {relay.ClassCredentials, "unauthorised", fixToken},
-	50014: {relay.ClassCredentials, "invalid token", fixToken},
+	40001: {approval.ClassCredentials, "unauthorised", fixToken},
+	50014: {approval.ClassCredentials, "invalid token", fixToken},
 
-	10003:                 {relay.ClassChannel, "unknown channel", fixChannel},
-	50001:                 {relay.ClassChannel, "missing access", fixAccess},
-	50013:                 {relay.ClassChannel, "missing permissions", fixPermissions},
-	50008:                 {relay.ClassChannel, "not a text channel", fixChannelKind},
-	50024:                 {relay.ClassChannel, "wrong kind of channel", fixChannelKind},
-	160005:                {relay.ClassChannel, "locked thread", fixThread},
-	codeReplyNeedsHistory: {relay.ClassChannel, "cannot reply without history", fixPermissions},
+	10003:                 {approval.ClassChannel, "unknown channel", fixChannel},
+	50001:                 {approval.ClassChannel, "missing access", fixAccess},
+	50013:                 {approval.ClassChannel, "missing permissions", fixPermissions},
+	50008:                 {approval.ClassChannel, "not a text channel", fixChannelKind},
+	50024:                 {approval.ClassChannel, "wrong kind of channel", fixChannelKind},
+	160005:                {approval.ClassChannel, "locked thread", fixThread},
+	codeReplyNeedsHistory: {approval.ClassChannel, "cannot reply without history", fixPermissions},
 
-	50035:  {relay.ClassBody, "invalid body", ""},
-	200000: {relay.ClassBody, "blocked by AutoMod", ""},
-	200001: {relay.ClassBody, "title blocked by AutoMod", ""},
-	240000: {relay.ClassBody, "blocked by the link filter", ""},
+	50035:  {approval.ClassBody, "invalid body", ""},
+	200000: {approval.ClassBody, "blocked by AutoMod", ""},
+	200001: {approval.ClassBody, "title blocked by AutoMod", ""},
+	240000: {approval.ClassBody, "blocked by the link filter", ""},
 
-	10008: {relay.ClassDeleted, "unknown message", ""},
-	50005: {relay.ClassFrozen, "another author's message", fixPermissions},
-	50083: {relay.ClassFrozen, "archived thread", fixThread},
+	10008: {approval.ClassDeleted, "unknown message", ""},
+	50005: {approval.ClassFrozen, "another author's message", fixPermissions},
+	50083: {approval.ClassFrozen, "archived thread", fixThread},
 }
 
 func (r *response) Error() string {
@@ -80,29 +80,29 @@ func hasCode(err error, code int) bool {
 }
 
 // classify says what kind of failure a refusal is, and how to fix it.
-func (r *response) classify() *relay.ChatError {
+func (r *response) classify() *approval.ChatError {
 	d, known := knownCodes[r.Code]
 	if !known || r.status == http.StatusTooManyRequests {
 		d = r.diagnoseStatus()
 	}
-	if d.class == relay.ClassFrozen && r.method != http.MethodPatch {
-		d.class = relay.ClassChannel
+	if d.class == approval.ClassFrozen && r.method != http.MethodPatch {
+		d.class = approval.ClassChannel
 	}
-	return &relay.ChatError{Class: d.class, Cause: r.Error(), Fix: d.fix, MaybeBody: r.status == http.StatusInternalServerError}
+	return &approval.ChatError{Class: d.class, Cause: r.Error(), Fix: d.fix, MaybeBody: r.status == http.StatusInternalServerError}
 }
 
 func (r *response) diagnoseStatus() diagnosis {
 	switch {
 	case r.status == http.StatusTooManyRequests:
-		return diagnosis{class: relay.ClassWait}
+		return diagnosis{class: approval.ClassWait}
 	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
-		return diagnosis{class: relay.ClassRetry}
+		return diagnosis{class: approval.ClassRetry}
 	case r.status == http.StatusUnauthorized:
-		return diagnosis{class: relay.ClassCredentials, fix: fixToken}
+		return diagnosis{class: approval.ClassCredentials, fix: fixToken}
 	case r.status == http.StatusForbidden:
-		return diagnosis{class: relay.ClassChannel, fix: fixAccess}
+		return diagnosis{class: approval.ClassChannel, fix: fixAccess}
 	case r.status == http.StatusBadRequest, r.status == http.StatusRequestEntityTooLarge:
-		return diagnosis{class: relay.ClassBody}
+		return diagnosis{class: approval.ClassBody}
 	}
-	return diagnosis{class: relay.ClassRetry, fix: fixAddress}
+	return diagnosis{class: approval.ClassRetry, fix: fixAddress}
 }

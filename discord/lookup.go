@@ -7,7 +7,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // This file holds what sign-in and the checks look up at Discord. As in Post, a failed call gives a
@@ -34,7 +34,7 @@ func (c *Client) currentUser(ctx context.Context) (user *discordgo.User, err err
 }
 
 // Channel returns a channel. Its GuildID names its server, and is empty for a direct message.
-func (c *Client) Channel(ctx context.Context, id string) (channel *discordgo.Channel, hold relay.Hold, err error) {
+func (c *Client) Channel(ctx context.Context, id string) (channel *discordgo.Channel, hold approval.Hold, err error) {
 	hold, err = c.call(ctx, func(s *discordgo.Session) (err error) {
 		if channel, err = s.Channel(id); err != nil {
 			return err
@@ -45,7 +45,7 @@ func (c *Client) Channel(ctx context.Context, id string) (channel *discordgo.Cha
 }
 
 // Member returns a user's membership of a server, or ErrNotMember.
-func (c *Client) Member(ctx context.Context, server, user string) (member *discordgo.Member, hold relay.Hold, err error) {
+func (c *Client) Member(ctx context.Context, server, user string) (member *discordgo.Member, hold approval.Hold, err error) {
 	var unknown bool
 	hold, err = c.call(ctx, func(s *discordgo.Session) (err error) {
 		member, err = s.GuildMember(server, user)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/card"
-	"gaterelay/relay"
 )
 
 // Limits from https://discord.com/developers/docs/resources/message and /components/reference.
@@ -58,7 +58,7 @@ func (mk markup) medium() card.Medium {
 	}
 }
 
-func render(m relay.Message) payload {
+func render(m approval.Message) payload {
 	// It may have been the button's URL that got the full card refused.
 	mk := markup{noButtons: m.Minimal && len(m.Requests) == 1}
 	c := mk.medium().Render(m)

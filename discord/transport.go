@@ -15,8 +15,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 //
 // The relay does all pacing and retrying. A shared session would make calls to one channel
 // wait for each other in discordgo's limiter, whose waits ignore the context.
-func (c *Client) call(ctx context.Context, do func(*discordgo.Session) error) (relay.Hold, error) {
+func (c *Client) call(ctx context.Context, do func(*discordgo.Session) error) (approval.Hold, error) {
 	t := &transport{ctx: ctx, client: c.http, base: c.base}
 	session, _ := discordgo.New(c.authorization) // it has no way to fail
 	session.Client = &http.Client{Transport: t}
@@ -41,9 +41,9 @@ func (c *Client) call(ctx context.Context, do func(*discordgo.Session) error) (r
 	case refused:
 		return refusal.hold(), refusal.classify()
 	case errors.Is(err, discordgo.ErrJSONUnmarshal):
-		return t.last.hold(), &relay.ChatError{Class: relay.ClassRetry, Cause: t.last.Error() + " with an unreadable body", Fix: fixAddress}
+		return t.last.hold(), &approval.ChatError{Class: approval.ClassRetry, Cause: t.last.Error() + " with an unreadable body", Fix: fixAddress}
 	case err != nil:
-		return relay.Hold{}, &relay.ChatError{Class: relay.ClassRetry, Cause: "calling Discord failed: " + httpx.Describe(err)}
+		return approval.Hold{}, &approval.ChatError{Class: approval.ClassRetry, Cause: "calling Discord failed: " + httpx.Describe(err)}
 	}
 	return t.last.hold(), nil
 }
@@ -97,37 +97,37 @@ type response struct {
 }
 
 func (r *response) rateLimited() bool {
-	return r.status == http.StatusTooManyRequests || knownCodes[r.Code].class == relay.ClassWait
+	return r.status == http.StatusTooManyRequests || knownCodes[r.Code].class == approval.ClassWait
 }
 
 // hold is the pause that the response asks for, whether or not it is a success.
-func (r *response) hold() relay.Hold {
+func (r *response) hold() approval.Hold {
 	var reset time.Duration
 	if r.header.Get("X-RateLimit-Remaining") == "0" {
 		reset = r.seconds("X-RateLimit-Reset-After")
 	}
 	if !r.rateLimited() {
-		return relay.Hold{For: reset, Limit: r.limit()}
+		return approval.Hold{For: reset, Limit: r.limit()}
 	}
 	inBody := time.Duration(min(max(r.RetryAfter, 0), time.Hour.Seconds()) * float64(time.Second))
 	pause := cmp.Or(inBody, r.seconds("Retry-After"), reset)
 	switch {
 	case r.Global, r.header.Get("X-RateLimit-Global") != "":
-		return relay.Hold{For: cmp.Or(pause, defaultPause), Scope: relay.HoldPlatform}
+		return approval.Hold{For: cmp.Or(pause, defaultPause), Scope: approval.HoldPlatform}
 	case r.Code == 0 && inBody == 0 && r.header.Get("X-RateLimit-Remaining") == "":
-		return relay.Hold{For: cmp.Or(pause, banPause), Scope: relay.HoldPlatform}
+		return approval.Hold{For: cmp.Or(pause, banPause), Scope: approval.HoldPlatform}
 	}
-	return relay.Hold{For: cmp.Or(pause, defaultPause)}
+	return approval.Hold{For: cmp.Or(pause, defaultPause)}
 }
 
 // limit is the rate of the call's bucket. Only the first call of a period shows its length.
-func (r *response) limit() relay.Rate {
+func (r *response) limit() approval.Rate {
 	calls, _ := strconv.Atoi(r.header.Get("X-RateLimit-Limit")) // zero if it is missing
 	period := r.seconds("X-RateLimit-Reset-After")
 	if calls < 1 || period == 0 || r.header.Get("X-RateLimit-Remaining") != strconv.Itoa(calls-1) {
-		return relay.Rate{}
+		return approval.Rate{}
 	}
-	return relay.Rate{N: calls, Per: period}
+	return approval.Rate{N: calls, Per: period}
 }
 
 // seconds reads a header, as zero if it is missing or unreadable.

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"gaterelay/internal/approval"
+
 	slackgo "github.com/slack-go/slack"
 
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // Identify says who the token is, and checks that it may post. Its error is a *relay.ChatError.
@@ -21,7 +22,7 @@ func (c *Client) Identify(ctx context.Context) (string, error) {
 	}
 	scopes := strings.Fields(strings.ReplaceAll(who.Header.Get("X-OAuth-Scopes"), ",", " "))
 	if len(scopes) > 0 && !slices.Contains(scopes, postScope) {
-		return "", &relay.ChatError{Class: relay.ClassCredentials, Cause: "the Slack token lacks the scope " + postScope, Fix: fixScope}
+		return "", &approval.ChatError{Class: approval.ClassCredentials, Cause: "the Slack token lacks the scope " + postScope, Fix: fixScope}
 	}
 	return safetext.Flat(who.User + " in " + who.Team), nil
 }

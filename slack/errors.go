@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 const (
@@ -22,42 +22,42 @@ const (
 
 // diagnosis is the kind of a failure, and what the operator can do about it.
 type diagnosis struct {
-	class relay.Class
+	class approval.Class
 	fix   string
 }
 
 // knownCodes are from the pages of chat.postMessage and chat.update at https://docs.slack.dev.
 var knownCodes = map[string]diagnosis{
-	"ratelimited":  {relay.ClassWait, ""},
-	"rate_limited": {relay.ClassWait, ""},
+	"ratelimited":  {approval.ClassWait, ""},
+	"rate_limited": {approval.ClassWait, ""},
 
-	"internal_error":             {relay.ClassRetry, ""},
-	"fatal_error":                {relay.ClassRetry, ""},
-	"service_unavailable":        {relay.ClassRetry, ""},
-	"request_timeout":            {relay.ClassRetry, ""},
-	"update_failed":              {relay.ClassRetry, ""},
-	"external_channel_migrating": {relay.ClassRetry, ""},
+	"internal_error":             {approval.ClassRetry, ""},
+	"fatal_error":                {approval.ClassRetry, ""},
+	"service_unavailable":        {approval.ClassRetry, ""},
+	"request_timeout":            {approval.ClassRetry, ""},
+	"update_failed":              {approval.ClassRetry, ""},
+	"external_channel_migrating": {approval.ClassRetry, ""},
 
-	"invalid_auth":           {relay.ClassCredentials, fixToken},
-	"not_authed":             {relay.ClassCredentials, fixToken},
-	"not_allowed_token_type": {relay.ClassCredentials, fixToken},
-	"token_revoked":          {relay.ClassCredentials, fixInstall},
-	"account_inactive":       {relay.ClassCredentials, fixInstall},
-	"token_expired":          {relay.ClassCredentials, "use an app without token rotation, and " + fixToken},
-	"missing_scope":          {relay.ClassCredentials, fixScope},
+	"invalid_auth":           {approval.ClassCredentials, fixToken},
+	"not_authed":             {approval.ClassCredentials, fixToken},
+	"not_allowed_token_type": {approval.ClassCredentials, fixToken},
+	"token_revoked":          {approval.ClassCredentials, fixInstall},
+	"account_inactive":       {approval.ClassCredentials, fixInstall},
+	"token_expired":          {approval.ClassCredentials, "use an app without token rotation, and " + fixToken},
+	"missing_scope":          {approval.ClassCredentials, fixScope},
 
-	"channel_not_found":      {relay.ClassChannel, fixInvite},
-	"not_in_channel":         {relay.ClassChannel, fixInvite},
-	"is_archived":            {relay.ClassChannel, "unarchive the channel, or choose another"},
-	"team_not_found":         {relay.ClassChannel, "give the channel's id or link: with an organisation-wide token, Slack cannot look up a #name"},
-	"messages_tab_disabled":  {relay.ClassChannel, "choose a channel, or turn on the Messages Tab on the app's App Home page"},
-	"message_limit_exceeded": {relay.ClassChannel, "the workspace has reached Slack's limit on messages; ask a workspace admin"},
-	"accesslimited":          {relay.ClassChannel, "ask a workspace admin to allow the IP address that the relay calls Slack from"},
+	"channel_not_found":      {approval.ClassChannel, fixInvite},
+	"not_in_channel":         {approval.ClassChannel, fixInvite},
+	"is_archived":            {approval.ClassChannel, "unarchive the channel, or choose another"},
+	"team_not_found":         {approval.ClassChannel, "give the channel's id or link: with an organisation-wide token, Slack cannot look up a #name"},
+	"messages_tab_disabled":  {approval.ClassChannel, "choose a channel, or turn on the Messages Tab on the app's App Home page"},
+	"message_limit_exceeded": {approval.ClassChannel, "the workspace has reached Slack's limit on messages; ask a workspace admin"},
+	"accesslimited":          {approval.ClassChannel, "ask a workspace admin to allow the IP address that the relay calls Slack from"},
 
-	"message_not_found":   {relay.ClassDeleted, ""},
-	"cant_update_message": {relay.ClassFrozen, ""},
-	"edit_window_closed":  {relay.ClassFrozen, ""},
-	"is_inactive":         {relay.ClassFrozen, "choose a channel that is not frozen, archived or deleted"},
+	"message_not_found":   {approval.ClassDeleted, ""},
+	"cant_update_message": {approval.ClassFrozen, ""},
+	"edit_window_closed":  {approval.ClassFrozen, ""},
+	"is_inactive":         {approval.ClassFrozen, "choose a channel that is not frozen, archived or deleted"},
 }
 
 // codeFamilies class the other codes by a word in them. The first match wins.
@@ -65,9 +65,9 @@ var codeFamilies = []struct {
 	words []string
 	diagnosis
 }{
-	{[]string{"restricted_action", "channel", "access", "permission"}, diagnosis{relay.ClassChannel, fixAdmin}},
-	{[]string{"auth", "token", "scope"}, diagnosis{relay.ClassCredentials, fixToken}},
-	{[]string{"block", "too_long", "too_large", "invalid_", "no_text"}, diagnosis{relay.ClassBody, ""}},
+	{[]string{"restricted_action", "channel", "access", "permission"}, diagnosis{approval.ClassChannel, fixAdmin}},
+	{[]string{"auth", "token", "scope"}, diagnosis{approval.ClassCredentials, fixToken}},
+	{[]string{"block", "too_long", "too_large", "invalid_", "no_text"}, diagnosis{approval.ClassBody, ""}},
 }
 
 // replyRefusals are the codes for a thread that takes no reply.
@@ -84,34 +84,34 @@ func codeOf(err error) string {
 }
 
 // classify turns a failed call into a *relay.ChatError that quotes nothing we sent.
-func classify(err error) (relay.Hold, *relay.ChatError) {
+func classify(err error) (approval.Hold, *approval.ChatError) {
 	r, ok := errors.AsType[*refusal](err)
 	if !ok {
-		return relay.Hold{}, &relay.ChatError{Class: relay.ClassRetry, Cause: "calling Slack failed: " + httpx.Describe(err)}
+		return approval.Hold{}, &approval.ChatError{Class: approval.ClassRetry, Cause: "calling Slack failed: " + httpx.Describe(err)}
 	}
 	d, recognised := diagnose(r)
-	failure := &relay.ChatError{Class: d.class, Cause: r.Error(), Fix: d.fix, MaybeBody: !recognised}
-	if d.class != relay.ClassWait {
-		return relay.Hold{}, failure
+	failure := &approval.ChatError{Class: d.class, Cause: r.Error(), Fix: d.fix, MaybeBody: !recognised}
+	if d.class != approval.ClassWait {
+		return approval.Hold{}, failure
 	}
-	return relay.Hold{For: min(max(r.retryAfter, time.Second), time.Hour), Scope: relay.HoldMethod}, failure
+	return approval.Hold{For: min(max(r.retryAfter, time.Second), time.Hour), Scope: approval.HoldMethod}, failure
 }
 
 func diagnose(r *refusal) (d diagnosis, recognised bool) {
 	switch {
 	case r.status == http.StatusTooManyRequests:
-		return diagnosis{relay.ClassWait, ""}, true
+		return diagnosis{approval.ClassWait, ""}, true
 	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
-		return diagnosis{relay.ClassRetry, ""}, true
+		return diagnosis{approval.ClassRetry, ""}, true
 	case r.code != "":
 		return diagnoseCode(r.code)
 	case r.status == http.StatusUnauthorized:
-		return diagnosis{relay.ClassCredentials, fixToken}, true
+		return diagnosis{approval.ClassCredentials, fixToken}, true
 	case r.status == http.StatusRequestEntityTooLarge:
-		return diagnosis{relay.ClassBody, ""}, true
+		return diagnosis{approval.ClassBody, ""}, true
 	}
 	// Whatever answered does not speak like Slack.
-	return diagnosis{relay.ClassRetry, fixAddress}, true
+	return diagnosis{approval.ClassRetry, fixAddress}, true
 }
 
 func diagnoseCode(code string) (d diagnosis, recognised bool) {
@@ -123,5 +123,5 @@ func diagnoseCode(code string) (d diagnosis, recognised bool) {
 			return family.diagnosis, true
 		}
 	}
-	return diagnosis{relay.ClassRetry, ""}, false
+	return diagnosis{approval.ClassRetry, ""}, false
 }

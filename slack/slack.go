@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
+
 	slackgo "github.com/slack-go/slack"
 
 	"gaterelay/internal/card"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 const (
@@ -40,7 +41,7 @@ type Client struct {
 	postInterval time.Duration
 }
 
-var _ relay.Chat = (*Client)(nil)
+var _ approval.Chat = (*Client)(nil)
 
 // New returns a client. It makes no call.
 func New(cfg Config) *Client {
@@ -69,7 +70,7 @@ func messageOptions(shown card.Card) []slackgo.MsgOption {
 
 // Post sends a message. A reminder goes in its card's thread if it notifies there and the
 // channel takes replies, and otherwise in the channel.
-func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (ref relay.Ref, _ relay.Hold, err error) {
+func (c *Client) Post(ctx context.Context, channel string, m approval.Message) (ref approval.Ref, _ approval.Hold, err error) {
 	options := messageOptions(medium.Render(m))
 	inThread := m.ReplyTo.ID != "" && notifiesInThread(m.Mentions)
 	if inThread {
@@ -79,13 +80,13 @@ func (c *Client) Post(ctx context.Context, channel string, m relay.Message) (ref
 		ref.Channel, ref.ID, err = c.api.PostMessageContext(ctx, channel, options...)
 	}
 	if err == nil && ref.Channel != "" && ref.ID != "" {
-		return ref, relay.Hold{}, nil
+		return ref, approval.Hold{}, nil
 	}
 	hold, failure := classify(cmp.Or[error](err, &refusal{status: http.StatusOK}))
-	if failure.Class == relay.ClassFrozen { // there is no message yet, so it is the channel
-		failure.Class = relay.ClassChannel
+	if failure.Class == approval.ClassFrozen { // there is no message yet, so it is the channel
+		failure.Class = approval.ClassChannel
 	}
-	return relay.Ref{}, hold, failure
+	return approval.Ref{}, hold, failure
 }
 
 // notifiesInThread is false for "here" and "channel", which notify nobody in a thread, and
@@ -95,24 +96,24 @@ func notifiesInThread(mentions []string) bool {
 }
 
 // Edit replaces a message.
-func (c *Client) Edit(ctx context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
+func (c *Client) Edit(ctx context.Context, ref approval.Ref, m approval.Message) (approval.Hold, error) {
 	options := messageOptions(editMedium.Render(m))
 	if _, _, _, err := c.api.UpdateMessageContext(ctx, ref.Channel, ref.ID, options...); err != nil {
 		return classify(err)
 	}
-	return relay.Hold{}, nil
+	return approval.Hold{}, nil
 }
 
 // Share is the fraction of a message that the request needs as an entry.
-func (c *Client) Share(r *relay.Request) relay.Share { return medium.Share(r) }
+func (c *Client) Share(r *approval.Request) approval.Share { return medium.Share(r) }
 
 // Limits are the rates of chat.postMessage and chat.update. A Rate above Slack's own
 // speeds up both, and the pace of gathering with them.
-func (c *Client) Limits() relay.Limits {
+func (c *Client) Limits() approval.Limits {
 	beat := min(c.postInterval, time.Second)
-	return relay.Limits{
-		PostsPerChannel: relay.Rate{N: 1, Per: c.postInterval},
-		Edits:           relay.Rate{N: editsPerMinute, Per: time.Minute / time.Second * beat},
+	return approval.Limits{
+		PostsPerChannel: approval.Rate{N: 1, Per: c.postInterval},
+		Edits:           approval.Rate{N: editsPerMinute, Per: time.Minute / time.Second * beat},
 		Beat:            beat,
 	}
 }

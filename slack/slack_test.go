@@ -12,13 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/slack"
 )
 
-var reminder = relay.Message{Kind: relay.Reminder, Requests: []relay.Request{{Question: relay.Question{Guard: gateguard.Presenter{}}}}}
+var reminder = approval.Message{Kind: approval.Reminder, Requests: []approval.Request{{Question: approval.Question{Guard: gateguard.Presenter{}}}}}
 
 func start(opts chatfake.Options, fault chatfake.Fault) (*slack.Client, *chatfake.Server) {
 	opts.Token, opts.NoRateLimits = "token", true
@@ -27,9 +27,9 @@ func start(opts chatfake.Options, fault chatfake.Fault) (*slack.Client, *chatfak
 	return slack.New(slack.Config{Token: "token\n", APIURL: "http://127.0.0.1/api", HTTP: chatfake.Client(fake)}), fake
 }
 
-func failureOf(t *testing.T, err error) *relay.ChatError {
+func failureOf(t *testing.T, err error) *approval.ChatError {
 	t.Helper()
-	failure, ok := errors.AsType[*relay.ChatError](err)
+	failure, ok := errors.AsType[*approval.ChatError](err)
 	if !ok {
 		t.Fatalf("got %v, want a *relay.ChatError", err)
 	}
@@ -39,11 +39,11 @@ func failureOf(t *testing.T, err error) *relay.ChatError {
 func TestTheFormCarriesEveryByteOfTheBlocks(t *testing.T) {
 	client, fake := start(chatfake.Options{}, chatfake.Fault{})
 	const preview = `a+b c&channel=C0OTHER%20=;#?"\<é😀>`
-	request := relay.Request{
-		Question: relay.Question{Guard: gateguard.Presenter{}, Tool: "run", Preview: preview},
-		Route:    &relay.Route{}, Status: relay.Status{State: relay.Open}, Secrets: relay.Secrets{Link: "https://gate.example.com/a/1?t=x%2By&u=1"},
+	request := approval.Request{
+		Question: approval.Question{Guard: gateguard.Presenter{}, Tool: "run", Preview: preview},
+		Route:    &approval.Route{}, Status: approval.Status{State: approval.Open}, Secrets: approval.Secrets{Link: "https://gate.example.com/a/1?t=x%2By&u=1"},
 	}
-	if _, _, err := client.Post(t.Context(), "C0OPS", relay.Message{Kind: relay.Ask, Requests: []relay.Request{request}}); err != nil {
+	if _, _, err := client.Post(t.Context(), "C0OPS", approval.Message{Kind: approval.Ask, Requests: []approval.Request{request}}); err != nil {
 		t.Fatal(err)
 	}
 	got := fake.Messages()[0]
@@ -63,7 +63,7 @@ func TestAPostIsConfirmedWhereverItsEchoStands(t *testing.T) {
 	} {
 		client, _ := start(chatfake.Options{}, chatfake.Fault{Body: body})
 		ref, _, err := client.Post(t.Context(), "C0OPS", reminder)
-		if (err == nil) != confirmed || confirmed && ref != (relay.Ref{Channel: "C0OPS", ID: "1.2"}) {
+		if (err == nil) != confirmed || confirmed && ref != (approval.Ref{Channel: "C0OPS", ID: "1.2"}) {
 			t.Errorf("%s: got %+v, %v", body, ref, err)
 		}
 	}
@@ -76,24 +76,24 @@ func TestErrorClasses(t *testing.T) {
 	}
 	// These are classed by a word in them, or not at all.
 	undocumented := strings.Fields("something_new restricted_action_read_only_channel ekm_access_denied block_mismatch invalid_arguments")
-	for want, codes := range map[relay.Class]string{
-		relay.ClassWait:        "ratelimited rate_limited",
-		relay.ClassRetry:       "internal_error fatal_error service_unavailable request_timeout update_failed external_channel_migrating something_new",
-		relay.ClassCredentials: "invalid_auth not_authed token_revoked token_expired account_inactive missing_scope not_allowed_token_type",
-		relay.ClassChannel: "channel_not_found not_in_channel is_archived restricted_action restricted_action_read_only_channel ekm_access_denied " +
+	for want, codes := range map[approval.Class]string{
+		approval.ClassWait:        "ratelimited rate_limited",
+		approval.ClassRetry:       "internal_error fatal_error service_unavailable request_timeout update_failed external_channel_migrating something_new",
+		approval.ClassCredentials: "invalid_auth not_authed token_revoked token_expired account_inactive missing_scope not_allowed_token_type",
+		approval.ClassChannel: "channel_not_found not_in_channel is_archived restricted_action restricted_action_read_only_channel ekm_access_denied " +
 			"team_not_found messages_tab_disabled message_limit_exceeded accesslimited",
-		relay.ClassBody:    "invalid_blocks msg_blocks_too_long msg_too_long block_mismatch invalid_arguments",
-		relay.ClassDeleted: "message_not_found",
-		relay.ClassFrozen:  "cant_update_message edit_window_closed is_inactive",
+		approval.ClassBody:    "invalid_blocks msg_blocks_too_long msg_too_long block_mismatch invalid_arguments",
+		approval.ClassDeleted: "message_not_found",
+		approval.ClassFrozen:  "cant_update_message edit_window_closed is_inactive",
 	} {
 		for code := range strings.FieldsSeq(codes) {
 			client, _ := start(chatfake.Options{}, chatfake.Fault{Code: code})
 			if !strings.Contains(string(manual), "`"+code+"`") && !slices.Contains(undocumented, code) {
 				t.Errorf("docs/slack.md lacks %s", code)
 			}
-			_, err := client.Edit(t.Context(), relay.Ref{Channel: "C0OPS", ID: "1.2"}, reminder)
+			_, err := client.Edit(t.Context(), approval.Ref{Channel: "C0OPS", ID: "1.2"}, reminder)
 			got := failureOf(t, err)
-			needsFix := want == relay.ClassCredentials || want == relay.ClassChannel
+			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
 			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || got.MaybeBody != (code == "something_new") {
 				t.Errorf("%s: got %#v, want class %s", code, got, want)
 			}
@@ -103,7 +103,7 @@ func TestErrorClasses(t *testing.T) {
 
 func TestAPostToAnInactiveChannelBlamesTheChannel(t *testing.T) {
 	client, _ := start(chatfake.Options{}, chatfake.Fault{Code: "is_inactive"})
-	if _, _, err := client.Post(t.Context(), "C0OPS", reminder); failureOf(t, err).Class != relay.ClassChannel || failureOf(t, err).Fix == "" {
+	if _, _, err := client.Post(t.Context(), "C0OPS", reminder); failureOf(t, err).Class != approval.ClassChannel || failureOf(t, err).Fix == "" {
 		t.Errorf("got %#v", err)
 	}
 }
@@ -111,14 +111,14 @@ func TestAPostToAnInactiveChannelBlamesTheChannel(t *testing.T) {
 func TestRateLimitHoldsTheMethod(t *testing.T) {
 	client, _ := start(chatfake.Options{}, chatfake.Fault{RetryAfter: 30 * time.Second})
 	_, hold, _ := client.Post(t.Context(), "C0OPS", reminder)
-	if want := (relay.Hold{For: 30 * time.Second, Scope: relay.HoldMethod}); hold != want {
+	if want := (approval.Hold{For: 30 * time.Second, Scope: approval.HoldMethod}); hold != want {
 		t.Errorf("hold = %+v, want %+v", hold, want)
 	}
 }
 
 func TestRateSetsTheGapBetweenPosts(t *testing.T) {
 	for rate, want := range map[float64]time.Duration{0: time.Second, 0.5: 2 * time.Second, 100: 10 * time.Millisecond} {
-		if got := slack.New(slack.Config{Rate: rate}).Limits().PostsPerChannel; got != (relay.Rate{N: 1, Per: want}) {
+		if got := slack.New(slack.Config{Rate: rate}).Limits().PostsPerChannel; got != (approval.Rate{N: 1, Per: want}) {
 			t.Errorf("rate %v: got %+v, want one in %v", rate, got, want)
 		}
 	}
@@ -144,7 +144,7 @@ func TestRefusedReplyIsPostedPlainly(t *testing.T) {
 		return chatfake.Fault{}
 	})
 	m := reminder
-	m.ReplyTo, m.Mentions = relay.Ref{Channel: "C0OPS", ID: "1.2"}, []string{"S0DBA", "W0ANA"}
+	m.ReplyTo, m.Mentions = approval.Ref{Channel: "C0OPS", ID: "1.2"}, []string{"S0DBA", "W0ANA"}
 	if _, _, err := client.Post(t.Context(), "C0OPS", m); err != nil {
 		t.Fatal(err)
 	}
@@ -159,7 +159,7 @@ func TestIdentify(t *testing.T) {
 		t.Errorf("got %q, %v", who, err)
 	}
 	client, _ = start(chatfake.Options{SlackScopes: []string{"chat:write.public"}}, chatfake.Fault{})
-	if _, err := client.Identify(t.Context()); failureOf(t, err).Class != relay.ClassCredentials {
+	if _, err := client.Identify(t.Context()); failureOf(t, err).Class != approval.ClassCredentials {
 		t.Errorf("without chat:write: %v", err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
@@ -94,8 +95,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // inbound says how the webhook proved the secret, so that a decision can send it back the
 // same way. An HMAC shows no way in which to send the secret itself.
-func inbound(proof signature.Proof) *relay.Inbound {
-	way := relay.Inbound{Secret: proof.Secret}
+func inbound(proof signature.Proof) *approval.Inbound {
+	way := approval.Inbound{Secret: proof.Secret}
 	switch proof.Form {
 	case signature.Bare:
 		way.Header = proof.Header
@@ -120,7 +121,7 @@ func statusOf(err error) int {
 }
 
 // checkLinks says which link lies outside Gate's addresses, or returns "" if none does.
-func (h *Handler) checkLinks(s relay.Secrets) string {
+func (h *Handler) checkLinks(s approval.Secrets) string {
 	var field, link string
 	switch {
 	case !h.Allows(s.ReviewURL):

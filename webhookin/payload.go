@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -79,20 +80,20 @@ func Decode(body []byte) (relay.Submission, error) {
 	question.ID, question.Outcomes, question.ExpiresAt = p.ApprovalID, p.outcomes(), expiresAt.UTC()
 	return relay.Submission{
 		Question: question,
-		Secrets:  relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token},
+		Secrets:  approval.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token},
 	}, nil
 }
 
 // DecodeCall reads only what a policy sees of a payload, in order to try a policy on one
 // that a person wrote. It needs nothing but toolName, and offers every outcome unless the
 // payload lists some.
-func DecodeCall(body []byte) (relay.Question, error) {
+func DecodeCall(body []byte) (approval.Question, error) {
 	var p payload
 	if err := p.unmarshal(body); err != nil {
-		return relay.Question{}, err
+		return approval.Question{}, err
 	}
 	if p.ToolName == "" {
-		return relay.Question{}, errors.New("the payload lacks toolName")
+		return approval.Question{}, errors.New("the payload lacks toolName")
 	}
 	question := p.call()
 	question.Outcomes = slices.Clone(gateOutcomes)
@@ -113,10 +114,10 @@ func (p *payload) unmarshal(body []byte) error {
 }
 
 // call returns the part of the question that says what the agent wants to do.
-func (p *payload) call() relay.Question {
-	q := relay.Question{Source: relay.SourceGate, Agent: p.AgentID, Run: p.RunID, Tool: p.ToolName, Preview: p.RedactedPreview}
+func (p *payload) call() approval.Question {
+	q := approval.Question{Source: approval.SourceGate, Agent: p.AgentID, Run: p.RunID, Tool: p.ToolName, Preview: p.RedactedPreview}
 	for _, f := range p.Findings {
-		q.Findings = append(q.Findings, relay.Finding{RuleID: f.RuleID, Action: string(f.Action), Detail: f.Detail})
+		q.Findings = append(q.Findings, approval.Finding{RuleID: f.RuleID, Action: string(f.Action), Detail: f.Detail})
 	}
 	return q
 }
@@ -144,7 +145,7 @@ func (p *payload) check() error {
 
 // outcomes lists the decisions that the relay could post for this request. There are
 // none unless the payload gives a decisionUrl and a token for a POST.
-func (p *payload) outcomes() []relay.Outcome {
+func (p *payload) outcomes() []approval.Outcome {
 	if p.DecisionURL == "" || p.Token == "" || p.DecisionMethod != "" && !strings.EqualFold(p.DecisionMethod, "POST") {
 		return nil
 	}
@@ -152,11 +153,11 @@ func (p *payload) outcomes() []relay.Outcome {
 }
 
 // gateOutcomes are all that Gate can be told.
-var gateOutcomes = []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}
+var gateOutcomes = []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun}
 
 // listedOutcomes returns those of Gate's outcomes that the payload names.
-func (p *payload) listedOutcomes() []relay.Outcome {
-	return slices.DeleteFunc(slices.Clone(gateOutcomes), func(o relay.Outcome) bool {
+func (p *payload) listedOutcomes() []approval.Outcome {
+	return slices.DeleteFunc(slices.Clone(gateOutcomes), func(o approval.Outcome) bool {
 		return !slices.ContainsFunc(p.Outcomes, func(name string) bool { return strings.EqualFold(name, string(o)) })
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 	"gaterelay/webhookin"
 )
@@ -33,13 +34,13 @@ func changed(old, replacement string) string { return strings.Replace(clean, old
 
 func cleanSubmission() relay.Submission {
 	return relay.Submission{
-		Question: relay.Question{
-			ID: "5b2f", Source: relay.SourceGate, Tool: "run_sql", Agent: "søren", Run: "run-8812", Preview: "DELETE FROM invoices",
-			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "1 + 1 statements"}},
-			Outcomes:  []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+		Question: approval.Question{
+			ID: "5b2f", Source: approval.SourceGate, Tool: "run_sql", Agent: "søren", Run: "run-8812", Preview: "DELETE FROM invoices",
+			Findings:  []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "1 + 1 statements"}},
+			Outcomes:  []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 			ExpiresAt: time.Date(2030, 8, 1, 14, 22, 31, 123456700, time.UTC),
 		},
-		Secrets: relay.Secrets{ReviewURL: decisionURL + "?t=" + token, DecisionURL: decisionURL, Token: token},
+		Secrets: approval.Secrets{ReviewURL: decisionURL + "?t=" + token, DecisionURL: decisionURL, Token: token},
 	}
 }
 
@@ -63,7 +64,7 @@ func TestPayloadsAsDotNetAndPeopleWriteThem(t *testing.T) {
 		"a null run":        {changed(`"run-8812"`, "null"), func(s *relay.Submission) { s.Run = "" }},
 		"null findings":     {changed(findings, "null"), func(s *relay.Submission) { s.Findings = nil }},
 		"no findings":       {changed(findings, "[]"), func(s *relay.Submission) { s.Findings = nil }},
-		"a null finding":    {changed(findings, "[null]"), func(s *relay.Submission) { s.Findings[0] = relay.Finding{} }},
+		"a null finding":    {changed(findings, "[null]"), func(s *relay.Submission) { s.Findings[0] = approval.Finding{} }},
 		"half a surrogate":  {changed("invoices", `\uD83D`), func(s *relay.Submission) { s.Preview = "DELETE FROM \ufffd" }},
 		"only deny":         {changed(`"approve", "deny", "stop_run"`, `"deny"`), func(s *relay.Submission) { s.Outcomes = s.Outcomes[1:2] }},
 		"hundreds of findings": {
@@ -102,8 +103,8 @@ func FuzzDecode(f *testing.F) {
 func TestAWebhookTakesNothingFromTheOneBeforeIt(t *testing.T) {
 	const sparse = `{"approvalId":"a","toolName":"t","expiresAt":"2030-08-01T14:22:31Z","reviewUrl":"r","findings":[{"ruleId":"only"}]}`
 	want := relay.Submission{
-		Question: relay.Question{ID: "a", Source: relay.SourceGate, Tool: "t", ExpiresAt: time.Date(2030, 8, 1, 14, 22, 31, 0, time.UTC), Findings: []relay.Finding{{RuleID: "only"}}},
-		Secrets:  relay.Secrets{ReviewURL: "r"},
+		Question: approval.Question{ID: "a", Source: approval.SourceGate, Tool: "t", ExpiresAt: time.Date(2030, 8, 1, 14, 22, 31, 0, time.UTC), Findings: []approval.Finding{{RuleID: "only"}}},
+		Secrets:  approval.Secrets{ReviewURL: "r"},
 	}
 	for end := range len(clean) + 1 { // it may have broken off anywhere
 		_, _ = webhookin.Decode([]byte(clean[:end]))

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 	"gaterelay/slack"
 )
 
@@ -14,12 +14,12 @@ type platform struct {
 	token, channel, mentions, apiURL *Variable
 
 	syntax policy.Platform // how a policy file names its channels and mentions
-	target relay.Target    // the default channel, which may be empty
+	target approval.Target // the default channel, which may be empty
 }
 
 func (c *Config) platforms() []platform {
-	target := func(name, channel string, mentions []string) relay.Target {
-		return relay.Target{Destination: relay.Destination{Platform: name, Channel: channel}, Mentions: mentions}
+	target := func(name, channel string, mentions []string) approval.Target {
+		return approval.Target{Destination: approval.Destination{Platform: name, Channel: channel}, Mentions: mentions}
 	}
 	return []platform{{
 		&c.Env.SlackToken, &c.Env.SlackChannel, &c.Env.SlackMention, &c.Env.SlackAPIURL,
@@ -45,8 +45,8 @@ func (c *Config) ChatErr() error {
 
 // DefaultTargets are where a request goes if no route names channels: one for each
 // platform that has a token and a channel.
-func (c *Config) DefaultTargets() []relay.Target {
-	var targets []relay.Target
+func (c *Config) DefaultTargets() []approval.Target {
+	var targets []approval.Target
 	for _, p := range c.platforms() {
 		if p.token.IsSet() && p.channel.IsSet() {
 			targets = append(targets, p.target)

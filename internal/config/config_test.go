@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
-	"gaterelay/relay"
 )
 
 const secret = "a-secret-of-enough-length"
@@ -67,7 +67,7 @@ func TestValuesAsPeopleSaveThem(t *testing.T) {
 		"RELAY_GATE_TIMEOUT": "1d", "RELAY_WARDCELL_TIMEOUT": "", "RELAY_SLACK_CHANNEL": "https://example.slack.com/archives/C0123456789", "RELAY_SLACK_MENTION": "<@U0123456789>, @here",
 		"RELAY_GATE_WATCH": "False", "RELAY_LOG_FORMAT": "JSON",
 	})
-	want := &relay.Target{Destination: relay.Destination{Platform: "slack", Channel: "C0123456789"}, Mentions: []string{"U0123456789", "here"}}
+	want := &approval.Target{Destination: approval.Destination{Platform: "slack", Channel: "C0123456789"}, Mentions: []string{"U0123456789", "here"}}
 	if diff := cmp.Diff(want, &cfg.DefaultTargets()[0]); diff != "" || cfg.GateWatch || !cfg.LogJSON {
 		t.Errorf("watch %t, JSON %t\n%s", cfg.GateWatch, cfg.LogJSON, diff)
 	}

@@ -16,13 +16,13 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config/envvalue"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 const minSecretLength = 16
@@ -243,8 +243,8 @@ func mentions(parseOne func(string) (string, error)) func(string) ([]string, err
 				ids = append(ids, id)
 			}
 		}
-		if len(ids) > relay.MaxMentions {
-			return nil, fmt.Errorf("may name at most %d; use a group or a role", relay.MaxMentions)
+		if len(ids) > approval.MaxMentions {
+			return nil, fmt.Errorf("may name at most %d; use a group or a role", approval.MaxMentions)
 		}
 		return ids, nil
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
@@ -65,7 +65,7 @@ func (c *Client) Look(ctx context.Context, reviewURL string) gateguard.Sighting 
 // Send posts a decision once, and then fetches the review link. A 2xx alone proves
 // little, since a login page or a proxy can give one too; but Gate retires the link
 // when it takes a decision.
-func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) gateguard.Attempt {
+func (c *Client) Send(ctx context.Context, s approval.Secrets, d approval.Decision) gateguard.Attempt {
 	inbound := c.inboundHeader(s)
 	form := url.Values{"token": {s.Token}, "outcome": {string(d.Outcome)}}
 	postCtx, cancel := reserveTimeToLook(ctx)
@@ -73,22 +73,22 @@ func (c *Client) Send(ctx context.Context, s relay.Secrets, d relay.Decision) ga
 	post, err := c.call(postCtx, http.MethodPost, s.DecisionURL, decisionHeaders(inbound, d), strings.NewReader(form.Encode()))
 	page, _ := c.get(ctx, s.ReviewURL) // a failure leaves the link's state as hidden
 
-	attempt := gateguard.Attempt{Result: relay.NotTaken, Link: page.linkState()}
+	attempt := gateguard.Attempt{Result: approval.NotTaken, Link: page.linkState()}
 	switch class := post.status / 100; {
 	case errors.As(err, new(notSentError)):
 		attempt.Cause, attempt.Advice = "Gate was not reached", err.Error()
 	case err != nil:
-		attempt.Result, attempt.Cause, attempt.Advice = relay.Unknown, "Gate's answer was lost", err.Error()
+		attempt.Result, attempt.Cause, attempt.Advice = approval.Unknown, "Gate's answer was lost", err.Error()
 	case class == 2 && page.turnedAway():
 		// Both routes share one authorisation, so whatever guards the link may have answered the post.
-		attempt.Result, attempt.Advice = relay.Unknown, page.advice()
+		attempt.Result, attempt.Advice = approval.Unknown, page.advice()
 		attempt.Cause = "the post was accepted, perhaps by a login page, since for the link " + page.String()
 	case class == 2 && attempt.Link != gateguard.LinkLive:
-		attempt.Result = relay.Taken
+		attempt.Result = approval.Taken
 	case class == 2, class == 3, class == 4:
 		attempt.Cause, attempt.Advice = whyNotTaken(post, page, inbound)
 	default:
-		attempt.Result, attempt.Cause = relay.Unknown, post.String()
+		attempt.Result, attempt.Cause = approval.Unknown, post.String()
 	}
 	return attempt
 }

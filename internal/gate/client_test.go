@@ -9,17 +9,17 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
 const public = "https://gate.example.com"
 
 var (
-	secrets = relay.Secrets{ReviewURL: public + "/a/1?t=hush", DecisionURL: public + "/a/1", Token: "hush", Inbound: &relay.Inbound{Secret: "hush-inbound"}}
-	approve = relay.Decision{Outcome: relay.Approve, Rule: "docs"}
+	secrets = approval.Secrets{ReviewURL: public + "/a/1?t=hush", DecisionURL: public + "/a/1", Token: "hush", Inbound: &approval.Inbound{Secret: "hush-inbound"}}
+	approve = approval.Decision{Outcome: approval.Approve, Rule: "docs"}
 )
 
 // serve returns a client that finds the handler at the internal side of public.
@@ -41,20 +41,20 @@ func TestSendReleasesTheStandInGate(t *testing.T) {
 			t.Fatal(err)
 		}
 		client, _ := serve(t, gate.Config{SecretHeader: header, Authorization: func() string { return authorization }}, sim.ServeHTTP)
-		approval, p, err := sim.Raise(t.Context(), gatesim.Ticket{Tool: "run_sql"})
+		raised, p, err := sim.Raise(t.Context(), gatesim.Ticket{Tool: "run_sql"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := relay.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token, Inbound: &relay.Inbound{Secret: "wrong"}}
-		d := relay.Decision{Outcome: relay.StopRun, Votes: []relay.Vote{{By: "zoë@example.com"}, {By: "b%\r\n@example.com"}}}
-		if got := client.Send(t.Context(), s, d); got.Result != relay.NotTaken || got.Link != gateguard.LinkLive {
+		s := approval.Secrets{ReviewURL: p.ReviewURL, DecisionURL: p.DecisionURL, Token: p.Token, Inbound: &approval.Inbound{Secret: "wrong"}}
+		d := approval.Decision{Outcome: approval.StopRun, Votes: []approval.Vote{{By: "zoë@example.com"}, {By: "b%\r\n@example.com"}}}
+		if got := client.Send(t.Context(), s, d); got.Result != approval.NotTaken || got.Link != gateguard.LinkLive {
 			t.Fatalf("with the wrong secret: %+v", got)
 		}
 		s.Inbound.Secret = "shared"
-		if got := client.Send(t.Context(), s, d); got != (gateguard.Attempt{Result: relay.Taken, Link: gateguard.LinkGone}) {
+		if got := client.Send(t.Context(), s, d); got != (gateguard.Attempt{Result: approval.Taken, Link: gateguard.LinkGone}) {
 			t.Fatalf("with the secret: %+v", got)
 		}
-		if v, err := approval.Wait(t.Context()); err != nil || v.Outcome != relay.StopRun || v.DecidedBy != "zo%C3%AB@example.com, b%25%0D%0A@example.com" {
+		if v, err := raised.Wait(t.Context()); err != nil || v.Outcome != approval.StopRun || v.DecidedBy != "zo%C3%AB@example.com, b%25%0D%0A@example.com" {
 			t.Errorf("the agent heard %+v, %v", v, err)
 		}
 	}
@@ -71,24 +71,24 @@ func TestSendClaimsOnlyWhatItKnows(t *testing.T) {
 	const dropped = 0
 	for _, tc := range []struct {
 		post, get int
-		result    relay.Result
+		result    approval.Result
 		link      gateguard.LinkState
 		cause     string
 	}{
-		{200, 404, relay.Taken, gateguard.LinkGone, ""},
-		{204, 502, relay.Taken, gateguard.LinkHidden, ""},
-		{200, 302, relay.Unknown, gateguard.LinkHidden, "login page"},
-		{200, 401, relay.Unknown, gateguard.LinkHidden, "RELAY_GATE_AUTHORIZATION"},
-		{200, 200, relay.NotTaken, gateguard.LinkLive, "still live"},
-		{307, 302, relay.NotTaken, gateguard.LinkHidden, "login page"},
-		{401, 200, relay.NotTaken, gateguard.LinkLive, "RELAY_GATE_INBOUND_HEADER"},
-		{403, 403, relay.NotTaken, gateguard.LinkHidden, "RELAY_GATE_AUTHORIZATION"},
-		{404, 404, relay.NotTaken, gateguard.LinkGone, "answered already"},
-		{404, 200, relay.NotTaken, gateguard.LinkLive, "several Gates"},
-		{400, 200, relay.NotTaken, gateguard.LinkLive, "RELAY_GATE_INBOUND_HEADER"},
-		{400, 400, relay.NotTaken, gateguard.LinkHidden, "AllowedHosts"},
-		{502, 200, relay.Unknown, gateguard.LinkLive, "502"},
-		{dropped, 404, relay.Unknown, gateguard.LinkGone, "lost"},
+		{200, 404, approval.Taken, gateguard.LinkGone, ""},
+		{204, 502, approval.Taken, gateguard.LinkHidden, ""},
+		{200, 302, approval.Unknown, gateguard.LinkHidden, "login page"},
+		{200, 401, approval.Unknown, gateguard.LinkHidden, "RELAY_GATE_AUTHORIZATION"},
+		{200, 200, approval.NotTaken, gateguard.LinkLive, "still live"},
+		{307, 302, approval.NotTaken, gateguard.LinkHidden, "login page"},
+		{401, 200, approval.NotTaken, gateguard.LinkLive, "RELAY_GATE_INBOUND_HEADER"},
+		{403, 403, approval.NotTaken, gateguard.LinkHidden, "RELAY_GATE_AUTHORIZATION"},
+		{404, 404, approval.NotTaken, gateguard.LinkGone, "answered already"},
+		{404, 200, approval.NotTaken, gateguard.LinkLive, "several Gates"},
+		{400, 200, approval.NotTaken, gateguard.LinkLive, "RELAY_GATE_INBOUND_HEADER"},
+		{400, 400, approval.NotTaken, gateguard.LinkHidden, "AllowedHosts"},
+		{502, 200, approval.Unknown, gateguard.LinkLive, "502"},
+		{dropped, 404, approval.Unknown, gateguard.LinkGone, "lost"},
 	} {
 		client, _ := serve(t, gate.Config{SecretHeader: "X-Secret"}, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/a/1" || r.Method == http.MethodGet && r.Header.Get("X-Secret") != "" {
@@ -115,7 +115,7 @@ func TestGivingUpMidCallIsUnknown(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	})
-	if got := client.Send(ctx, secrets, approve); got.Result != relay.Unknown {
+	if got := client.Send(ctx, secrets, approve); got.Result != approval.Unknown {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -126,14 +126,14 @@ func TestWhatWasNeverSentIsNotTaken(t *testing.T) {
 	server.Close()
 	badHeader, _ := serve(t, gate.Config{Authorization: func() string { return "hush\n" }}, never)
 	strict, server := serve(t, gate.Config{}, never)
-	outside := relay.Secrets{ReviewURL: server.URL + "/a?t=hush", DecisionURL: server.URL + "/a"}
+	outside := approval.Secrets{ReviewURL: server.URL + "/a?t=hush", DecisionURL: server.URL + "/a"}
 
 	for cause, got := range map[string]gateguard.Attempt{
 		"refused":        down.Send(t.Context(), secrets, approve),
 		"Authorization":  badHeader.Send(t.Context(), secrets, approve),
 		"RELAY_GATE_URL": strict.Send(t.Context(), outside, approve),
 	} {
-		if got.Result != relay.NotTaken || !explains(got, cause) {
+		if got.Result != approval.NotTaken || !explains(got, cause) {
 			t.Errorf("want %q, got %+v", cause, got)
 		}
 	}
@@ -168,8 +168,8 @@ func TestTheInboundSecretGoesBackAsItCame(t *testing.T) {
 			}
 		})
 		s := secrets
-		s.Inbound = &relay.Inbound{Secret: s.Inbound.Secret, Header: tc.header, Scheme: tc.scheme}
-		cause := client.Send(t.Context(), s, relay.Decision{Outcome: relay.Deny}).Advice
+		s.Inbound = &approval.Inbound{Secret: s.Inbound.Secret, Header: tc.header, Scheme: tc.scheme}
+		cause := client.Send(t.Context(), s, approval.Decision{Outcome: approval.Deny}).Advice
 		if got != tc.want || !strings.Contains(cause, "RELAY_GATE_INBOUND_HEADER") || strings.Contains(cause, "knows no header") != (tc.want == "") {
 			t.Errorf("%s: sent %q, want %q; the refusal says %q", name, got, tc.want, cause)
 		}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // DecidedByHeader tells Gate's host which rule or people made a decision. Bytes
@@ -19,8 +19,8 @@ type inboundHeader struct{ name, value string }
 
 // inboundHeader chooses the header for one request. Gate does not publish the name, so
 // unless the operator overrides it, the secret goes back the way that it came.
-func (c *Client) inboundHeader(s relay.Secrets) inboundHeader {
-	came := cmp.Or(s.Inbound, &relay.Inbound{})
+func (c *Client) inboundHeader(s approval.Secrets) inboundHeader {
+	came := cmp.Or(s.Inbound, &approval.Inbound{})
 	name, scheme := came.Header, came.Scheme
 	if name == "" || c.cfg.InboundHeader != "" {
 		name, scheme = http.CanonicalHeaderKey(cmp.Or(c.cfg.InboundHeader, c.cfg.SecretHeader)), ""
@@ -39,7 +39,7 @@ func (c *Client) inboundHeader(s relay.Secrets) inboundHeader {
 	return inboundHeader{name, came.Secret}
 }
 
-func decisionHeaders(inbound inboundHeader, d relay.Decision) http.Header {
+func decisionHeaders(inbound inboundHeader, d approval.Decision) http.Header {
 	h := http.Header{}
 	if inbound.name != "" {
 		h.Set(inbound.name, inbound.value)

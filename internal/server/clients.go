@@ -5,17 +5,17 @@ import (
 	"net/http"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/server/heartbeat"
-	"gaterelay/relay"
 	"gaterelay/slack"
 )
 
 // Platform is a chat platform's client: it posts cards, and the heartbeat and the doctor can
 // try it without posting. Its errors are *relay.ChatErrors.
 type Platform interface {
-	relay.Chat
+	approval.Chat
 	heartbeat.TokenChecker
 	// CheckChannel reports false if only a post could tell whether the bot may use the channel.
 	CheckChannel(ctx context.Context, channel string) (checked bool, err error)
@@ -24,16 +24,16 @@ type Platform interface {
 // MentionChecker is a Platform on which a well-formed mention may still ping nobody.
 type MentionChecker interface {
 	// CheckMentions returns a problem for each such mention.
-	CheckMentions(ctx context.Context, channel string, mentions []string) ([]*relay.ChatError, error)
+	CheckMentions(ctx context.Context, channel string, mentions []string) ([]*approval.ChatError, error)
 }
 
 var _ MentionChecker = (*discord.Client)(nil)
 
 // Clients are what a relay calls other services with. Building them makes no call.
 type Clients struct {
-	HTTP      *http.Client          // under every outgoing call
-	Platforms map[string]Platform   // by name, those that have a token
-	Chats     map[string]relay.Chat // what posts the cards: the Platforms, unless a demo stands in
+	HTTP      *http.Client             // under every outgoing call
+	Platforms map[string]Platform      // by name, those that have a token
+	Chats     map[string]approval.Chat // what posts the cards: the Platforms, unless a demo stands in
 	Gate      *gate.Client
 }
 
@@ -46,7 +46,7 @@ func NewClients(cfg *config.Config, client *http.Client) Clients {
 	if token := cfg.DiscordToken; token != "" {
 		platforms[discord.Platform] = discord.New(discord.Config{Token: token, APIURL: cfg.DiscordAPIURL, HTTP: client})
 	}
-	chats := map[string]relay.Chat{}
+	chats := map[string]approval.Chat{}
 	for name, platform := range platforms {
 		chats[name] = platform
 	}

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
-	"gaterelay/relay"
 	"gaterelay/signature"
 	"gaterelay/webhookin"
 )
@@ -16,19 +16,19 @@ const previousSecretNoticeEvery = 10 * time.Minute
 
 func (s *Server) newWebhookAuth() *webhookin.Authenticator {
 	verifier := signature.New(s.cfg.GateSecretHeader, s.cfg.GateSecret, s.cfg.GateSecretPrevious)
-	verifier.OnPrevious = s.previousSecretUsed(relay.SourceGate, &s.cfg.Env.GateSecretPrevious)
+	verifier.OnPrevious = s.previousSecretUsed(approval.SourceGate, &s.cfg.Env.GateSecretPrevious)
 	return webhookin.NewAuthenticator(verifier, s.log)
 }
 
 func (s *Server) newPluginAuth() *signature.Verifier {
 	verifier := signature.New("Authorization", s.cfg.WardcellSecret, s.cfg.WardcellSecretPrevious)
-	verifier.OnPrevious = s.previousSecretUsed(relay.SourceWardcell, &s.cfg.Env.WardcellSecretPrevious)
+	verifier.OnPrevious = s.previousSecretUsed(approval.SourceWardcell, &s.cfg.Env.WardcellSecretPrevious)
 	return verifier
 }
 
 // previousSecretUsed returns what to do for each call that proves a guard's previous secret:
 // count it, and now and then log it, so that the operator knows when that secret can go.
-func (s *Server) previousSecretUsed(source relay.Source, previous *config.Variable) func() {
+func (s *Server) previousSecretUsed(source approval.Source, previous *config.Variable) func() {
 	calls := s.metrics.PreviousSecretCalls(source)
 	notices := rate.Sometimes{Interval: previousSecretNoticeEvery}
 	return func() {

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/review"
 	"gaterelay/internal/review/signin"
-	"gaterelay/relay"
 )
 
 // Audience tells sign-in what it must find out about a person. A *policy.Policy is one.
@@ -17,7 +17,7 @@ type Audience interface {
 	// Approvers lists whom the routes name, and so which groups matter.
 	Approvers() []string
 	// Targets lists the channels, and so which Discord servers' members may sign in.
-	Targets() []relay.Target
+	Targets() []approval.Target
 }
 
 // NewSignIn builds the way of signing in that cfg describes, or returns nil where nobody signs in.
@@ -70,4 +70,4 @@ func (a liveAudience) Approvers() []string {
 	return approvers
 }
 
-func (a liveAudience) Targets() []relay.Target { return a.policy.Current().Targets() }
+func (a liveAudience) Targets() []approval.Target { return a.policy.Current().Targets() }

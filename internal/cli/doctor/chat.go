@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
@@ -34,7 +34,7 @@ func (d *doctor) checkChats(ctx context.Context, rules *policy.Policy, post bool
 	}
 }
 
-func (d *doctor) checkMentions(ctx context.Context, chat server.Platform, to relay.Target) {
+func (d *doctor) checkMentions(ctx context.Context, chat server.Platform, to approval.Target) {
 	subject, prefix := to.Platform+" mention", to.Channel+": "
 	if len(to.Mentions) == 0 {
 		d.skip(subject, prefix+"none is set, so a card there pings nobody")
@@ -91,19 +91,19 @@ func (d *doctor) checkChannel(ctx context.Context, platform string, chat server.
 }
 
 func (d *doctor) failChat(subject, prefix string, err error) {
-	failure, ok := errors.AsType[*relay.ChatError](err)
+	failure, ok := errors.AsType[*approval.ChatError](err)
 	if !ok {
-		failure = &relay.ChatError{Cause: err.Error()}
+		failure = &approval.ChatError{Cause: err.Error()}
 	}
 	d.fail(subject, prefix+failure.Cause, cmp.Or(failure.Fix, "try again; if it lasts, check the way from here to the platform (HTTPS_PROXY, SSL_CERT_FILE)"))
 }
 
 // postTestCard takes a card through its life, and pings nobody.
-func postTestCard(ctx context.Context, chat relay.Chat, channel string) error {
+func postTestCard(ctx context.Context, chat approval.Chat, channel string) error {
 	now := time.Now()
-	request := relay.Request{
-		Question: relay.Question{
-			Source:    relay.SourceGate,
+	request := approval.Request{
+		Question: approval.Question{
+			Source:    approval.SourceGate,
 			Guard:     gateguard.Presenter{},
 			Tool:      "test_card",
 			Agent:     "relay doctor",
@@ -111,17 +111,17 @@ func postTestCard(ctx context.Context, chat relay.Chat, channel string) error {
 			ExpiresAt: now.Add(time.Minute),
 		},
 		ReceivedAt: now,
-		Route:      &relay.Route{},
-		Secrets:    relay.Secrets{Link: "https://example.com/"},
-		Status:     relay.Status{State: relay.Open},
+		Route:      &approval.Route{},
+		Secrets:    approval.Secrets{Link: "https://example.com/"},
+		Status:     approval.Status{State: approval.Open},
 	}
-	message := relay.Message{Kind: relay.Ask, Key: rand.Text()[:20], Requests: []relay.Request{request}}
+	message := approval.Message{Kind: approval.Ask, Key: rand.Text()[:20], Requests: []approval.Request{request}}
 	ref, _, err := chat.Post(ctx, channel, message)
 	if err != nil {
 		return err
 	}
-	request.Secrets, request.Status = relay.Secrets{}, relay.Status{State: relay.Withdrawn, ClosedAt: now, Cause: "the test is over"}
-	message.Requests = []relay.Request{request}
+	request.Secrets, request.Status = approval.Secrets{}, approval.Status{State: approval.Withdrawn, ClosedAt: now, Cause: "the test is over"}
+	message.Requests = []approval.Request{request}
 	_, err = chat.Edit(ctx, ref, message)
 	return err
 }

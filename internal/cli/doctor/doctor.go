@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // checkTimeout is how long one check may wait for the service that it tries.
@@ -120,7 +120,7 @@ func (d *doctor) checkGate(ctx context.Context, rules *policy.Policy) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	// The relay never calls Gate unless it watches or decides.
-	calls := d.cfg.GateWatch || d.cfg.GateOwnPage || rules != nil && rules.Decides(relay.SourceGate)
+	calls := d.cfg.GateWatch || d.cfg.GateOwnPage || rules != nil && rules.Decides(approval.SourceGate)
 	for _, check := range d.clients.Gate.Check(ctx) {
 		switch text := check.Address + ": " + check.Detail; {
 		case check.Result == gate.CheckPassed:

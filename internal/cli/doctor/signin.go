@@ -10,13 +10,13 @@ import (
 	"net/url"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/review"
 	"gaterelay/internal/review/signin"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/server"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // checkSignIn tries what can be tried without a person. With a terminal to read from, it
@@ -168,7 +168,7 @@ func (d *doctor) reportVisitor(v signin.Visitor, err error, rules *policy.Policy
 	}
 }
 
-func withOthers(route *relay.Route) string {
+func withOthers(route *approval.Route) string {
 	if route.Quorum < 2 {
 		return ""
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
@@ -26,16 +26,16 @@ type Ticket struct {
 	Tool     string
 	Agent    string
 	Run      string
-	Findings []relay.Finding
+	Findings []approval.Finding
 	Preview  string
 }
 
 // Verdict is how an escalation ended.
 type Verdict struct {
 	ID        string
-	Outcome   relay.Outcome // what the agent heard: Deny when nobody answered
-	Answered  bool          // the outcome was posted, and is not the timeout policy's
-	DecidedBy string        // the decision's X-Relay-Decided-By header
+	Outcome   approval.Outcome // what the agent heard: Deny when nobody answered
+	Answered  bool             // the outcome was posted, and is not the timeout policy's
+	DecidedBy string           // the decision's X-Relay-Decided-By header
 	Delivery
 }
 
@@ -46,12 +46,12 @@ type Approval struct {
 	Delivery
 
 	gate     *Gate
-	question relay.Question // as the page shows it
-	digest   relay.TokenDigest
+	question approval.Question // as the page shows it
+	digest   approval.TokenDigest
 	timeout  *time.Timer
 
 	done      chan struct{} // closed once the fields below are set
-	outcome   relay.Outcome
+	outcome   approval.Outcome
 	decidedBy string
 	err       error
 }
@@ -59,8 +59,8 @@ type Approval struct {
 // Escalate asks, and waits as the agent would. The error says why nobody
 // answered; the verdict is filled in either way.
 func (g *Gate) Escalate(ctx context.Context, t Ticket) (Verdict, error) {
-	approval, _, _ := g.Raise(ctx, t) // Wait returns its error too
-	return approval.Wait(ctx)
+	raised, _, _ := g.Raise(ctx, t) // Wait returns its error too
+	return raised.Wait(ctx)
 }
 
 // Raise is the first half of Escalate: it returns when the webhook is delivered
@@ -97,7 +97,7 @@ func (a *Approval) Wait(ctx context.Context) (Verdict, error) {
 		a.finish("", "", ctx.Err())
 	}
 	if a.err != nil {
-		return Verdict{ID: a.ID, Outcome: relay.Deny, Delivery: a.Delivery}, a.err
+		return Verdict{ID: a.ID, Outcome: approval.Deny, Delivery: a.Delivery}, a.err
 	}
 	return Verdict{ID: a.ID, Outcome: a.outcome, Answered: true, DecidedBy: a.decidedBy, Delivery: a.Delivery}, nil
 }
@@ -115,7 +115,7 @@ func (g *Gate) register(a *Approval) bool {
 }
 
 // finish ends the wait and uses up the token. Only its first call counts, and reports true.
-func (a *Approval) finish(outcome relay.Outcome, decidedBy string, err error) bool {
+func (a *Approval) finish(outcome approval.Outcome, decidedBy string, err error) bool {
 	a.gate.mu.Lock()
 	defer a.gate.mu.Unlock()
 	if a.gate.pending[a.ID] != a {
@@ -129,7 +129,7 @@ func (a *Approval) finish(outcome relay.Outcome, decidedBy string, err error) bo
 }
 
 // pageQuestion masks each value and flattens it to one capped line, as Gate's page does.
-func pageQuestion(t Ticket, expires time.Time) relay.Question {
+func pageQuestion(t Ticket, expires time.Time) approval.Question {
 	const maxLine = 400
 	line := func(s string) string {
 		flat := []rune(strings.NewReplacer("\r\n", " ", "\n", " ").Replace(safetext.Mask(s)))
@@ -138,12 +138,12 @@ func pageQuestion(t Ticket, expires time.Time) relay.Question {
 		}
 		return string(flat)
 	}
-	q := relay.Question{
-		Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: line(t.Tool), Agent: line(t.Agent), Run: line(t.Run),
+	q := approval.Question{
+		Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: line(t.Tool), Agent: line(t.Agent), Run: line(t.Run),
 		Preview: line(t.Preview), Outcomes: outcomes, ExpiresAt: expires,
 	}
 	for _, f := range t.Findings {
-		q.Findings = append(q.Findings, relay.Finding{RuleID: line(f.RuleID), Action: line(f.Action), Detail: line(f.Detail)})
+		q.Findings = append(q.Findings, approval.Finding{RuleID: line(f.RuleID), Action: line(f.Action), Detail: line(f.Detail)})
 	}
 	return q
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/review"
 	"gaterelay/relay"
@@ -38,7 +39,7 @@ func (g *Gate) show(w http.ResponseWriter, id, token string) {
 		review.WriteNotFound(w)
 		return
 	}
-	review.WritePage(w, http.StatusOK, review.Page{View: relay.View{Request: relay.Request{Question: a.question}}, Token: token})
+	review.WritePage(w, http.StatusOK, review.Page{View: relay.View{Request: approval.Request{Question: a.question}}, Token: token})
 }
 
 func (g *Gate) decide(w http.ResponseWriter, r *http.Request, id string) {
@@ -66,7 +67,7 @@ func (g *Gate) find(id, token string) *Approval {
 	a := g.pending[id]
 	g.mu.Unlock()
 
-	var want relay.TokenDigest
+	var want approval.TokenDigest
 	if a != nil {
 		want = a.digest
 	}

@@ -19,8 +19,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
-	"gaterelay/relay"
 )
 
 // receiver answers a webhook in memory with a status, or hangs for 0.
@@ -98,7 +98,7 @@ func TestOnlyTransientFailuresAreRetried(t *testing.T) {
 			g := newGate(t, gatesim.Config{}, func(*http.Request) int { return status })
 			start := time.Now()
 			v, err := g.Escalate(t.Context(), gatesim.Ticket{})
-			want := gatesim.Verdict{ID: v.ID, Outcome: relay.Deny, Delivery: gatesim.Delivery{Attempts: attempts, WebhookStatus: status}}
+			want := gatesim.Verdict{ID: v.ID, Outcome: approval.Deny, Delivery: gatesim.Delivery{Attempts: attempts, WebhookStatus: status}}
 			took := time.Since(start)
 			if !errors.Is(err, gatesim.ErrUndelivered) || v != want || g.Pending() != 0 || took > 5*time.Second || attempts == 3 && took < 800*time.Millisecond {
 				t.Errorf("%d: %+v, %v after %s", status, v, err, took)
@@ -115,7 +115,7 @@ func TestCapAndTimeout(t *testing.T) {
 		if v, err := g.Escalate(t.Context(), gatesim.Ticket{}); !errors.Is(err, gatesim.ErrFull) || v.Attempts != 0 {
 			t.Errorf("past the cap: %+v, %v", v, err)
 		}
-		if v, err := first.Wait(t.Context()); !errors.Is(err, gatesim.ErrTimeout) || v.Answered || v.Outcome != relay.Deny || time.Since(start) != 10*time.Minute {
+		if v, err := first.Wait(t.Context()); !errors.Is(err, gatesim.ErrTimeout) || v.Answered || v.Outcome != approval.Deny || time.Since(start) != 10*time.Minute {
 			t.Errorf("unanswered: %+v, %v", v, err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -159,7 +159,7 @@ func TestOneOfManyDecisionsCounts(t *testing.T) {
 	a, p := raise(t, g, gatesim.Ticket{})
 	var (
 		wg     sync.WaitGroup
-		winner atomic.Pointer[relay.Outcome]
+		winner atomic.Pointer[approval.Outcome]
 	)
 	for i := range 30 {
 		wg.Go(func() {

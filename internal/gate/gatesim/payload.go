@@ -9,28 +9,28 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // roundTrip is .NET's "O" format for a DateTimeOffset.
 const roundTrip = "2006-01-02T15:04:05.0000000-07:00"
 
-var outcomes = []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}
+var outcomes = []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun}
 
 // Payload is the body of a webhook.
 type Payload struct {
-	ApprovalID     string          `json:"approvalId"`
-	ToolName       string          `json:"toolName"`
-	AgentID        string          `json:"agentId"`
-	RunID          string          `json:"runId"`
-	ExpiresAt      string          `json:"expiresAt"`
-	Findings       []Finding       `json:"findings"`
-	Preview        string          `json:"redactedPreview"`
-	ReviewURL      string          `json:"reviewUrl"`
-	DecisionURL    string          `json:"decisionUrl"`
-	DecisionMethod string          `json:"decisionMethod"`
-	Token          string          `json:"token"`
-	Outcomes       []relay.Outcome `json:"outcomes"`
+	ApprovalID     string             `json:"approvalId"`
+	ToolName       string             `json:"toolName"`
+	AgentID        string             `json:"agentId"`
+	RunID          string             `json:"runId"`
+	ExpiresAt      string             `json:"expiresAt"`
+	Findings       []Finding          `json:"findings"`
+	Preview        string             `json:"redactedPreview"`
+	ReviewURL      string             `json:"reviewUrl"`
+	DecisionURL    string             `json:"decisionUrl"`
+	DecisionMethod string             `json:"decisionMethod"`
+	Token          string             `json:"token"`
+	Outcomes       []approval.Outcome `json:"outcomes"`
 }
 
 // Finding is a relay.Finding as the payload spells it.

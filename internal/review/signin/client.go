@@ -13,8 +13,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 const providerTimeout = 8 * time.Second
@@ -127,4 +127,4 @@ func (c *client) named(prefix string) (names []string) {
 	return slices.Compact(names)
 }
 
-func (c *client) namedGroups() []string { return c.named(relay.GroupPrefix) }
+func (c *client) namedGroups() []string { return c.named(approval.GroupPrefix) }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"gaterelay/discord"
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 const (
@@ -87,10 +87,10 @@ func (p *discordProvider) redeem(ctx context.Context, code string, _ attempt) (a
 	}
 	user, err := p.bot.UserOf(ctx, token.AccessToken)
 	if err != nil {
-		return account{}, discordError("asking Discord who signed in", relay.Hold{}, err)
+		return account{}, discordError("asking Discord who signed in", approval.Hold{}, err)
 	}
 	found := account{said: []Claim{{"Discord", "id", strconv.Quote(user.ID)}, {"Discord", "username", strconv.Quote(user.Username)}}}
-	found.Subject = relay.DiscordUserPrefix + user.ID
+	found.Subject = approval.DiscordUserPrefix + user.ID
 	if isIdentifier(user.Username) {
 		found.Alias = user.Username
 	}
@@ -110,13 +110,13 @@ func (p *discordProvider) confirm(ctx context.Context, v *Visitor) error {
 	servers, failure := p.relayServers(ctx)
 	isMember, unchecked := false, failure != nil
 	for _, server := range servers {
-		roles, err := p.rolesIn(ctx, server, strings.TrimPrefix(v.Subject, relay.DiscordUserPrefix))
+		roles, err := p.rolesIn(ctx, server, strings.TrimPrefix(v.Subject, approval.DiscordUserPrefix))
 		if !errors.Is(err, errNotInServer) {
 			failure = cmp.Or(failure, err)
 		}
 		isMember, unchecked = isMember || err == nil, unchecked || errors.Is(err, ErrProvider)
 		for _, role := range roles {
-			v.ChatGroups = append(v.ChatGroups, relay.DiscordRolePrefix+role)
+			v.ChatGroups = append(v.ChatGroups, approval.DiscordRolePrefix+role)
 		}
 	}
 	if !isMember {
@@ -198,9 +198,9 @@ func (p *discordProvider) awaitTurn(ctx context.Context, doing string) error {
 }
 
 // discordError leaves out a ChatError's Fix, which is about posting cards.
-func discordError(doing string, hold relay.Hold, err error) error {
+func discordError(doing string, hold approval.Hold, err error) error {
 	cause := err.Error()
-	if failure, ok := errors.AsType[*relay.ChatError](err); ok {
+	if failure, ok := errors.AsType[*approval.ChatError](err); ok {
 		cause = failure.Cause
 	}
 	return lasting{error: fmt.Errorf("%w: %s: %s", ErrProvider, doing, cause), wait: hold.For}

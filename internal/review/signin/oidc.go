@@ -11,7 +11,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // standardGroups is the usual name of both the claim and the scope.
@@ -144,7 +144,7 @@ func (p *oidcProvider) redeem(ctx context.Context, code string, a attempt) (acco
 	}
 
 	found := account{said: append(inToken.list("ID token"), inUserInfo.list("UserInfo")...)}
-	found.Subject = relay.OIDCPrefix + id.Subject
+	found.Subject = approval.OIDCPrefix + id.Subject
 	if lacksEmail && inUserInfo.text("email") != "" {
 		p.readEmail(&found, inUserInfo, inToken)
 	} else {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Google's Identity-Aware Proxy puts a namespace before the address. Its other namespaces
@@ -91,5 +91,5 @@ func (p *Proxy) Identify(r *http.Request) (Visitor, error) {
 	if !ok {
 		return Visitor{}, fmt.Errorf("%s must hold one email address and nothing else", p.header)
 	}
-	return Visitor{Person: relay.Person{Email: email}}, nil
+	return Visitor{Person: approval.Person{Email: email}}, nil
 }

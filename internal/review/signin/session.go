@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/seal"
-	"gaterelay/relay"
 )
 
 const (
@@ -85,7 +85,7 @@ func (s sessions) end(w http.ResponseWriter) { s.cookies.remove(w, sessionCookie
 
 // visitor returns the session's person, in those of the named groups that they belong to.
 func (s sessions) visitor(found session, named []string) Visitor {
-	v := Visitor{Person: relay.Person{Subject: found.Subject, Email: found.Email, Alias: found.Alias}, Caveats: found.Caveats}
+	v := Visitor{Person: approval.Person{Subject: found.Subject, Email: found.Email, Alias: found.Alias}, Caveats: found.Caveats}
 	for _, group := range named {
 		want := s.digest(group)
 		for digest := range slices.Chunk(found.groups, digestSize) {

@@ -12,9 +12,9 @@ import (
 	"net/url"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 var (
@@ -33,7 +33,7 @@ func (r Refusal) Error() string { return string(r) }
 // recognised as an approver.
 type Visitor struct {
 	// Person may lack the groups that no route names.
-	relay.Person
+	approval.Person
 	Caveats []Caveat
 }
 
@@ -42,7 +42,7 @@ func (v Visitor) Display() string {
 	switch {
 	case v.Email != "" || v.Alias == "":
 		return v.Name()
-	case strings.HasPrefix(v.Subject, relay.OIDCPrefix):
+	case strings.HasPrefix(v.Subject, approval.OIDCPrefix):
 		return v.Alias + " (unverified)"
 	}
 	return v.Alias + " (" + v.Name() + ")"

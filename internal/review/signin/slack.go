@@ -10,10 +10,11 @@ import (
 	"sync"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+
+	"gaterelay/internal/approval"
+
 	slackgo "github.com/slack-go/slack"
 	"golang.org/x/oauth2"
-
-	"gaterelay/relay"
 )
 
 const (
@@ -103,7 +104,7 @@ func (p *slackProvider) redeem(ctx context.Context, code string, a attempt) (acc
 	_ = id.Claims(&said) // it verified, so it is a JSON object
 
 	found := account{said: said.list("ID token")}
-	found.Subject = relay.SlackPrefix + id.Subject
+	found.Subject = approval.SlackPrefix + id.Subject
 	email, usable := normalEmail(said.text("email"))
 	switch {
 	case usable && said.emailVerified():
@@ -123,7 +124,7 @@ func (p *slackProvider) redeem(ctx context.Context, code string, a attempt) (acc
 }
 
 func (p *slackProvider) confirm(ctx context.Context, v *Visitor) error {
-	member := strings.TrimPrefix(v.Subject, relay.SlackPrefix)
+	member := strings.TrimPrefix(v.Subject, approval.SlackPrefix)
 	groups := p.userGroups()
 	members, failures := make([][]string, len(groups)), make([]error, len(groups))
 	var lookups sync.WaitGroup
@@ -141,7 +142,7 @@ func (p *slackProvider) confirm(ctx context.Context, v *Visitor) error {
 
 	for i, group := range groups {
 		if slices.Contains(members[i], member) {
-			v.ChatGroups = append(v.ChatGroups, relay.SlackPrefix+group)
+			v.ChatGroups = append(v.ChatGroups, approval.SlackPrefix+group)
 		}
 	}
 	// A group that cannot be read names nobody, and keeps nobody else from deciding.
@@ -167,7 +168,7 @@ func (p *slackProvider) check(ctx context.Context) error {
 
 // userGroups returns the ids of the user groups that routes name.
 func (p *slackProvider) userGroups() []string {
-	return slices.DeleteFunc(p.named(relay.SlackPrefix), slackMemberID.MatchString)
+	return slices.DeleteFunc(p.named(approval.SlackPrefix), slackMemberID.MatchString)
 }
 
 func (p *slackProvider) botWorkspace(ctx context.Context) (*slackgo.AuthTestResponse, error) {

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/schedule"
 )
 
@@ -133,9 +133,9 @@ func (h *heart) beat(ctx context.Context) time.Duration {
 }
 
 func (h *heart) failed(err error) time.Duration {
-	failure := &relay.ChatError{Class: relay.ClassRetry}
+	failure := &approval.ChatError{Class: approval.ClassRetry}
 	errors.As(err, &failure)
-	rejected := failure.Class == relay.ClassCredentials
+	rejected := failure.Class == approval.ClassCredentials
 	h.failures++
 	h.health.Store(&Health{TokenRejected: rejected || h.health.Load().TokenRejected})
 
@@ -147,7 +147,7 @@ func (h *heart) failed(err error) time.Duration {
 		h.reported = true
 		h.log.Error("token could not be checked", "cause", err)
 	}
-	if failure.Class == relay.ClassRetry {
+	if failure.Class == approval.ClassRetry {
 		return schedule.Backoff(h.failures, firstRetry, Interval)
 	}
 	h.refusals++

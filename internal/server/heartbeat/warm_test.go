@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/server/heartbeat"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/farnet"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/slack"
 )
@@ -32,7 +32,7 @@ func TestTheFirstCardAfterAQuietSpellNeedsNoHandshake(t *testing.T) {
 			far := farnet.InMemory(fake, roundTrip, http2, client.Transport.(*http.Transport))
 			defer far.Close()
 			var chat interface {
-				relay.Chat
+				approval.Chat
 				heartbeat.TokenChecker
 			} = slack.New(slack.Config{Token: "a-token", APIURL: far.URL, HTTP: client})
 			if platform == discord.Platform {
@@ -47,7 +47,7 @@ func TestTheFirstCardAfterAQuietSpellNeedsNoHandshake(t *testing.T) {
 
 			time.Sleep(quiet)
 			began := time.Now()
-			card := relay.Message{Kind: relay.Ask, Requests: []relay.Request{aRequest()}}
+			card := approval.Message{Kind: approval.Ask, Requests: []approval.Request{aRequest()}}
 			if _, _, err := chat.Post(t.Context(), "1180000000000000000", card); err != nil {
 				t.Fatal(err)
 			}
@@ -70,9 +70,9 @@ func TestTheFirstCardAfterAQuietSpellNeedsNoHandshake(t *testing.T) {
 	}
 }
 
-func aRequest() relay.Request {
-	return relay.Request{
-		Question: relay.Question{ID: "5b2f", Source: relay.SourceGate, Guard: gateguard.Presenter{}, Agent: "support-agent", Tool: "run_sql", ExpiresAt: time.Now().Add(time.Hour)},
-		Route:    &relay.Route{}, Secrets: relay.Secrets{Link: "https://agents.example.com/approvals/5b2f"}, Status: relay.Status{State: relay.Open},
+func aRequest() approval.Request {
+	return approval.Request{
+		Question: approval.Question{ID: "5b2f", Source: approval.SourceGate, Guard: gateguard.Presenter{}, Agent: "support-agent", Tool: "run_sql", ExpiresAt: time.Now().Add(time.Hour)},
+		Route:    &approval.Route{}, Secrets: approval.Secrets{Link: "https://agents.example.com/approvals/5b2f"}, Status: approval.Status{State: approval.Open},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/server/heartbeat"
 	"gaterelay/relay"
 )
@@ -23,7 +24,7 @@ var (
 )
 
 // reportLoad adds the gauges of the running relay, which are zero where there is none.
-func (m *Metrics) reportLoad(sources []relay.Source, platforms []string, active func() *relay.Relay) {
+func (m *Metrics) reportLoad(sources []approval.Source, platforms []string, active func() *relay.Relay) {
 	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		var load relay.Load
 		r := active()

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -46,7 +47,7 @@ type Metrics struct {
 
 // New returns the metrics of a relay that serves these sources and platforms. Active returns
 // the running relay, or nil on a standby.
-func New(sources []relay.Source, platforms []string, active func() *relay.Relay) *Metrics {
+func New(sources []approval.Source, platforms []string, active func() *relay.Relay) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -77,24 +78,24 @@ func New(sources []relay.Source, platforms []string, active func() *relay.Relay)
 }
 
 // startAtZero lets an alert on increase() see the very first failure.
-func (m *Metrics) startAtZero(sources []relay.Source, platforms []string) {
+func (m *Metrics) startAtZero(sources []approval.Source, platforms []string) {
 	for _, source := range sources {
 		for result := range refusals {
 			m.requests.WithLabelValues(string(source), result)
 		}
-		m.closed.WithLabelValues(string(source), string(relay.Undelivered))
+		m.closed.WithLabelValues(string(source), string(approval.Undelivered))
 		m.unanswered.WithLabelValues(string(source))
 	}
 	for _, platform := range platforms {
-		for _, class := range []relay.Class{relay.ClassCredentials, relay.ClassChannel, relay.ClassRetry} {
+		for _, class := range []approval.Class{approval.ClassCredentials, approval.ClassChannel, approval.ClassRetry} {
 			m.chatErrors.WithLabelValues(platform, string(class))
 		}
 	}
 	for _, status := range []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusUnprocessableEntity} {
 		m.webhooks.WithLabelValues(strconv.Itoa(status))
 	}
-	m.decisionMisses.WithLabelValues(string(relay.NotTaken))
-	m.decisionMisses.WithLabelValues(string(relay.Unknown))
+	m.decisionMisses.WithLabelValues(string(approval.NotTaken))
+	m.decisionMisses.WithLabelValues(string(approval.Unknown))
 }
 
 // Handler serves the metrics.
@@ -103,7 +104,7 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // PreviousSecretCalls returns the counter of the calls that prove a guard's previous secret.
-func (m *Metrics) PreviousSecretCalls(source relay.Source) prometheus.Counter {
+func (m *Metrics) PreviousSecretCalls(source approval.Source) prometheus.Counter {
 	return m.previousSecret.WithLabelValues(string(source))
 }
 
@@ -131,7 +132,7 @@ func (w *statusWriter) WriteHeader(status int) {
 func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Answered implements relay.Observer.
-func (m *Metrics) Answered(source relay.Source, receipt relay.Receipt, err error) {
+func (m *Metrics) Answered(source approval.Source, receipt relay.Receipt, err error) {
 	result := string(receipt)
 	if err != nil {
 		for name, refusal := range refusals {
@@ -144,21 +145,21 @@ func (m *Metrics) Answered(source relay.Source, receipt relay.Receipt, err error
 }
 
 // Shown implements relay.Observer.
-func (m *Metrics) Shown(source relay.Source, after time.Duration) {
+func (m *Metrics) Shown(source approval.Source, after time.Duration) {
 	m.timeToCard.WithLabelValues(string(source)).Observe(after.Seconds())
 }
 
 // Closed implements relay.Observer.
-func (m *Metrics) Closed(source relay.Source, status *relay.Status, after time.Duration) {
+func (m *Metrics) Closed(source approval.Source, status *approval.Status, after time.Duration) {
 	m.closed.WithLabelValues(string(source), string(status.State)).Inc()
 	var by string
 	switch {
 	case status.Unanswered:
 		m.unanswered.WithLabelValues(string(source)).Inc()
 		return
-	case status.State == relay.ClosedAtGate:
+	case status.State == approval.ClosedAtGate:
 		by = "unknown"
-	case status.State != relay.Decided:
+	case status.State != approval.Decided:
 		return
 	case status.Decision.Rule != "":
 		by = "rule"
@@ -171,11 +172,11 @@ func (m *Metrics) Closed(source relay.Source, status *relay.Status, after time.D
 }
 
 // ChatFailed implements relay.Observer.
-func (m *Metrics) ChatFailed(platform string, class relay.Class) {
+func (m *Metrics) ChatFailed(platform string, class approval.Class) {
 	m.chatErrors.WithLabelValues(platform, string(class)).Inc()
 }
 
 // DecisionMissed implements relay.Observer.
-func (m *Metrics) DecisionMissed(result relay.Result) {
+func (m *Metrics) DecisionMissed(result approval.Result) {
 	m.decisionMisses.WithLabelValues(string(result)).Inc()
 }

@@ -7,22 +7,23 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/server/metrics"
 	"gaterelay/relay"
 )
 
 // A grant answers in milliseconds, and would make people look far quicker than they are.
 func TestTimeToDecisionCountsEachKindOfAuthorApart(t *testing.T) {
-	ana := []relay.Vote{{By: "ana@example.com"}}
-	decisions := map[string]*relay.Decision{
+	ana := []approval.Vote{{By: "ana@example.com"}}
+	decisions := map[string]*approval.Decision{
 		"person": {Votes: ana},
 		"rule":   {Rule: "reads"},
-		"grant":  {Votes: ana, Standing: relay.Grant},
-		"block":  {Votes: ana, Standing: relay.Block},
+		"grant":  {Votes: ana, Standing: approval.Grant},
+		"block":  {Votes: ana, Standing: approval.Block},
 	}
 	m := metrics.New(nil, nil, func() *relay.Relay { return nil })
 	for _, d := range decisions {
-		m.Closed(relay.SourceGate, &relay.Status{State: relay.Decided, Decision: d}, time.Second)
+		m.Closed(approval.SourceGate, &approval.Status{State: approval.Decided, Decision: d}, time.Second)
 	}
 	scrape := httptest.NewRecorder()
 	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))

@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
-	"gaterelay/relay"
 )
 
 func TestAWatchedPolicyRefusesWhatIsAlreadyOpen(t *testing.T) {
@@ -18,5 +18,5 @@ func TestAWatchedPolicyRefusesWhatIsAlreadyOpen(t *testing.T) {
 	open := gate.raise(riskyCall)
 	check(t, os.Rename(writeFile(t, "next.yaml", "rules: [{name: no-sql, match: {tool: run_sql}, decide: deny}]"), s.env["RELAY_POLICY"]))
 	awaitOutput(t, s.relay, "policy reloaded")
-	open.heard(relay.Deny, "rule:no-sql")
+	open.heard(approval.Deny, "rule:no-sql")
 }
