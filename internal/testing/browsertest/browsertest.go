@@ -6,16 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"testing"
 	"time"
+
+	"gaterelay/internal/testing/await"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 )
-
-// stepTimeout only ends a test that is stuck, so it allows for a very busy machine.
-const stepTimeout = time.Minute
 
 // Tab is one browser tab. Its methods fail the test on any error.
 type Tab struct {
@@ -23,11 +23,49 @@ type Tab struct {
 	ctx context.Context
 }
 
-// New starts a browser that lasts as long as the test, which is skipped if none is installed.
+// shared returns the browser that a package's tests share. It is nil unless TestMain called Share.
+var shared func() (context.Context, error)
+
+// Share has New use one browser for all of a package's tests, since starting one takes a
+// second. It starts when it is first needed. Call it in TestMain:
+//
+//	defer browsertest.Share()()
+func Share() (stop func()) {
+	stopBrowser := func() {}
+	shared = sync.OnceValues(func() (browser context.Context, err error) {
+		browser, stopBrowser, err = launch()
+		return browser, err
+	})
+	return func() { stopBrowser() }
+}
+
+// New opens a tab that lasts as long as the test, and has no cookies or history of any
+// other. With options it gets a browser of its own. The test is skipped if none is installed.
 func New(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 	t.Helper()
+	if findBrowser() == "" {
+		t.Skip("this test needs a browser: put chromium, chromium-browser or google-chrome on PATH")
+	}
+	if shared == nil || len(extra) > 0 {
+		browser, stop, err := launch(extra...)
+		t.Cleanup(stop)
+		if err != nil {
+			t.Fatalf("start a browser: %v", err)
+		}
+		return &Tab{t, browser}
+	}
+	browser, err := shared()
+	if err != nil {
+		t.Fatalf("start a browser: %v", err)
+	}
+	return (&Tab{t, browser}).Stranger()
+}
+
+// launch starts a browser, and returns the context of its first tab.
+func launch(extra ...chromedp.ExecAllocatorOption) (_ context.Context, stop func(), _ error) {
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(findBrowser(t)),
+		chromedp.ExecPath(findBrowser()),
+		chromedp.WSURLReadTimeout(await.Limit),
 		chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium's sandbox refuses to run as root
 		chromedp.Flag("disable-background-networking", true),
@@ -35,39 +73,38 @@ func New(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Tab {
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
 	)
-	ctx, cancel := chromedp.NewExecAllocator(context.Background(), append(options, extra...)...)
-	t.Cleanup(cancel)
-	return open(ctx, t)
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(options, extra...)...)
+	tab, closeTab, err := open(allocator)
+	return tab, func() { closeTab(); stopBrowser() }, err
 }
 
-func findBrowser(t testing.TB) string {
-	t.Helper()
+// findBrowser returns "" if there is none.
+func findBrowser() string {
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	t.Skip("this test needs a browser: put chromium, chromium-browser or google-chrome on PATH")
 	return ""
 }
 
-func open(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Tab {
-	t.Helper()
-	ctx, cancel := chromedp.NewContext(parent, options...)
-	t.Cleanup(cancel)
+func open(parent context.Context, options ...chromedp.ContextOption) (tab context.Context, closeTab func(), _ error) {
+	tab, closeTab = chromedp.NewContext(parent, options...)
 	// The tab lives as long as the context of its first call, so that one has no deadline.
-	stuck := time.AfterFunc(stepTimeout, cancel)
+	stuck := time.AfterFunc(await.Limit, closeTab)
 	defer stuck.Stop()
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("open a browser tab: %v", err)
-	}
-	return &Tab{t, ctx}
+	return tab, closeTab, chromedp.Do(tab)
 }
 
 // Stranger opens a tab that shares no cookies with this one, for a second person.
 func (tab *Tab) Stranger() *Tab {
 	tab.t.Helper()
-	return open(tab.ctx, tab.t, chromedp.WithNewBrowserContext())
+	ctx, closeTab, err := open(tab.ctx, chromedp.WithNewBrowserContext())
+	tab.t.Cleanup(closeTab)
+	if err != nil {
+		tab.t.Fatalf("open a browser tab: %v", err)
+	}
+	return &Tab{tab.t, ctx}
 }
 
 // Open loads a URL, follows its redirects and returns the page's status.
@@ -131,7 +168,7 @@ func (tab *Tab) PreferScheme(scheme string) {
 // Run performs any other chromedp action.
 func Run[T any](tab *Tab, action chromedp.Action[T]) T {
 	tab.t.Helper()
-	ctx, cancel := context.WithTimeout(tab.ctx, stepTimeout)
+	ctx, cancel := context.WithTimeout(tab.ctx, await.Limit)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
 	if err != nil {

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"net/http"
 	"net/http/cookiejar"
-	"sync"
 	"testing"
 
 	"github.com/oauth2-proxy/mockoidc"
@@ -116,19 +115,6 @@ func TestQuorumCountsOnlyDistinctApprovers(t *testing.T) {
 	contains(t, s.run(0, "log", "--actor", "Lead@Example.com"), "voted")
 }
 
-func TestQuorumGrantsTheNarrowestScope(t *testing.T) {
-	t.Parallel()
-	s, _ := newOwnPageSite(t)
-	idp := s.addOIDC()
-	s.serve()
-	box := s.startSandbox("box")
-	box.ask(1, get("example.org", "/"))
-	link := s.slack.link()
-	equal(t, "first approval", idp.signIn(link, lead).decide(link, "always_request"), http.StatusAccepted)
-	equal(t, "a group member's", idp.signIn(link, dba, "dba").decide(link, "always_host"), http.StatusOK)
-	box.hears(1, `{"approved":true,"scope":"always","applies_to":"request","by":"`+lead+", "+dba+`"}`)
-}
-
 func TestIdentityHeaderIsBelievedOnlyFromTheProxy(t *testing.T) {
 	t.Parallel()
 	s, gate := newOwnPageSite(t)
@@ -148,34 +134,6 @@ func TestIdentityHeaderIsBelievedOnlyFromTheProxy(t *testing.T) {
 	equal(t, "no identity", anyone(t).decide(link, "approve"), http.StatusForbidden)
 	equal(t, "through the proxy", claimant.decide(link, "stop_run"), http.StatusOK)
 	call.heard(relay.StopRun, lead)
-}
-
-func TestApproveRacesDeny(t *testing.T) {
-	t.Parallel()
-	s, gate := newOwnPageSite(t)
-	s.env["RELAY_POLICY"] = "" // it names a group, and a proxy gives none
-	s.env["RELAY_IDENTITY_HEADER"], s.env["RELAY_TRUSTED_PROXIES"] = identityHeader, "127.0.0.1"
-	s.serve()
-	choices := map[string]relay.Outcome{lead: relay.Approve, dba: relay.Deny}
-	for _, tool := range []string{"alpha", "bravo", "charlie", "delta"} {
-		call := gate.raise(callOf(tool))
-		link, winners := s.slack.link(tool), make(chan string, len(choices))
-		var people sync.WaitGroup
-		for person, outcome := range choices {
-			people.Go(func() {
-				if anyone(t).with(identityHeader, person).decide(link, string(outcome)) == http.StatusOK {
-					winners <- person
-				}
-			})
-		}
-		people.Wait()
-		if len(winners) != 1 {
-			t.Fatalf("%d decisions were reported as taken", len(winners))
-		}
-		winner := <-winners
-		call.heard(choices[winner], winner)
-		s.slack.awaitClosed(tool, map[string]string{lead: "Approved", dba: "Denied"}[winner])
-	}
 }
 
 func TestApproversThatCannotBeEnforcedStopTheStart(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 )
 
@@ -21,29 +22,32 @@ func (s *site) usePostgres(url string) {
 func TestADeletedDatabaseFileStopsTheRelayAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, suffix := range []string{"", "-wal", "*"} {
-		s := newSite(t)
-		gate := s.addGate(gatesim.Config{})
-		s.serve()
-		gate.raise(callOf("before"))
-		files, err := filepath.Glob(s.env["RELAY_DATABASE"] + suffix) // with "*", the seal key too
-		check(t, err)
-		for _, file := range files {
-			check(t, os.Remove(file))
-		}
+		t.Run("relay.db"+suffix, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			gate := s.addGate(gatesim.Config{})
+			s.serve()
+			gate.raise(callOf("before"))
+			files, err := filepath.Glob(s.env["RELAY_DATABASE"] + suffix) // with "*", the seal key too
+			check(t, err)
+			for _, file := range files {
+				check(t, os.Remove(file))
+			}
 
-		eventually(t, "an idle relay to stop being ready", func() bool {
-			return anyone(t).open(s.url+"/readyz").status == http.StatusServiceUnavailable
+			await.Until(t, "an idle relay to stop being ready", func() bool {
+				return anyone(t).open(s.url+"/readyz").status == http.StatusServiceUnavailable
+			})
+			equal(t, "status", gate.refused(callOf("after")).WebhookStatus, http.StatusServiceUnavailable)
+			awaitOutput(t, s.relay, "was deleted or replaced while the database was open: ")
+			s.relay.Kill()
+			lacks(t, s.slack.text(), "after")
+
+			if advice := regexp.MustCompile("`relay restore (.+?)`").FindStringSubmatch(s.relay.Output()); advice != nil {
+				s.run(0, "restore", advice[1])
+			}
+			s.serve()
+			contains(t, s.run(0, "log"), "before")
 		})
-		equal(t, "status", gate.refused(callOf("after")).WebhookStatus, http.StatusServiceUnavailable)
-		awaitOutput(t, s.relay, "was deleted or replaced while the database was open: ")
-		s.relay.Kill()
-		lacks(t, s.slack.text(), "after")
-
-		if advice := regexp.MustCompile("`relay restore (.+?)`").FindStringSubmatch(s.relay.Output()); advice != nil {
-			s.run(0, "restore", advice[1])
-		}
-		s.serve()
-		contains(t, s.run(0, "log"), "before")
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"syscall"
 	"testing"
+	"time"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/rig"
 )
 
@@ -14,10 +16,14 @@ var printedLink = regexp.MustCompile(`(http://127\.0\.0\.1:\S+\?t=\S+)\s`)
 
 func awaitPrintedLink(t *testing.T, demo *rig.Process) string {
 	t.Helper()
-	eventually(t, "a link", func() bool { return printedLink.MatchString(demo.Output()) })
+	await.Until(t, "a link", func() bool { return printedLink.MatchString(demo.Output()) })
 	awaitOutput(t, demo, "Open the link")
 	return printedLink.FindStringSubmatch(demo.Output())[1]
 }
+
+// readTheCard takes as long as the relay expects a person to. Gate's link must be live at
+// the relay's first look, and the demo's own Gate gives a test no sight of that look.
+func readTheCard() { time.Sleep(2 * time.Second) }
 
 func TestDemoRunsToTheEnd(t *testing.T) {
 	t.Parallel()
@@ -33,6 +39,7 @@ func TestDemoRunsToTheEnd(t *testing.T) {
 			scratch := t.TempDir()
 			demo := startRelay(t, rig.Env{"TMPDIR": scratch}, "demo", guard)
 			link := awaitPrintedLink(t, demo)
+			readTheCard()
 			equal(t, "page", anyone(t).open(link).status, http.StatusOK)
 			equal(t, "decision", anyone(t).decide(link, tc.outcome), http.StatusOK)
 			equal(t, "exit code", demo.Wait(), 0)
@@ -60,6 +67,7 @@ func TestDemoPostsToConfiguredChat(t *testing.T) {
 	demo := startRelay(t, s.env, "demo")
 	awaitOutput(t, demo, "The card went to slack")
 	link := s.slack.link("run_sql")
+	readTheCard()
 	equal(t, "page", anyone(t).open(link).status, http.StatusOK)
 	equal(t, "decision", anyone(t).decide(link, "deny"), http.StatusOK)
 	equal(t, "exit code", demo.Wait(), 0)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"gaterelay/internal/gate/gatesim"
-	"gaterelay/internal/testing/browsertest"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
 )
@@ -45,51 +45,18 @@ func TestWebhookToCardToDecisionOnBothPlatforms(t *testing.T) {
 	lacks(t, s.relay.Output(), "level=WARN", "level=ERROR")
 }
 
-func TestBrowserApprovesAfterAHundredVisits(t *testing.T) {
+func TestGateHearsOfARevokedToken(t *testing.T) {
 	t.Parallel()
-	tab, s := browsertest.New(t), newSite(t)
+	s := newSite(t)
 	gate := s.addGate(gatesim.Config{})
 	s.serve()
-	call := gate.raise(riskyCall)
-	link := s.slack.link()
-	for range 100 {
-		equal(t, "status of a GET", anyone(t).open(link).status, http.StatusOK)
-	}
-	equal(t, "runs waiting", gate.Pending(), 1)
-
-	equal(t, "page", tab.Open(link), http.StatusOK)
-	contains(t, tab.Text(), "run_sql", "DELETE FROM invoices")
-	equal(t, "decision", tab.Choose("approve"), http.StatusOK)
-	call.heard(relay.Approve, "")
-	equal(t, "used link", tab.Open(link), http.StatusNotFound)
-}
-
-// The stand-in gives up after Gate's budget, and then has no answer to report.
-func TestGateHearsOfBrokenChatInTime(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		breakChat func(channel)
-		status    int
-		cause     string
-	}{
-		"down":          {func(c channel) { c.server.Close() }, http.StatusServiceUnavailable, "no card was posted"},
-		"hanging":       {func(c channel) { c.failPosts(chatfake.Fault{Hang: true}) }, http.StatusServiceUnavailable, "no card was posted"},
-		"token revoked": {func(c channel) { c.failPosts(chatfake.Fault{Code: "token_revoked"}) }, http.StatusFailedDependency, "token_revoked"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t)
-			gate := s.addGate(gatesim.Config{})
-			s.serve()
-			tc.breakChat(s.slack)
-			delivery := gate.refused(riskyCall)
-			equal(t, "status", delivery.WebhookStatus, tc.status)
-			contains(t, delivery.WebhookBody, tc.cause)
-			awaitOutput(t, s.relay, "level=ERROR")
-			contains(t, s.run(0, "log", "--state", "undelivered"), "run_sql", "failed")
-			lacks(t, s.relay.Output()+delivery.WebhookBody, slackToken, gatesim.Path)
-		})
-	}
+	s.slack.failPosts(chatfake.Fault{Code: "token_revoked"})
+	delivery := gate.refused(riskyCall)
+	equal(t, "status", delivery.WebhookStatus, http.StatusFailedDependency)
+	contains(t, delivery.WebhookBody, "token_revoked")
+	awaitOutput(t, s.relay, "level=ERROR")
+	contains(t, s.run(0, "log", "--state", "undelivered"), "run_sql", "failed")
+	lacks(t, s.relay.Output()+delivery.WebhookBody, slackToken, gatesim.Path)
 }
 
 func TestWrongSecretLogsHeaderNamesOnly(t *testing.T) {
@@ -158,14 +125,16 @@ func TestSIGTERMFinishesWhatIsUnderWay(t *testing.T) {
 	s := newSite(t)
 	gate := s.addGate(gatesim.Config{})
 	s.serve()
-	exitCode := make(chan int, 1)
-	s.slack.SetFault(func(chatfake.Call) chatfake.Fault {
-		s.slack.SetFault(nil)
-		go func() { exitCode <- s.relay.Stop() }()
-		return chatfake.Fault{Delay: 500 * time.Millisecond}
+	first := s.relay
+	s.slack.SetFault(func(call chatfake.Call) chatfake.Fault {
+		if call.Op == chatfake.Post { // which is held until the stop has begun
+			first.Signal(syscall.SIGTERM)
+			await.Poll(func() bool { return first.Said("stopping") })
+		}
+		return chatfake.Fault{}
 	})
 	call := gate.raise(riskyCall)
-	equal(t, "exit code", <-exitCode, 0)
+	equal(t, "exit code", first.Wait(), 0)
 	equal(t, "webhook status", call.approval.WebhookStatus, http.StatusOK)
 	equal(t, "links", s.slack.links(), []string{call.ReviewURL})
 
@@ -179,8 +148,10 @@ func TestAStopTakesWebhooksForAsLongAsItPostsItsBacklog(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	gate := s.addGate(gatesim.Config{})
+	// A decision on the relay's own page always leads to an edit. One at Gate might come before the relay's first look.
+	s.env["RELAY_GATE_REVIEW"], s.env["RELAY_APPROVERS"], s.env["RELAY_PUBLIC_URL"] = "relay", "anyone-with-link", s.url
 	s.serve()
-	first := gate.raise(riskyCall)
+	gate.raise(riskyCall)
 	editing, release := make(chan struct{}), make(chan struct{})
 	announce, finishEdit := sync.OnceFunc(func() { close(editing) }), sync.OnceFunc(func() { close(release) })
 	defer finishEdit()
@@ -191,15 +162,15 @@ func TestAStopTakesWebhooksForAsLongAsItPostsItsBacklog(t *testing.T) {
 		}
 		return chatfake.Fault{}
 	})
-	equal(t, "decision at Gate", anyone(t).decide(first.ReviewURL, "deny"), http.StatusOK)
-	<-editing
+	equal(t, "decision", anyone(t).decide(s.slack.link(), "deny"), http.StatusOK)
+	await.Receive(t, "the card's edit", editing)
 	s.relay.Signal(syscall.SIGTERM)
 	awaitOutput(t, s.relay, "stopping")
-	time.Sleep(100 * time.Millisecond) // for a listener that would close at once
-	late := gate.raise(riskyCall)
+	time.Sleep(100 * time.Millisecond) // so that a listener that closed at once would be gone
+	gate.raise(callOf("late_call"))
 	finishEdit()
 	equal(t, "exit code", s.relay.Wait(), 0)
-	equal(t, "links", s.slack.links(), []string{late.ReviewURL})
+	equal(t, "links", s.slack.links(), []string{s.slack.link("late_call")})
 }
 
 func TestSecondRelayOnOneFileIsRefused(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 )
@@ -38,10 +39,10 @@ func (s *site) read(code int, args ...string) string {
 	return run(s.t, rig.Env{"RELAY_DATABASE": s.env["RELAY_DATABASE"]}, code, args...)
 }
 
-func (s *site) awaitDecided(c call) {
+func (s *site) awaitEvent(c call, event string) {
 	s.t.Helper()
-	eventually(s.t, "the decision in the log", func() bool {
-		return s.read(0, "log", "--id", c.ApprovalID, "--event", "decided", "--format", "jsonl") != ""
+	await.Until(s.t, event+" in the log", func() bool {
+		return s.read(0, "log", "--id", c.ApprovalID, "--event", event, "--format", "jsonl") != ""
 	})
 }
 
@@ -51,10 +52,11 @@ func TestShowListAndLogSayWhatWasAsked(t *testing.T) {
 		drop := callOf("drop_table")
 		drop.Run, drop.Preview = "run-9", "DROP TABLE users\x1b[2J"
 		open, denied := gate.raise(riskyCall), gate.raise(drop)
-		s.awaitDecided(denied)
+		s.awaitEvent(denied, "decided")
+		s.awaitEvent(denied, "posted")
 
 		list := s.read(0, "list")
-		contains(t, list, open.ApprovalID, "DELETE FROM invoices", "in about 9m")
+		contains(t, list, open.ApprovalID, "DELETE FROM invoices", "in about ")
 		equal(t, "lines", strings.Count(list, "\n"), 2)
 		contains(t, s.read(0, "list", "--state", "all", "--run", "run-9"), "rule:no-drops", "deny")
 
@@ -98,7 +100,7 @@ func TestAFollowerGetsEveryEventOnce(t *testing.T) {
 			cmd.Stdout = shipped
 			return start(t, cmd)
 		}
-		raise := func() { s.awaitDecided(gate.raise(callOf("drop_table"))) }
+		raise := func() { s.awaitEvent(gate.raise(callOf("drop_table")), "decided") }
 		// An event's state is its request's when it was read, so only the ids are compared.
 		ids := func(jsonl string) (list []string) {
 			for line := range strings.Lines(jsonl) {
@@ -109,7 +111,7 @@ func TestAFollowerGetsEveryEventOnce(t *testing.T) {
 		awaitAll := func() {
 			t.Helper()
 			want := s.read(0, "log", "--format", "jsonl")
-			eventually(t, "the follower to catch up", func() bool { return strings.Contains(content(), lastEventID(t, want)) })
+			await.Until(t, "the follower to catch up", func() bool { return strings.Contains(content(), lastEventID(t, want)) })
 			equal(t, "event ids", ids(content())[:min(len(ids(content())), len(ids(want)))], ids(want))
 		}
 
@@ -148,7 +150,7 @@ func TestAFollowerGetsEveryEventOnce(t *testing.T) {
 		equal(t, "exit code", follower.Wait(), 1)
 		s.serve()
 		latest := gate.raise(callOf("drop_table"))
-		s.awaitDecided(latest)
+		s.awaitEvent(latest, "decided")
 		sinceRestore := s.read(0, "log", "--format", "jsonl", "--after", lastEventID(t, content()), "--event", "received")
 		equal(t, "events after the cursor", sinceRestore, s.read(0, "log", "--format", "jsonl", "--id", latest.ApprovalID, "--event", "received"))
 	})

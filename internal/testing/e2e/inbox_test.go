@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
@@ -32,9 +33,8 @@ func (p page) values(name string) (values []string) {
 
 func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	t.Parallel()
-	server := pgtest.New(t)
 	s, gate := newOwnPageSite(t)
-	s.usePostgres(server.Database(t))
+	s.usePostgres(pgtest.Database(t))
 	s.env["RELAY_IDENTITY_HEADER"], s.env["RELAY_TRUSTED_PROXIES"] = identityHeader, "127.0.0.1"
 	s.setPolicy("rules: []")
 	s.serve()
@@ -47,7 +47,7 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	box := s.startSandbox("box")
 	box.ask(1, get("example.org", "/"))
 	var shown page
-	eventually(t, "both guards' rows", func() bool { shown = first.open(inbox); return len(shown.values("id")) == 2 })
+	await.Until(t, "both guards' rows", func() bool { shown = first.open(inbox); return len(shown.values("id")) == 2 })
 	equal(t, "an outsider's inbox", anyone(t).with(identityHeader, outsider).open(inbox).status, http.StatusForbidden)
 	later := gate.raise(riskyCall)
 	contains(t, first.post(inbox, url.Values{"id": shown.values("id"), "outcome": {"approve"}, "reason": {"OPS-1"}}).body, "3 requests approved")
@@ -67,7 +67,7 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	contains(t, tooLarge.body, "<h1>Nothing was decided")
 
 	s.relay.Kill()
-	eventually(t, "the takeover", func() bool { shown = first.open(inbox); return shown.status == http.StatusOK })
+	await.Until(t, "the takeover", func() bool { shown = first.open(inbox); return shown.status == http.StatusOK })
 	equal(t, "grants and blocks", len(shown.values("end")), 2)
 	for _, id := range shown.values("end") {
 		equal(t, "ending one", first.post(inbox, url.Values{"end": {id}}).status, http.StatusOK)

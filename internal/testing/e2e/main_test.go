@@ -11,18 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/testing/await"
+	"gaterelay/internal/testing/browsertest"
+	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
-)
-
-const (
-	// patience only ends a test that is stuck, so it allows for a very busy machine.
-	patience = 30 * time.Second
-	// guardBudget is the time in which a guard must hear of a failure.
-	guardBudget = 5 * time.Second
 )
 
 var binaries rig.Binaries
@@ -30,6 +25,8 @@ var binaries rig.Binaries
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them than there are cores can run at once.
 	_ = flag.Set("test.parallel", "8")
+	defer pgtest.Share()()
+	defer browsertest.Share()()
 	folder, err := os.MkdirTemp("", "relay-e2e")
 	if err == nil {
 		defer os.RemoveAll(folder)
@@ -69,15 +66,6 @@ func lacks(t *testing.T, text string, unwanted ...string) {
 	for _, bad := range unwanted {
 		if strings.Contains(text, bad) {
 			t.Errorf("%q is in:\n%.2000s", bad, text)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }
@@ -126,7 +114,7 @@ func run(t *testing.T, env rig.Env, code int, args ...string) string {
 
 func awaitOutput(t *testing.T, process *rig.Process, text string) {
 	t.Helper()
-	eventually(t, fmt.Sprintf("the output %q", text), func() bool { return process.Said(text) })
+	await.Until(t, fmt.Sprintf("the output %q", text), func() bool { return process.Said(text) })
 }
 
 // visitor opens review pages without a browser. Its methods are safe in any goroutine.
@@ -142,7 +130,7 @@ type page struct {
 }
 
 func anyone(t *testing.T) visitor {
-	return visitor{t, &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}, http.Header{}}
+	return visitor{t, &http.Client{Timeout: await.Limit, Transport: &http.Transport{DisableKeepAlives: true}}, http.Header{}}
 }
 
 func (v visitor) with(name, value string) visitor {

@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 )
@@ -75,12 +77,8 @@ func TestMetricsHoldNoAgentText(t *testing.T) {
 	s.slack.failPosts(chatfake.Fault{Code: "not_in_channel"})
 	gate.refused(riskyCall)
 
-	var metrics string
-	eventually(t, "the refusal to be counted", func() bool {
-		metrics = anyone(t).open("http://" + s.env["RELAY_METRICS_LISTEN"] + "/metrics").body
-		return strings.Contains(metrics, `relay_webhooks_total{code="424"} 1`)
-	})
-	contains(t, metrics,
+	wanted := []string{
+		`relay_webhooks_total{code="424"} 1`,
 		`relay_requests_total{result="refused",source="gate"} 1`,
 		`relay_open_requests{source="gate"} 1`,
 		`relay_time_to_card_seconds_count{source="gate"} 1`,
@@ -88,7 +86,14 @@ func TestMetricsHoldNoAgentText(t *testing.T) {
 		`relay_platform_up{platform="slack"} 1`,
 		`relay_token_rejected{platform="slack"} 0`,
 		`relay_backlog{platform="slack"} 0`,
-		`relay_platform_errors_total{class="channel",platform="slack"} 1`)
+		`relay_platform_errors_total{class="channel",platform="slack"} 1`,
+	}
+	var metrics string
+	await.Poll(func() bool { // some are counted only after the caller has its answer
+		metrics = anyone(t).open("http://" + s.env["RELAY_METRICS_LISTEN"] + "/metrics").body
+		return !slices.ContainsFunc(wanted, func(series string) bool { return !strings.Contains(metrics, series) })
+	})
+	contains(t, metrics, wanted...)
 	lacks(t, metrics, "run_sql", "billing", "run-8812", "destructive", "build-box", "example", "stowaway")
 	equal(t, "metrics on the public port", anyone(t).open(s.url+"/metrics").status, http.StatusNotFound)
 }

@@ -65,7 +65,9 @@ func TestDemoRaisesTheOperatorsCall(t *testing.T) {
 	s := newSite(t)
 	s.setPolicy("channels: {mail: {slack: " + s.env["RELAY_SLACK_CHANNEL"] + ", mention: S0MAILERS}}\nroutes: [{to: mail}]")
 	running := startRelay(t, s.env.With(rig.Env{"RELAY_SLACK_CHANNEL": ""}), "demo", "--call", writeFile(t, "call.json", abbreviatedPayload))
-	equal(t, "decision", anyone(t).decide(s.slack.link("send_email", "S0MAILERS"), "deny"), http.StatusOK)
+	link := s.slack.link("send_email", "S0MAILERS")
+	readTheCard()
+	equal(t, "decision", anyone(t).decide(link, "deny"), http.StatusOK)
 	equal(t, "exit code", running.Wait(), 0)
 	contains(t, running.Output(), "The card went to slack", "heard: deny")
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/rig"
 )
 
@@ -27,7 +28,6 @@ type (
 		JSONRPC            string
 		Method             string
 		ID, Params, Result json.RawMessage
-		Error              struct{ Code int }
 	}
 )
 
@@ -125,7 +125,7 @@ func jsonOf(value any) string {
 func (b *sandbox) ask(id any, to destination) {
 	b.t.Helper()
 	b.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"approvals.network","params":%s}`, jsonOf(id), jsonOf(to)))
-	eventually(b.t, "wardcell.pending", func() bool {
+	await.Until(b.t, "wardcell.pending", func() bool {
 		_, found := b.find(func(m rpcMessage) bool {
 			return m.Method == "wardcell.pending" && string(m.Params) == `{"id":`+jsonOf(id)+`}`
 		})
@@ -139,7 +139,7 @@ func (b *sandbox) replyTo(id any) (rpcMessage, bool) {
 
 func (b *sandbox) awaitReply(id any) (reply rpcMessage) {
 	b.t.Helper()
-	eventually(b.t, "the answer to "+jsonOf(id), func() (found bool) {
+	await.Until(b.t, "the answer to "+jsonOf(id), func() (found bool) {
 		reply, found = b.replyTo(id)
 		return found
 	})

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/idpfake"
 	"gaterelay/internal/testing/rig"
@@ -165,7 +167,7 @@ func (s *site) doctorSignIn(terminal io.Reader) (*rig.Process, string) {
 	cmd := rig.Command(binaries.Relay, s.env, "doctor", "--sign-in")
 	cmd.Stdin = terminal
 	doctor, link := start(s.t, cmd), regexp.MustCompile(`approver:\n\n(http\S+)\n`)
-	eventually(s.t, "the doctor's link", func() bool { return link.MatchString(doctor.Output()) })
+	await.Until(s.t, "the doctor's link", func() bool { return link.MatchString(doctor.Output()) })
 	return doctor, link.FindStringSubmatch(doctor.Output())[1]
 }
 
@@ -201,7 +203,9 @@ func TestDoctorSignsInBesideARunningRelay(t *testing.T) {
 	s.serve()
 	contains(t, s.run(1, "doctor", "--sign-in"), "no address was pasted")
 
-	terminal, keyboard := io.Pipe()
+	terminal, keyboard, err := os.Pipe()
+	check(t, err)
+	defer terminal.Close()
 	doctor, link := s.doctorSignIn(terminal)
 	var addressBar string
 	operator := anyone(t)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
@@ -97,7 +98,7 @@ func (c channel) await(texts ...string) (found chatfake.Message) {
 			c.t.Logf("chat shows:\n%s", c.text())
 		}
 	}()
-	eventually(c.t, fmt.Sprintf("a message with %q", texts), func() bool {
+	await.Until(c.t, fmt.Sprintf("a message with %q", texts), func() bool {
 		for _, m := range c.Messages() {
 			if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(m.Text, text) }) {
 				found = m
@@ -211,7 +212,7 @@ func (g *guard) refused(ticket gatesim.Ticket) gatesim.Delivery {
 // awaitWatched waits for the relay's first look at the link, without which a 404 proves nothing to it.
 func (g *guard) awaitWatched(c call) {
 	g.t.Helper()
-	eventually(g.t, "a look at the link", func() bool {
+	await.Until(g.t, "a look at the link", func() bool {
 		_, seen := g.seen.Load(gatesim.Path + c.ApprovalID)
 		return seen
 	})
@@ -220,7 +221,7 @@ func (g *guard) awaitWatched(c call) {
 // heard checks what the agent was told, and on whose word.
 func (c call) heard(outcome relay.Outcome, by string) {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), await.Limit)
 	defer cancel()
 	verdict, err := c.approval.Wait(ctx)
 	check(c.t, err)

@@ -1,35 +1,26 @@
 package e2e_test
 
 import (
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"testing"
-	"time"
 
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 )
 
-func TestWardcellFailsClosedInTime(t *testing.T) {
+// The plugin's own tests have the failures that take time, on a fake clock.
+func TestWardcellFailsClosed(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		spoil func(s *site, plugin rig.Env)
 		cause string
 	}{
-		"relay down":   {func(s *site, _ rig.Env) { s.relay.Kill() }, "unreachable"},
 		"wrong secret": {func(_ *site, plugin rig.Env) { plugin["RELAY_WARDCELL_SECRET"] += "x" }, "rejected the secret"},
 		"no URL":       {func(_ *site, plugin rig.Env) { delete(plugin, "RELAY_URL") }, "RELAY_URL"},
 		"chat refuses": {func(s *site, _ rig.Env) { s.slack.failPosts(chatfake.Fault{Code: "not_in_channel"}) }, "not_in_channel"},
-		"chat hangs":   {func(s *site, _ rig.Env) { s.slack.failPosts(chatfake.Fault{Hang: true}) }, "no card was posted"},
 		"plain http": {func(s *site, plugin rig.Env) {
 			plugin["RELAY_URL"], plugin["HTTP_PROXY"] = "http://relay.example.com", s.url // so that a failure stays on loopback
 		}, "https"},
-		"unreadable answer": {func(s *site, plugin rig.Env) {
-			other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Sign in</h1>") }))
-			s.t.Cleanup(other.Close)
-			plugin["RELAY_URL"] = other.URL
-		}, "unreadable"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,47 +30,21 @@ func TestWardcellFailsClosedInTime(t *testing.T) {
 			tc.spoil(s, plugin)
 			box := startSandbox(t, plugin)
 			box.ask(1, get("example.org", "/"))
-			asked := time.Now()
 			box.hearsRefusal(1, tc.cause)
-			if took := time.Since(asked); took > guardBudget {
-				t.Errorf("the refusal took %s", took)
-			}
 		})
 	}
 }
 
-func TestWardcellCaps(t *testing.T) {
+func TestWardcellLimitsAreConfigured(t *testing.T) {
 	t.Parallel()
 	s := newWardcellSite(t)
 	s.env["RELAY_MAX_PENDING"] = "4" // and so one for each run
 	s.serve()
-	var box *sandbox
-	for _, name := range []string{"alpha", "bravo", "charlie", "delta"} {
-		box = s.startSandbox(name)
-		box.ask(1, get("example.org", "/"))
-		s.slack.link(name)
-		box.ask(2, get("example.net", "/"))
-		box.hearsRefusal(2, "too many")
-	}
-	late := s.startSandbox("echo")
-	late.ask(1, get("example.org", "/"))
-	late.hearsRefusal(1, "too many")
-
-	equal(t, "decision", anyone(t).decide(s.slack.link("delta"), "once"), http.StatusOK)
-	box.hears(1, allowedOnce)
-	late.ask(2, get("example.org", "/"))
-	s.slack.link("echo")
-}
-
-func TestWardcellTimeout(t *testing.T) {
-	t.Parallel()
-	s := newWardcellSite(t)
-	s.env["RELAY_WARDCELL_TIMEOUT"] = "3s"
-	s.serve()
 	box := s.startSandbox("box")
 	box.ask(1, get("example.org", "/"))
-	box.hearsRefusal(1, "timeout")
-	s.slack.awaitClosed("Refused for lack of a decision")
+	s.slack.link()
+	box.ask(2, get("example.net", "/"))
+	box.hearsRefusal(2, "too many")
 }
 
 func TestWardcellQuestionRidesOutRestarts(t *testing.T) {

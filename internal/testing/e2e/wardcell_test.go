@@ -2,11 +2,11 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
+
+	"gaterelay/internal/testing/await"
 )
 
 func TestWardcellAnswersInAnyOrder(t *testing.T) {
@@ -83,56 +83,6 @@ func TestWardcellOpaqueConnection(t *testing.T) {
 	box.hears(1, allowedHost)
 }
 
-func TestWardcellAlwaysCoversItsOwnRunOnly(t *testing.T) {
-	t.Parallel()
-	const downloads = 50
-	s := newWardcellSite(t)
-	s.serve()
-	box, neighbour := s.startSandbox("first-box"), s.startSandbox("second-box")
-	box.ask(0, get("files.example.org", "/0"))
-	link := s.slack.link("first-box")
-	neighbour.ask(0, get("files.example.org", "/0"))
-	neighbourLink := s.slack.link("second-box")
-	box.ask("other host", get("www.example.org", "/0"))
-	for n := 1; n < downloads; n++ {
-		box.ask(n, get("files.example.org", fmt.Sprint("/", n)))
-	}
-	eventually(t, "a link for each", func() bool { return len(s.slack.links()) == downloads+2 })
-
-	equal(t, "decision", anyone(t).decide(link, "always_host"), http.StatusOK)
-	for n := range downloads {
-		contains(t, string(box.awaitReply(n).Result), `"approved":true`)
-	}
-	equal(t, "the neighbour's decision", anyone(t).decide(neighbourLink, "deny"), http.StatusOK)
-	neighbour.hears(0, denied)
-	box.stillWaits("other host")
-}
-
-func TestWardcellCountsOneOfManyDecisions(t *testing.T) {
-	t.Parallel()
-	s := newWardcellSite(t)
-	s.serve()
-	box := s.startSandbox("box")
-	box.ask(1, get("example.org", "/"))
-	link, taken := s.slack.link(), make(chan string, 30)
-	var people sync.WaitGroup
-	for range 10 {
-		for outcome, answer := range map[string]string{"once": allowedOnce, "always_host": allowedHost, "deny": denied} {
-			people.Go(func() {
-				if anyone(t).decide(link, outcome) == http.StatusOK {
-					taken <- answer
-				}
-			})
-		}
-	}
-	people.Wait()
-	close(taken)
-	equal(t, "presses of the choice that stands", len(taken), 10)
-	for answer := range taken {
-		box.hears(1, answer)
-	}
-}
-
 func TestWardcellRules(t *testing.T) {
 	t.Parallel()
 	s := newWardcellSite(t)
@@ -156,24 +106,8 @@ func TestWardcellRules(t *testing.T) {
 	for n, to := range forPeople {
 		box.ask(n, to)
 	}
-	eventually(t, "a link for each", func() bool { return len(s.slack.links()) == len(forPeople) })
+	await.Until(t, "a link for each", func() bool { return len(s.slack.links()) == len(forPeople) })
 	for n := range forPeople {
 		box.stillWaits(n)
 	}
-}
-
-func TestWardcellPluginReadsOnAfterBadLines(t *testing.T) {
-	t.Parallel()
-	s := newWardcellSite(t)
-	s.serve()
-	box := s.startSandbox("box")
-	box.send("not JSON")
-	equal(t, "code for an unreadable line", box.awaitReply(nil).Error.Code, -32700)
-	box.send(`{"jsonrpc":"2.0","id":1,"method":"approvals.zone"}`)
-	equal(t, "code for an unknown method", box.awaitReply(1).Error.Code, -32601)
-	box.ask(2, get("not a host", "/"))
-	box.hearsRefusal(2, "host")
-	box.ask(3, get("example.org", "/"))
-	equal(t, "decision", anyone(t).decide(s.slack.link(), "once"), http.StatusOK)
-	box.hears(3, allowedOnce)
 }

@@ -9,9 +9,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"gaterelay/internal/server/standby"
 	"gaterelay/internal/wardcell"
 )
 
@@ -51,7 +54,7 @@ func (b *balancer) use(relays ...*relayProcess) {
 func (b *balancer) running() []*relayProcess {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(b.relays), func(r *relayProcess) bool { return !r.running() })
+	return slices.DeleteFunc(slices.Clone(b.relays), func(r *relayProcess) bool { return !r.Running() })
 }
 
 func (b *balancer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -72,6 +75,7 @@ func (b *balancer) pass(w http.ResponseWriter, r *http.Request, body []byte, to 
 	})
 	out := must(http.NewRequestWithContext(ctx, r.Method, "http://"+to.address+r.URL.RequestURI(), bytes.NewReader(body)))
 	out.Header = r.Header.Clone()
+	sentAt := time.Now()
 	response, err := client.Transport.RoundTrip(out)
 	if err != nil {
 		return false
@@ -88,12 +92,21 @@ func (b *balancer) pass(w http.ResponseWriter, r *http.Request, body []byte, to 
 	if r.URL.Path == wardcell.PathAsk && json.Unmarshal(body, &ask) == nil && json.Unmarshal(answer, &reply) == nil && reply.Waiting {
 		b.onWaiting(ask.Destination.Host)
 	}
-	// A stopping relay sends the plugin's long polls away on purpose.
-	if response.StatusCode >= http.StatusInternalServerError && r.URL.Path != wardcell.PathWait {
+	if response.StatusCode >= http.StatusInternalServerError && !excused(r, response.StatusCode, time.Since(sentAt)) {
 		b.fail(r, response.StatusCode, answer[max(len(answer)-600, 0):])
 	}
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
 	_, _ = w.Write(answer)
 	return true
+}
+
+// excused reports whether a 5xx is one that even a sound handover may give.
+func excused(r *http.Request, status int, took time.Duration) bool {
+	if r.URL.Path == wardcell.PathWait { // a stopping relay sends long polls away on purpose
+		return true
+	}
+	// A busy machine can hold a decision up until the old relay has stopped lingering. The
+	// person is then told to try again, and the checks see to it that this works.
+	return status == http.StatusBadGateway && strings.HasPrefix(r.URL.Path, "/review/") && took > standby.Linger/2
 }

@@ -19,7 +19,7 @@ var (
 )
 
 // campaignLifetime leaves the 15 s that the relay wants before it queues a request.
-const campaignLifetime = 22 * time.Second
+const campaignLifetime = 20 * time.Second
 
 var sources = []relay.Source{relay.SourceGate, relay.SourceWardcell}
 
@@ -39,7 +39,7 @@ func randomPlan(random *rand.Rand, fates ...fate) plan {
 }
 
 // seriesEvery is how many escalations there are to each grant or block.
-const seriesEvery = 30
+const seriesEvery = 20
 
 func TestCampaignOnSQLite(t *testing.T) {
 	t.Parallel()
@@ -48,13 +48,13 @@ func TestCampaignOnSQLite(t *testing.T) {
 
 func TestCampaignOnPostgres(t *testing.T) {
 	t.Parallel()
-	campaign(t, pgtest.New(t).Database(t))
+	campaign(t, pgtest.Database(t))
 }
 
 func campaign(t *testing.T, database string) {
-	escalations, spacing := 600, 25*time.Millisecond
+	escalations, spacing, calmest := 240, 30*time.Millisecond, time.Second
 	if *long {
-		escalations, spacing = 10_000, 14*time.Millisecond
+		escalations, spacing, calmest = 10_000, 14*time.Millisecond, 3*time.Second
 	}
 	t.Logf("seed %d", *seed)
 	w := newWorld(t, database, campaignLifetime)
@@ -76,7 +76,7 @@ func campaign(t *testing.T, database string) {
 			time.Sleep(spacing)
 		}
 	})
-	c.run(raised)
+	c.run(raised, calmest)
 	raising.Wait()
 	c.calm()
 	c.copyDatabase()

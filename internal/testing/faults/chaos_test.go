@@ -100,15 +100,16 @@ func (c *chaos) calm() {
 	c.draws = nil
 }
 
-// run deals blows in shuffled rounds until done closes, so that a short run has every kind.
-func (c *chaos) run(done <-chan struct{}) {
+// run deals blows, at most calmest apart, until done closes. They come in shuffled rounds
+// and the first is always finished, so that even a short run has every kind.
+func (c *chaos) run(done <-chan struct{}, calmest time.Duration) {
 	blows := []func(){c.kill, c.kill, c.kill, c.refuseEvents, c.refuseEverything}
-	for {
+	for stop := (<-chan struct{})(nil); ; stop = done {
 		for _, i := range c.schedule.Perm(len(blows)) {
 			select {
-			case <-done:
+			case <-stop:
 				return
-			case <-time.After(c.between(500, 3000)):
+			case <-time.After(c.between(500, int(calmest.Milliseconds()))):
 				blows[i]()
 			}
 		}

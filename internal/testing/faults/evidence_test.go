@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
@@ -166,12 +167,12 @@ var postedPattern = regexp.MustCompile(`^(slack|discord).* ([\d.]+)( \(notice.*\
 // settle waits until nothing is left to happen, and reports what the checks find.
 func (w *world) settle() evidence {
 	w.t.Helper()
-	poll(250*time.Millisecond, func() bool { return w.command("log", "--state", "open", "--format", "jsonl") == "" })
+	await.Poll(func() bool { return w.command("log", "--state", "open", "--format", "jsonl") == "" })
 	for _, r := range w.balancer.running() {
 		w.scrape(r)
 	}
 	var e evidence
-	poll(500*time.Millisecond, func() bool {
+	await.Poll(func() bool {
 		e = w.gather()
 		return len(cardsEndTrue(e))+len(everyRequestEnds(e)) == 0
 	})

@@ -103,7 +103,7 @@ func TestFloodStarvesNoWebhook(t *testing.T) {
 		flood(w, w.serve())
 	})
 	t.Run("PostgreSQL", func(t *testing.T) {
-		w := newWorld(t, pgtest.New(t).Database(t), time.Hour)
+		w := newWorld(t, pgtest.Database(t), time.Hour)
 		active, standby := w.serve(), w.serve()
 		flood(w, active)
 		flood(w, standby)

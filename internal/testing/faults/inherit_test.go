@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/internal/wardcell"
 )
@@ -79,7 +80,7 @@ func (w *world) leaveWebhooks() (check func()) {
 		contains(w.t, "relay show", w.command("show", closed.ApprovalID), "DROP TABLE users", "probe", "rule:barred-gate")
 		w.choose(ana, open.ApprovalID, url.Values{"outcome": {"approve"}}, http.StatusOK)
 		open.hears("approve", ana)
-		eventually(w.t, "the old card is edited", func() bool { return !w.chatLinksTo(link) })
+		await.Until(w.t, "the old card is edited", func() bool { return !w.chatLinksTo(link) })
 	}
 }
 
@@ -167,7 +168,7 @@ func (w *world) call(agent, run, preview string) gateCall {
 
 func (c gateCall) hears(outcome, by string) {
 	c.w.t.Helper()
-	ctx, cancel := context.WithTimeout(c.w.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.w.t.Context(), await.Limit)
 	defer cancel()
 	if verdict, err := c.approval.Wait(ctx); err != nil || string(verdict.Outcome) != outcome || verdict.DecidedBy != by {
 		c.w.t.Fatalf("%s heard %+v, %v; want %s by %s", c.AgentID, verdict, err, outcome, by)
@@ -205,7 +206,7 @@ func (w *world) question(box *sandbox, path string) (hears func(outcome, by stri
 func (w *world) awaitRow(agent string) string {
 	w.t.Helper()
 	var row []string
-	eventually(w.t, agent+" is in the inbox", func() bool {
+	await.Until(w.t, agent+" is in the inbox", func() bool {
 		row = inboxRow.FindStringSubmatch(w.page(w.balancer.url + "/review/?agent=" + agent))
 		return row != nil
 	})

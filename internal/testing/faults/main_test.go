@@ -1,21 +1,22 @@
 package faults_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
+	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 )
-
-// patience bounds every wait for something that must happen.
-const patience = time.Minute
 
 var binaries rig.Binaries
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait, so more of them than there are cores can run at once.
+	_ = flag.Set("test.parallel", "8")
+	defer pgtest.Share()()
 	folder, err := os.MkdirTemp("", "faults")
 	if err == nil {
 		defer os.RemoveAll(folder)
@@ -34,23 +35,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-// poll reports whether a condition came true within patience.
-func poll(every time.Duration, condition func() bool) bool {
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(every) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	if !poll(10*time.Millisecond, condition) {
-		t.Fatalf("waited in vain until %s", what)
-	}
 }
 
 func contains(t *testing.T, what, text string, wanted ...string) {

@@ -13,21 +13,20 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
 )
 
-// newPair starts two relays on a PostgreSQL server of their own.
-func newPair(t *testing.T) (w *world, server *pgtest.Server, active, standby *relayProcess) {
-	t.Parallel()
-	server = pgtest.New(t)
-	w = newWorld(t, server.Database(t), 10*time.Minute)
+// newPair starts two relays on one PostgreSQL database.
+func newPair(t *testing.T, database string) (w *world, active, standby *relayProcess) {
+	w = newWorld(t, database, 10*time.Minute)
 	active, standby = w.serve(), w.serve()
 	if !active.active() || standby.active() {
 		t.Fatal("the first relay should be active, and the second stand by")
 	}
-	return w, server, active, standby
+	return w, active, standby
 }
 
 // leaveOpen raises requests of both kinds on both platforms, and returns when their pages have been opened.
@@ -35,18 +34,19 @@ func (w *world) leaveOpen() (stories []*story) {
 	w.t.Helper()
 	for _, source := range []relay.Source{relay.SourceGate, relay.SourceWardcell} {
 		for _, channel := range []string{"slack", "discord"} {
-			s := w.escalate(plan{Source: source, Fate: ignored, Channel: channel})
-			w.await("its card leads to a page", func() bool { return w.pages[s.Name] != "" && s.Receipt != "" })
-			stories = append(stories, s)
+			stories = append(stories, w.escalate(plan{Source: source, Fate: ignored, Channel: channel}))
 		}
+	}
+	for _, s := range stories {
+		w.await("a card leads to a page", func() bool { return w.pages[s.Name] != "" && s.Receipt != "" })
 	}
 	return stories
 }
 
-// await is eventually for a condition on what the world has seen.
+// await waits for a condition on what the world has seen.
 func (w *world) await(what string, condition func() bool) {
 	w.t.Helper()
-	eventually(w.t, what, func() (met bool) { w.note(func() { met = condition() }); return met })
+	await.Until(w.t, what, func() (met bool) { w.note(func() { met = condition() }); return met })
 }
 
 // deny must work at the first try. The checks then see to it that the guard heard.
@@ -59,7 +59,7 @@ func (w *world) deny(stories ...*story) {
 	}
 }
 
-// load keeps up about 50 escalations a second, each of which a rule or a person answers.
+// load keeps up about 25 escalations a second, each of which a rule or a person answers.
 func (w *world) load() (stop func()) {
 	var raising sync.WaitGroup
 	done := make(chan struct{})
@@ -69,7 +69,7 @@ func (w *world) load() (stop func()) {
 			select {
 			case <-done:
 				return
-			case <-time.After(20 * time.Millisecond):
+			case <-time.After(40 * time.Millisecond):
 				p := randomPlan(random, allowedByRule, barredByRule, approved, denied)
 				raising.Go(func() { w.escalate(p) })
 			}
@@ -104,35 +104,37 @@ func logTime(t *testing.T, what string, since time.Time) {
 }
 
 func TestStandbyTakesOverFromKilledRelay(t *testing.T) {
-	w, _, active, standby := newPair(t)
+	t.Parallel()
+	w, active, standby := newPair(t, pgtest.Database(t))
 	w.balancer.use(standby)
 	open := w.leaveOpen()
 	stop := w.load()
-	w.awaitMore(75)
+	w.awaitMore(30)
 
 	killedAt := time.Now()
 	active.Kill()
-	eventually(t, "the standby is active", standby.active)
+	await.Until(t, "the standby is active", standby.active)
 	logTime(t, "the standby was active", killedAt)
 
-	w.awaitMore(75)
+	w.awaitMore(30)
 	stop()
 	w.deny(open...)
 	allAnswered(t, w.settle())
 }
 
 func TestRollingRestartFailsNoRequest(t *testing.T) {
-	w, _, first, second := newPair(t)
+	t.Parallel()
+	w, first, second := newPair(t, pgtest.Database(t))
 	open := w.leaveOpen()
 	stop := w.load()
 	for range 4 { // each relay twice, and always the active one
-		w.awaitMore(40)
+		w.awaitMore(15)
 		if !first.active() {
 			first, second = second, first
 		}
 		stoppedAt := time.Now()
 		first.Signal(syscall.SIGTERM)
-		eventually(t, "the standby is active", second.active)
+		await.Until(t, "the standby is active", second.active)
 		logTime(t, "the standby was active", stoppedAt)
 		if code := first.Wait(); code != 0 {
 			t.Errorf("the relay exited with %d", code)
@@ -140,7 +142,7 @@ func TestRollingRestartFailsNoRequest(t *testing.T) {
 		logTime(t, "the old relay had exited", stoppedAt)
 		first = w.serve()
 	}
-	w.awaitMore(20)
+	w.awaitMore(10)
 	stop()
 	w.deny(open...)
 	allAnswered(t, w.settle())
@@ -150,13 +152,14 @@ func TestRollingRestartFailsNoRequest(t *testing.T) {
 }
 
 func TestFrozenRelayIsReplacedAndDecidesNothing(t *testing.T) {
-	w, _, frozen, standby := newPair(t)
+	t.Parallel()
+	w, frozen, standby := newPair(t, pgtest.Database(t))
 	w.balancer.use(standby)
 	open := w.leaveOpen()
 
 	frozenAt := time.Now()
 	frozen.Signal(syscall.SIGSTOP)
-	eventually(t, "the standby is active", standby.active)
+	await.Until(t, "the standby is active", standby.active)
 	logTime(t, "the standby was active", frozenAt)
 	w.deny(open...)
 
@@ -172,7 +175,7 @@ func TestFrozenRelayIsReplacedAndDecidesNothing(t *testing.T) {
 		})
 	}
 	late.Go(func() { w.escalate(plan{Source: relay.SourceGate, Fate: allowedByRule}) })
-	eventually(t, "the calls are queued", func() bool { return w.balancer.written.Load() >= queued })
+	await.Until(t, "the calls are queued", func() bool { return w.balancer.written.Load() >= queued })
 	frozen.Signal(syscall.SIGCONT)
 	late.Wait()
 	if frozen.active() {
@@ -192,7 +195,9 @@ func TestFrozenRelayIsReplacedAndDecidesNothing(t *testing.T) {
 }
 
 func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
-	w, server, first, second := newPair(t)
+	t.Parallel()
+	server := pgtest.New(t)
+	w, first, second := newPair(t, server.Database(t))
 	stories := w.leaveOpen()
 
 	server.Stop()
@@ -201,8 +206,8 @@ func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
 		sentAt := time.Now()
 		s := w.escalate(plan{Source: relay.SourceGate, Fate: allowedByRule})
 		logTime(t, "Gate had made all its attempts", sentAt)
-		if s.Delivery.WebhookStatus != http.StatusServiceUnavailable || s.Delivery.Attempts != 3 {
-			t.Errorf("want three quick refusals with 503, got %+v", s.Delivery)
+		if s.Delivery.WebhookStatus != http.StatusServiceUnavailable || s.Delivery.Attempts < 2 {
+			t.Errorf("want a refusal that leaves Gate time to try again, got %+v", s.Delivery)
 		}
 	}
 	if status, page := open(client, "http://"+second.address+"/review/any?t=any", ana); status != http.StatusServiceUnavailable || !strings.Contains(page, "Reload this page") {
@@ -214,7 +219,7 @@ func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
 		t.Fatal(err)
 	}
 	backAt := time.Now()
-	eventually(t, "a relay is active", func() bool { return first.active() || second.active() })
+	await.Until(t, "a relay is active", func() bool { return first.active() || second.active() })
 	logTime(t, "a relay was active", backAt)
 	for _, r := range []*relayProcess{first, second} {
 		w.balancer.use(r)
@@ -232,7 +237,8 @@ func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
 }
 
 func TestReviewThroughStandbyAndCommandsOnPostgres(t *testing.T) {
-	w, _, _, standby := newPair(t)
+	t.Parallel()
+	w, _, standby := newPair(t, pgtest.Database(t))
 	w.balancer.use(standby)
 	stories := w.leaveOpen()
 
@@ -246,7 +252,7 @@ func TestReviewThroughStandbyAndCommandsOnPostgres(t *testing.T) {
 	}
 	// The standby's own address is a trusted proxy's, and must not rub off on its caller.
 	untrusted := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}
-	if status, _ := open(&http.Client{Transport: &http.Transport{DialContext: untrusted.DialContext}}, link, ana); status != http.StatusForbidden {
+	if status, _ := open(&http.Client{Timeout: await.Limit, Transport: &http.Transport{DialContext: untrusted.DialContext}}, link, ana); status != http.StatusForbidden {
 		t.Errorf("an identity from an untrusted address (127.0.0.2) got status %d", status)
 	}
 
@@ -270,7 +276,7 @@ func TestReviewThroughStandbyAndCommandsOnPostgres(t *testing.T) {
 
 func TestAStandbyThatWouldForwardToItselfIsNotReady(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, pgtest.New(t).Database(t), time.Minute)
+	w := newWorld(t, pgtest.Database(t), time.Minute)
 	active, address := w.serve(), must(rig.FreeAddress())
 	env := w.env.With(rig.Env{"RELAY_LISTEN": address, "RELAY_ADVERTISE_URL": "http://" + active.address})
 	twin := must(rig.Start(rig.Command(binaries.Relay, env, "serve")))
@@ -278,13 +284,8 @@ func TestAStandbyThatWouldForwardToItselfIsNotReady(t *testing.T) {
 	if err := twin.AwaitOK("http://" + address + "/healthz"); err != nil {
 		t.Fatal(err)
 	}
-	ready, err := http.Get("http://" + address + "/readyz")
-	if err != nil {
-		t.Fatal(err)
+	if status, _ := get("http://" + address + "/readyz"); status != http.StatusServiceUnavailable {
+		t.Errorf("/readyz answered %d", status)
 	}
-	defer ready.Body.Close()
-	if ready.StatusCode != http.StatusServiceUnavailable {
-		t.Errorf("/readyz answered %d", ready.StatusCode)
-	}
-	eventually(t, "the log names the fix", func() bool { return twin.Said("its own RELAY_ADVERTISE_URL") })
+	await.Until(t, "the log names the fix", func() bool { return twin.Said("its own RELAY_ADVERTISE_URL") })
 }

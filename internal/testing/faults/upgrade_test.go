@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 )
@@ -43,7 +44,7 @@ func (w *world) rollFrom(released rig.Binaries) {
 	if code := old.Stop(); code != 0 {
 		t.Errorf("the old relay exited with %d", code)
 	}
-	eventually(t, "the new relay is active", upgraded.active)
+	await.Until(t, "the new relay is active", upgraded.active)
 	w.awaitMore(30)
 	stop()
 	w.deny(open...)
@@ -59,7 +60,7 @@ func TestUpgradeFromFormat2(t *testing.T) {
 
 	t.Run("rolling, under traffic", func(t *testing.T) {
 		t.Parallel()
-		newWorld(t, pgtest.New(t).Database(t), 10*time.Minute).rollFrom(released)
+		newWorld(t, pgtest.Database(t), 10*time.Minute).rollFrom(released)
 	})
 	t.Run("what it stored in SQLite", func(t *testing.T) {
 		t.Parallel()
@@ -67,7 +68,7 @@ func TestUpgradeFromFormat2(t *testing.T) {
 	})
 	t.Run("what it stored in PostgreSQL", func(t *testing.T) {
 		t.Parallel()
-		newWorld(t, pgtest.New(t).Database(t), 10*time.Minute).inheritFrom(released)
+		newWorld(t, pgtest.Database(t), 10*time.Minute).inheritFrom(released)
 	})
 }
 
@@ -77,7 +78,7 @@ func TestUpgradeFromFormat1(t *testing.T) {
 
 	t.Run("rolling, under traffic", func(t *testing.T) {
 		t.Parallel()
-		w := newWorld(t, pgtest.New(t).Database(t), 10*time.Minute)
+		w := newWorld(t, pgtest.Database(t), 10*time.Minute)
 		w.rollFrom(released)
 		late := must(rig.Start(rig.Command(released.Relay, w.env.With(rig.Env{"RELAY_LISTEN": must(rig.FreeAddress())}), "serve")))
 		if late.Wait() != 1 || !late.Said("newer relay") {
@@ -87,13 +88,13 @@ func TestUpgradeFromFormat1(t *testing.T) {
 
 	t.Run("an old standby forwards to the new relay, and never takes over", func(t *testing.T) {
 		t.Parallel()
-		w := newWorld(t, pgtest.New(t).Database(t), 10*time.Minute)
+		w := newWorld(t, pgtest.Database(t), 10*time.Minute)
 		oldActive, oldStandby := w.serveWith(released), w.serveWith(released)
 		open := w.leaveOpen()
 		upgraded := w.serve()
 		oldStandby.Signal(syscall.SIGSTOP) // so that the new relay wins
 		oldActive.Stop()
-		eventually(t, "the new relay is active", upgraded.active)
+		await.Until(t, "the new relay is active", upgraded.active)
 		oldStandby.Signal(syscall.SIGCONT)
 
 		w.balancer.use(oldStandby)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 )
@@ -152,35 +153,23 @@ func (w *world) serve() *relayProcess {
 
 func (w *world) serveWith(version rig.Binaries) *relayProcess {
 	w.t.Helper()
-	var err error
-	for range 3 { // another test may take a free address first
-		r := &relayProcess{address: must(rig.FreeAddress()), metricsAddress: must(rig.FreeAddress())}
-		r.Process, err = version.Serve(w.env.With(rig.Env{
-			"RELAY_LISTEN": r.address, "RELAY_METRICS_LISTEN": r.metricsAddress, "RELAY_GATE_AUTHORIZATION": r.authorization(),
-		}))
-		if err == nil {
-			w.t.Cleanup(r.Kill)
-			w.note(func() { w.relays, w.secrets = append(w.relays, r), append(w.secrets, r.authorization()) })
-			w.balancer.add(r)
-			return r
-		}
+	r := &relayProcess{address: must(rig.FreeAddress()), metricsAddress: must(rig.FreeAddress())}
+	process, err := version.Serve(w.env.With(rig.Env{
+		"RELAY_LISTEN": r.address, "RELAY_METRICS_LISTEN": r.metricsAddress, "RELAY_GATE_AUTHORIZATION": r.authorization(),
+	}))
+	if err != nil {
+		w.t.Fatal(err)
 	}
-	w.t.Fatal(err)
-	return nil
+	r.Process = process
+	w.t.Cleanup(r.Kill)
+	w.note(func() { w.relays, w.secrets = append(w.relays, r), append(w.secrets, r.authorization()) })
+	w.balancer.add(r)
+	return r
 }
 
 // authorization differs between relays, so that Gate can tell which one calls.
 func (r *relayProcess) authorization() string {
 	return "Bearer " + r.address + "-" + strings.Repeat("z", 16)
-}
-
-func (r *relayProcess) running() bool {
-	select {
-	case <-r.Exited():
-		return false
-	default:
-		return true
-	}
 }
 
 func (r *relayProcess) active() bool {
@@ -211,7 +200,7 @@ func (w *world) commandWith(version rig.Binaries, args ...string) string {
 	return process.Output()
 }
 
-var client = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+var client = &http.Client{Timeout: await.Limit, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // fetch returns status 0 if there was no whole answer.
 func fetch(c *http.Client, request *http.Request) (status int, body string) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/gate"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/rig"
 )
@@ -43,7 +44,7 @@ func TestAPersonDecidesOnTheHostsOwnPage(t *testing.T) {
 	}
 	tab.Open(card.Links[0])
 	signIn(tab, "ana")
-	eventually(t, "the relay's first look at the link", func() bool { return h.Said("fetched by gate-relay: 200") })
+	await.Until(t, "the relay's first look at the link", func() bool { return h.Said("fetched by gate-relay: 200") })
 	tab.Choose("approve")
 	h.expect("run_sql", verdict{"approve", "ana"})
 	s.awaitCard("run_sql", 0)

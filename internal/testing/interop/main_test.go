@@ -8,18 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
+	"gaterelay/internal/testing/await"
+	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/interop"
 	"gaterelay/internal/testing/rig"
 )
 
-const (
-	// root is the repository, as seen from this package.
-	root = "../../.."
-	// patience only ends a test that is stuck, so it allows for a very busy machine.
-	patience = time.Minute
-)
+// root is the repository, as seen from this package.
+const root = "../../.."
 
 var (
 	buildFolder string // for what is compiled once, and shared by the tests
@@ -27,6 +24,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	defer browsertest.Share()()
 	var err error
 	if buildFolder, err = os.MkdirTemp("", "relay-interop"); err == nil {
 		defer os.RemoveAll(buildFolder)
@@ -42,15 +40,6 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
 	}
 }
 
@@ -94,11 +83,9 @@ func start(t *testing.T, cmd *exec.Cmd) *rig.Process {
 // awaitLine waits for a program to print a label, and returns the rest of that line.
 func awaitLine(t *testing.T, process *rig.Process, label string) (value string) {
 	t.Helper()
-	eventually(t, "the output "+label, func() (complete bool) {
-		select {
-		case <-process.Exited():
+	await.Until(t, "the output "+label, func() (complete bool) {
+		if !process.Running() {
 			t.Fatalf("the program exited before it said %q", label)
-		default:
 		}
 		_, rest, _ := strings.Cut(process.Output(), label)
 		value, _, complete = strings.Cut(rest, "\n")

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/interop"
 	"gaterelay/internal/testing/rig"
@@ -176,7 +177,7 @@ func runNginx(t *testing.T, folder, address, server string) *rig.Process {
 	}
 	config := writeFile(t, folder, "nginx.conf", "daemon off; master_process off; pid nginx.pid; events {}\nhttp {\naccess_log off;\n"+server+"}\n")
 	nginx := start(t, rig.Command(program, nil, "-p", folder, "-e", "stderr", "-c", config))
-	eventually(t, "nginx", func() bool {
+	await.Until(t, "nginx", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
@@ -61,7 +62,7 @@ func (s *site) serve() *rig.Process {
 // awaitCard waits for the first card about a tool to have that many links: 1 while it is open, and then 0.
 func (s *site) awaitCard(tool string, links int) (card chatfake.Message) {
 	s.t.Helper()
-	eventually(s.t, "a card about "+tool, func() bool {
+	await.Until(s.t, "a card about "+tool, func() bool {
 		messages := s.slack.Messages()
 		i := slices.IndexFunc(messages, func(m chatfake.Message) bool { return strings.Contains(m.Text, tool) })
 		if i >= 0 {
@@ -99,7 +100,7 @@ func decide(t *testing.T, link, outcome string, header http.Header) {
 	check(t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	maps.Copy(request.Header, header)
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Timeout: await.Limit}).Do(request)
 	check(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -12,6 +12,7 @@ import (
 
 	slackgo "github.com/slack-go/slack"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/rig"
 )
 
@@ -67,13 +68,13 @@ func TestACardItsReminderAndItsEditInAnIndependentSlack(t *testing.T) {
 		t.Fatalf("the card lacks its link, its preview or its notification: %q %s", card.Text, blocks)
 	}
 
-	eventually(t, "a reminder in the card's thread", func() bool { return len(thread()) > 1 })
+	await.Until(t, "a reminder in the card's thread", func() bool { return len(thread()) > 1 })
 	if reminder := thread()[1]; !shows(reminder, "U0ANA0123456789") {
 		t.Errorf("the reminder mentions nobody: %q", reminder.Text)
 	}
 
 	decide(t, link, "deny", nil)
-	eventually(t, "an edit that takes the link away", func() bool { return !shows(thread()[0], tokenOf(link)) })
+	await.Until(t, "an edit that takes the link away", func() bool { return !shows(thread()[0], tokenOf(link)) })
 	if edited := thread()[0]; edited.Timestamp != card.Timestamp || edited.Edited == nil || !shows(edited, "run_sql") {
 		t.Errorf("the closed card is %+v", edited.Msg)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 )
@@ -82,7 +83,7 @@ func TestPayloadsFitThePlatformsPublishedTypes(t *testing.T) {
 		burst.Go(func() { escalate(fmt.Sprint("tool_", i), fmt.Sprint("call ", i)) })
 	}
 	burst.Wait()
-	eventually(t, "every kind of message", func() bool { return slack.hasEveryKind() && discord.hasEveryKind() })
+	await.Until(t, "every kind of message", func() bool { return slack.hasEveryKind() && discord.hasEveryKind() })
 	relay.Kill()
 
 	source := typesPreamble

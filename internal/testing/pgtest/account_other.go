@@ -3,11 +3,11 @@
 package pgtest
 
 import (
-	"os"
 	"os/exec"
+	"syscall"
 )
 
-var stopSignal = os.Kill
+const stopSignal = syscall.SIGKILL
 
 // account is always the current user here.
 type account struct{}

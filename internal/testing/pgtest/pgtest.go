@@ -11,10 +11,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"testing"
-	"time"
+
+	"gaterelay/internal/testing/await"
+	"gaterelay/internal/testing/rig"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -26,32 +27,40 @@ var ErrNotInstalled = errors.New("no initdb in PATH or /usr/lib/postgresql/*/bin
 type Server struct {
 	programs string
 	dir      string
-	port     int
+	settings []string
+	port     string
 	password string
 	account  account
 	names    atomic.Int64 // how many databases and roles have been named
 
-	process *exec.Cmd // nil while stopped
-	exited  chan struct{}
+	process *rig.Process // nil while stopped
 }
 
 // New starts a server that lasts as long as the test, or skips the test where
 // PostgreSQL is not installed.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s, err := Launch()
-	if errors.Is(err, ErrNotInstalled) {
-		t.Skip(err)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	s, err := Launch(quick...)
+	require(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
 
-// Launch creates and starts a server, which the caller must Close.
-func Launch() (*Server, error) {
+func require(t testing.TB, launchErr error) {
+	t.Helper()
+	if errors.Is(launchErr, ErrNotInstalled) {
+		t.Skip(launchErr)
+	}
+	if launchErr != nil {
+		t.Fatal(launchErr)
+	}
+}
+
+// quick are the settings for tests. None cuts the power, so none needs to wait for the disk.
+var quick = []string{"fsync=off", "full_page_writes=off", "autovacuum=off", "max_connections=300"}
+
+// Launch creates and starts a server, which the caller must Close. Each setting is NAME=VALUE.
+func Launch(settings ...string) (*Server, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
@@ -60,7 +69,7 @@ func Launch() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{programs: programs, dir: dir, password: rand.Text()}
+	s := &Server{programs: programs, dir: dir, settings: settings, password: rand.Text()}
 	if err = s.create(); err == nil {
 		err = s.Start()
 	}
@@ -108,12 +117,12 @@ func (s *Server) create() (err error) {
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := rig.FreeAddress()
 	if err != nil {
 		return err
 	}
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	return listener.Close()
+	_, s.port, err = net.SplitHostPort(address)
+	return err
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
@@ -124,39 +133,27 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 }
 
 // Start starts a stopped server at its old address, and waits until it answers.
-func (s *Server) Start() error {
+func (s *Server) Start() (err error) {
 	if s.process != nil {
 		return nil
 	}
-	log, err := os.Create(filepath.Join(s.dir, "log"))
-	if err != nil {
+	args := []string{"-h", "127.0.0.1", "-p", s.port, "-c", "unix_socket_directories="}
+	for _, setting := range s.settings {
+		args = append(args, "-c", setting)
+	}
+	if s.process, err = rig.Start(s.command("postgres", args...)); err != nil {
 		return err
 	}
-	defer log.Close()
-	process := s.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-c", "unix_socket_directories=")
-	process.Stdout, process.Stderr = log, log
-	if err := process.Start(); err != nil {
-		return err
-	}
-	exited := make(chan struct{})
-	s.process, s.exited = process, exited
-	go func() {
-		_ = process.Wait()
-		close(exited)
-	}()
-
-	for giveUp := time.After(time.Minute); s.exec(`SELECT 1`) != nil; {
-		select {
-		case <-time.After(20 * time.Millisecond):
-			continue
-		case <-exited:
-		case <-giveUp:
-		}
-		s.Stop()
-		out, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("postgres did not start:\n%s", out)
+	if !answers(s.process, s.url("postgres")) {
+		defer s.Stop()
+		return fmt.Errorf("postgres did not start:\n%s", s.process.Output())
 	}
 	return nil
+}
+
+// answers waits until a server takes a connection, and reports false if it never does.
+func answers(server *rig.Process, databaseURL string) bool {
+	return await.Poll(func() bool { return !server.Running() || execute(databaseURL, `SELECT 1`) == nil }) && server.Running()
 }
 
 // Stop drops every connection and waits for the server to end. Its data stays.
@@ -164,10 +161,8 @@ func (s *Server) Stop() {
 	if s.process == nil {
 		return
 	}
-	if s.process.Process.Signal(stopSignal) != nil {
-		_ = s.process.Process.Kill()
-	}
-	<-s.exited
+	s.process.Signal(stopSignal)
+	s.process.Wait()
 	s.process = nil
 }
 
@@ -210,13 +205,15 @@ func (s *Server) Guest(t testing.TB, databaseURL string) (role, guestURL string)
 }
 
 func (s *Server) url(database string) string {
-	return fmt.Sprintf("postgres://relay:%s@127.0.0.1:%d/%s?sslmode=disable", s.password, s.port, database)
+	return fmt.Sprintf("postgres://relay:%s@127.0.0.1:%s/%s?sslmode=disable", s.password, s.port, database)
 }
 
-func (s *Server) exec(statement string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+func (s *Server) exec(statement string) error { return execute(s.url("postgres"), statement) }
+
+func execute(databaseURL, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), await.Limit)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, s.url("postgres"))
+	conn, err := pgx.Connect(ctx, databaseURL)
 	if err != nil {
 		return err
 	}

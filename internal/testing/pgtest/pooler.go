@@ -1,7 +1,6 @@
 package pgtest
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -9,9 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"gaterelay/internal/testing/rig"
 )
@@ -46,20 +42,10 @@ func (s *Server) Pooled(t testing.TB, databaseURL string, settings ...string) st
 		t.Fatal(err)
 	}
 	t.Cleanup(process.Kill)
-
-	for giveUp := time.After(time.Minute); ; {
-		if conn, err := pgconn.Connect(t.Context(), pooled.String()); err == nil {
-			_ = conn.Close(context.Background())
-			return pooled.String()
-		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-			continue
-		case <-process.Exited():
-		case <-giveUp:
-		}
+	if !answers(process, pooled.String()) {
 		t.Fatalf("pgbouncer did not start:\n%s", process.Output())
 	}
+	return pooled.String()
 }
 
 // writePoolerConfig writes in the server's folder, which only the server's account can enter.
@@ -69,7 +55,7 @@ func (s *Server) writePoolerConfig(port string, settings []string) (string, erro
 		return "", err
 	}
 	return configFile, os.WriteFile(configFile, fmt.Appendf(nil, `[databases]
-* = host=127.0.0.1 port=%d
+* = host=127.0.0.1 port=%s
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = %s

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Log keeps what a program or a logger writes, for a test that reads it meanwhile.
+// Log keeps what a logger writes, for a test that reads it meanwhile.
 // The zero value is ready to use.
 type Log struct {
 	mu   sync.Mutex

@@ -4,7 +4,9 @@ package rig
 
 import (
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -13,11 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
-)
 
-const (
-	startTimeout = 30 * time.Second
-	stopTimeout  = 20 * time.Second
+	"gaterelay/internal/testing/await"
 )
 
 // Binaries are the paths of the built programs.
@@ -69,6 +68,9 @@ func Command(path string, env Env, args ...string) *exec.Cmd {
 
 // FreeAddress returns a loopback address that nothing listens on just now.
 func FreeAddress() (string, error) {
+	// A child that was forked meanwhile would hold these sockets open until it had run its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -91,19 +93,25 @@ func FreeAddress() (string, error) {
 
 // Process is a running program.
 type Process struct {
-	cmd    *exec.Cmd
-	output Log
+	cmd *exec.Cmd
+	// output is a file, and not a pipe, so that a line can be read as soon as it is written.
+	output *os.File
 	exited chan struct{}
 }
 
 // Start runs a command, and keeps the output that the caller has not redirected.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	output, err := os.CreateTemp("", "rig-output-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(output.Name()) // it stays open until the Process is collected
+	p := &Process{cmd: cmd, output: output, exited: make(chan struct{})}
 	if cmd.Stdout == nil {
-		cmd.Stdout = &p.output
+		cmd.Stdout = output
 	}
 	if cmd.Stderr == nil {
-		cmd.Stderr = &p.output
+		cmd.Stderr = output
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -130,28 +138,32 @@ func (b Binaries) Serve(env Env) (*Process, error) {
 
 // AwaitOK polls a URL until it answers 200, or the process exits.
 func (p *Process) AwaitOK(url string) error {
-	client := &http.Client{Timeout: startTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
-		if response, err := client.Get(url); err == nil {
-			_ = response.Body.Close()
-			if response.StatusCode == http.StatusOK {
-				return nil
-			}
+	client := &http.Client{Timeout: await.Limit, Transport: &http.Transport{DisableKeepAlives: true}}
+	ready := func() bool {
+		response, err := client.Get(url)
+		if err != nil {
+			return false
 		}
-		select {
-		case <-p.exited:
-			return fmt.Errorf("%s exited:\n%s", p.cmd.Path, p.Output())
-		case <-time.After(5 * time.Millisecond):
-		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
 	}
-	return fmt.Errorf("%s did not become ready:\n%s", p.cmd.Path, p.Output())
+	switch inTime := await.Poll(func() bool { return !p.Running() || ready() }); {
+	case !p.Running():
+		return fmt.Errorf("%s exited:\n%s", p.cmd.Path, p.Output())
+	case !inTime:
+		return fmt.Errorf("%s did not become ready:\n%s", p.cmd.Path, p.Output())
+	}
+	return nil
 }
 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Output returns what the process has written so far.
-func (p *Process) Output() string { return p.output.String() }
+func (p *Process) Output() string {
+	text, _ := io.ReadAll(io.NewSectionReader(p.output, 0, math.MaxInt64)) // what cannot be read shows as missing
+	return string(text)
+}
 
 // Said reports whether the output holds some text.
 func (p *Process) Said(text string) bool { return strings.Contains(p.Output(), text) }
@@ -162,11 +174,21 @@ func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signa
 // Exited is closed when the process has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
+// Running reports whether the process has yet to end.
+func (p *Process) Running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
 // Wait returns the exit code. A process that does not end by itself is killed, and gives -1.
 func (p *Process) Wait() int {
 	select {
 	case <-p.exited:
-	case <-time.After(stopTimeout):
+	case <-time.After(await.Limit):
 		p.Kill()
 	}
 	return p.cmd.ProcessState.ExitCode()

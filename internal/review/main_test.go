@@ -1,0 +1,12 @@
+package review_test
+
+import (
+	"testing"
+
+	"gaterelay/internal/testing/browsertest"
+)
+
+func TestMain(m *testing.M) {
+	defer browsertest.Share()()
+	m.Run()
+}
