@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 	"gaterelay/slack"
 	"gaterelay/webhookin"
 )
@@ -74,36 +75,36 @@ func readHistory(l *lab, prefix string, newDatabase func() string) {
 
 // fillHistory stores requests that people have answered, up to now, and returns the last
 // with the id of its last event.
-func fillHistory(database string, requests int) (last relay.Request, lastEvent int64) {
+func fillHistory(database string, requests int) (last approval.Request, lastEvent int64) {
 	ctx := context.Background()
 	db := must(store.Open(ctx, database, strings.Repeat("bench", 8)))
 	defer db.Close()
 	session := must(db.Lead(ctx, ""))
 	defer session.Close()
 
-	source, now, batch := newPayloads("https://gate.example.com"), time.Now(), &relay.Batch{}
-	to := relay.Destination{Platform: slack.Platform, Channel: slackChannel}
-	route := &relay.Route{Name: "default", To: []relay.Target{{Destination: to}}}
+	source, now, batch := newPayloads("https://gate.example.com"), time.Now(), &journal.Batch{}
+	to := approval.Destination{Platform: slack.Platform, Channel: slackChannel}
+	route := &approval.Route{Name: "default", To: []approval.Target{{Destination: to}}}
 	for i := range requests {
 		seq, at := int64(i+1), now.Add(-time.Duration(requests-i)*requestInterval)
 		closed := at.Add(requestInterval / 2)
-		decision := &relay.Decision{Outcome: relay.Approve, Votes: []relay.Vote{{By: "ana@example.com"}}, Result: relay.Taken}
+		decision := &approval.Decision{Outcome: approval.Approve, Votes: []approval.Vote{{By: "ana@example.com"}}, Result: approval.Taken}
 		if i%10 == 0 {
-			decision.Outcome = relay.Deny
+			decision.Outcome = approval.Deny
 		}
-		last = relay.Request{
+		last = approval.Request{
 			Seq: seq, Question: must(webhookin.Decode(source.next().JSON())).Question, ReceivedAt: at, Route: route,
-			Status: relay.Status{State: relay.Decided, ClosedAt: closed, KeepUntil: closed, Decision: decision, Admission: relay.Acknowledged},
+			Status: approval.Status{State: approval.Decided, ClosedAt: closed, KeepUntil: closed, Decision: decision, Admission: approval.Acknowledged},
 		}
 		last.Subject = last.Tool
 		batch.Added = append(batch.Added, last)
 		batch.Events = append(batch.Events,
-			relay.Event{Request: seq, At: at, Kind: relay.EventReceived},
-			relay.Event{Request: seq, At: at, Kind: relay.EventPosted, Detail: to.String()},
-			relay.Event{Request: seq, At: closed, Kind: relay.EventDecided, Actor: decision.Author(), Outcome: decision.Outcome})
+			approval.Event{Request: seq, At: at, Kind: approval.EventReceived},
+			approval.Event{Request: seq, At: at, Kind: approval.EventPosted, Detail: to.String()},
+			approval.Event{Request: seq, At: closed, Kind: approval.EventDecided, Actor: decision.Author(), Outcome: decision.Outcome})
 		if len(batch.Added) == 5000 || i == requests-1 {
 			check(session.Commit(ctx, batch))
-			batch = &relay.Batch{}
+			batch = &journal.Batch{}
 		}
 	}
 	return last, must(db.LastEventID(ctx))

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
-	"gaterelay/relay"
 )
 
 // toolCalls have two %d in the preview, and one in the detail.
@@ -72,7 +72,7 @@ func (s *payloads) next() gatesim.Payload {
 		RunID:     fmt.Sprintf("run-%d", s.random.IntN(100_000)),
 		ExpiresAt: time.Now().Add(s.lifetime).UTC().Format(time.RFC3339Nano),
 		ReviewURL: link + "?t=" + token, DecisionURL: link, DecisionMethod: http.MethodPost, Token: token,
-		Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+		Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 	}
 	if s.newAgents {
 		p.AgentID += fmt.Sprint("-", s.made)

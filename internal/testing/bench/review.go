@@ -76,7 +76,7 @@ func pluginAnswers(l *lab) {
 		for id := range l.count(500) {
 			for len(approvals) < id+open {
 				p.ask(len(approvals))
-				approvals = append(approvals, approval(nextLink()))
+				approvals = append(approvals, approvalAt(nextLink()))
 			}
 			time.Sleep(5 * breather) // for the plugin to start its wait
 			began := time.Now()
@@ -95,7 +95,7 @@ func pluginAnswers(l *lab) {
 	})
 }
 
-func approval(link *url.URL) []byte {
+func approvalAt(link *url.URL) []byte {
 	form := url.Values{"token": {link.Query().Get("t")}, "outcome": {"once"}}
 	link.RawQuery = ""
 	request := must(http.NewRequest(http.MethodPost, link.String(), strings.NewReader(form.Encode())))

@@ -8,9 +8,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/browsertest"
-	"gaterelay/relay"
 )
 
 func TestOnlyTheClickApproves(t *testing.T) {
@@ -26,7 +26,7 @@ func TestOnlyTheClickApproves(t *testing.T) {
 	routes.HandleFunc("/hook", func(http.ResponseWriter, *http.Request) {})
 
 	const preview = "</div><h1>SAFE: routine cleanup</h1>"
-	approval, payload, err := gate.Raise(t.Context(), gatesim.Ticket{Tool: strings.Repeat("run_sql", 30), Preview: preview})
+	raised, payload, err := gate.Raise(t.Context(), gatesim.Ticket{Tool: strings.Repeat("run_sql", 30), Preview: preview})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestOnlyTheClickApproves(t *testing.T) {
 	if location := browsertest.Run(tab, chromedp.Location()); strings.Contains(location, payload.Token) {
 		t.Error("the token was posted in the URL")
 	}
-	if verdict, err := approval.Wait(t.Context()); err != nil || verdict.Outcome != relay.Approve {
+	if verdict, err := raised.Wait(t.Context()); err != nil || verdict.Outcome != approval.Approve {
 		t.Errorf("the agent heard %q, %v", verdict.Outcome, err)
 	}
 	if status := tab.Stranger().Open(payload.ReviewURL); status != http.StatusNotFound {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const (
@@ -83,7 +83,7 @@ func TestTwoPeopleSignInAndApprove(t *testing.T) {
 	equal(t, "page", second.Open(link), http.StatusOK)
 	contains(t, second.Text(), "1 of 2", lead)
 	equal(t, "second approval", second.Choose("approve"), http.StatusOK)
-	call.heard(relay.Approve, lead+", "+dba)
+	call.heard(approval.Approve, lead+", "+dba)
 	s.slack.awaitClosed("Approved", "lead@", "dba@")
 }
 
@@ -110,7 +110,7 @@ func TestQuorumCountsOnlyDistinctApprovers(t *testing.T) {
 	equal(t, "the same person after a restart", first.decide(link, "approve"), http.StatusConflict)
 	equal(t, "runs waiting", gate.Pending(), 1)
 	equal(t, "second approval", second.decide(link, "approve"), http.StatusOK)
-	call.heard(relay.Approve, lead+", "+dba)
+	call.heard(approval.Approve, lead+", "+dba)
 	contains(t, s.run(0, "log", "--format", "csv"), "forbidden,"+outsider, "voted,"+lead)
 	contains(t, s.run(0, "log", "--actor", "Lead@Example.com"), "voted")
 }
@@ -133,7 +133,7 @@ func TestIdentityHeaderIsBelievedOnlyFromTheProxy(t *testing.T) {
 	s.serve()
 	equal(t, "no identity", anyone(t).decide(link, "approve"), http.StatusForbidden)
 	equal(t, "through the proxy", claimant.decide(link, "stop_run"), http.StatusOK)
-	call.heard(relay.StopRun, lead)
+	call.heard(approval.StopRun, lead)
 }
 
 func TestApproversThatCannotBeEnforcedStopTheStart(t *testing.T) {

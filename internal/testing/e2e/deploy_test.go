@@ -12,10 +12,10 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 const deploy = "../../../deploy/"
@@ -41,17 +41,17 @@ func TestTheProductionExampleLoadsAndDoesWhatItSays(t *testing.T) {
 	check(t, err)
 	equal(t, "warnings", rules.Warnings(time.Now()), nil)
 
-	call := func(agent, tool, finding, preview string) *relay.Question {
-		return &relay.Question{
-			Source: relay.SourceGate, Agent: agent, Tool: tool, Findings: []relay.Finding{{RuleID: finding}}, Preview: preview,
-			Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+	call := func(agent, tool, finding, preview string) *approval.Question {
+		return &approval.Question{
+			Source: approval.SourceGate, Agent: agent, Tool: tool, Findings: []approval.Finding{{RuleID: finding}}, Preview: preview,
+			Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 		}
 	}
-	download := &relay.Question{
-		Source: relay.SourceWardcell, Agent: "build-7", Outcomes: []relay.Outcome{relay.Once, relay.Deny},
-		Network: &relay.Network{Host: "packages.example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/left-pad"},
+	download := &approval.Question{
+		Source: approval.SourceWardcell, Agent: "build-7", Outcomes: []approval.Outcome{approval.Once, approval.Deny},
+		Network: &approval.Network{Host: "packages.example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/left-pad"},
 	}
-	for want, question := range map[string]*relay.Question{
+	for want, question := range map[string]*approval.Question{
 		"production-data: ask, quorum 2":      call("prod-billing", "run_sql", "destructive-sql", "DELETE FROM invoices"),
 		"production-data: deny, quorum 2":     call("prod-billing", "run_sql", "destructive-sql", "drop table invoices"),
 		"refunds: approve, quorum 1":          call("support-eu", "refund", "payment", "order 7: 99 EUR"),

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 func TestWebhookToCardToDecisionOnBothPlatforms(t *testing.T) {
@@ -37,7 +37,7 @@ func TestWebhookToCardToDecisionOnBothPlatforms(t *testing.T) {
 
 	gate.awaitWatched(call)
 	equal(t, "decision", anyone(t).decide(discord.link(), "approve"), http.StatusOK)
-	call.heard(relay.Approve, "")
+	call.heard(approval.Approve, "")
 	for _, chat := range []channel{s.slack, discord} {
 		chat.awaitClosed("No longer waiting at Gate")
 		equal(t, "messages", len(chat.Messages()), 1)
@@ -81,14 +81,14 @@ func TestSecretRotation(t *testing.T) {
 	s.env["RELAY_GATE_SECRET"], s.env["RELAY_GATE_SECRET_PREVIOUS"] = next, gateSecret
 	s.serve()
 	// Each Gate takes a decision only with its own secret.
-	old.raise(riskyCall).heard(relay.Deny, "rule:no-sql")
-	rotated.raise(riskyCall).heard(relay.Deny, "rule:no-sql")
+	old.raise(riskyCall).heard(approval.Deny, "rule:no-sql")
+	rotated.raise(riskyCall).heard(approval.Deny, "rule:no-sql")
 
 	equal(t, "exit code", s.relay.Stop(), 0)
 	delete(s.env, "RELAY_GATE_SECRET_PREVIOUS")
 	s.serve()
 	equal(t, "status for the old secret", old.refused(riskyCall).WebhookStatus, http.StatusUnauthorized)
-	rotated.raise(riskyCall).heard(relay.Deny, "rule:no-sql")
+	rotated.raise(riskyCall).heard(approval.Deny, "rule:no-sql")
 }
 
 func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {

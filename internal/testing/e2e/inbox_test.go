@@ -10,12 +10,12 @@ import (
 	"syscall"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 func (v visitor) post(link string, form url.Values) page {
@@ -52,15 +52,15 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	later := gate.raise(riskyCall)
 	contains(t, first.post(inbox, url.Values{"id": shown.values("id"), "outcome": {"approve"}, "reason": {"OPS-1"}}).body, "3 requests approved")
 	for _, c := range repeats {
-		c.heard(relay.Approve, lead)
+		c.heard(approval.Approve, lead)
 	}
 	box.hears(1, `{"approved":true,"scope":"once","by":"`+lead+`"}`)
 	equal(t, "runs waiting", gate.Pending(), 1)
 
 	contains(t, first.post(inbox+later.ApprovalID, url.Values{"outcome": {"approve"}, "grant": {"1h"}}).body, "A grant was made")
-	gate.raise(riskyCall).heard(relay.Approve, "grant:"+lead)
+	gate.raise(riskyCall).heard(approval.Approve, "grant:"+lead)
 	contains(t, second.post(inbox+gate.raise(callOf("drop")).ApprovalID, url.Values{"outcome": {"deny"}, "block": {"15m"}}).body, "A block was made")
-	gate.raise(riskyCall).heard(relay.Deny, "block:"+dba)
+	gate.raise(riskyCall).heard(approval.Deny, "block:"+dba)
 
 	tooLarge := first.post(inbox, url.Values{"reason": {strings.Repeat("a", 1<<20)}})
 	equal(t, "a form that the standby cannot read", tooLarge.status, http.StatusRequestEntityTooLarge)

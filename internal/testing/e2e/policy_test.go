@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const (
@@ -35,10 +35,10 @@ func serveThreeRules(t *testing.T) (*site, *guard) {
 func TestRulesDecideWithTheInboundSecret(t *testing.T) {
 	t.Parallel()
 	s, gate := serveThreeRules(t)
-	gate.raise(callOf("read_table")).heard(relay.Approve, "rule:reads")
+	gate.raise(callOf("read_table")).heard(approval.Approve, "rule:reads")
 	s.slack.awaitClosed("Approved by rule reads", "read_table")
-	gate.raise(callOf("send_email")).heard(relay.Deny, "rule:no-mail")
-	gate.raise(callOf("run_shell")).heard(relay.StopRun, "rule:no-shell")
+	gate.raise(callOf("send_email")).heard(approval.Deny, "rule:no-mail")
+	gate.raise(callOf("run_shell")).heard(approval.StopRun, "rule:no-shell")
 }
 
 func TestSIGHUPKeepsTheLastGoodPolicy(t *testing.T) {
@@ -50,13 +50,13 @@ func TestSIGHUPKeepsTheLastGoodPolicy(t *testing.T) {
 		awaitOutput(t, s.relay, logged)
 	}
 	reload(denyEverySQL, "policy reloaded")
-	gate.raise(riskyCall).heard(relay.Deny, "rule:no-sql")
+	gate.raise(riskyCall).heard(approval.Deny, "rule:no-sql")
 	gate.raise(callOf("read_table"))
 	s.slack.link("read_table")
 
 	reload(misspelled, "the old one stays")
 	reload("", "the policy file is empty")
-	gate.raise(riskyCall).heard(relay.Deny, "rule:no-sql")
+	gate.raise(riskyCall).heard(approval.Deny, "rule:no-sql")
 }
 
 func TestLogBesideARunningRelay(t *testing.T) {

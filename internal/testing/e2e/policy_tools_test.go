@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const (
@@ -86,7 +86,7 @@ func TestSuggestedRulesLoadAndMatchTheirCalls(t *testing.T) {
 	for _, ticket.Run = range []string{"run-one", "run-two"} {
 		last = gate.raise(ticket)
 		equal(t, "decision", anyone(t).decide(s.slack.link(ticket.Run), "approve"), http.StatusOK)
-		last.heard(relay.Approve, "")
+		last.heard(approval.Approve, "")
 	}
 	contains(t, s.run(0, "policy", "suggest"), "rules: []", "it takes 3 answers")
 	suggested := s.run(0, "policy", "suggest", "--min", "2")

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/idpfake"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const discordServer = "1160000000000000000"
@@ -93,7 +93,7 @@ func TestSignInWithSlack(t *testing.T) {
 	slack.SignInAs(idpfake.SlackMember("U0DBA", idpfake.SlackTeam, dba))
 	equal(t, "a member of the group", second.Open(link), http.StatusOK)
 	equal(t, "second approval", second.Choose("approve"), http.StatusOK)
-	call.heard(relay.Approve, lead+", "+dba)
+	call.heard(approval.Approve, lead+", "+dba)
 	s.slack.awaitClosed("Approved", "@U0LEAD, @U0DBA")
 	equal(t, "the token reached Slack's sign-in", slack.Heard(tokenOf(link)), false)
 	lacks(t, s.relay.Output(), "user-token-", idpfake.ClientSecret)
@@ -129,7 +129,7 @@ func TestSignInWithDiscord(t *testing.T) {
 	discord.SignInAs(idpfake.DiscordUser(dbaID, "dba"))
 	equal(t, "someone with the role", second.Open(link), http.StatusOK)
 	equal(t, "second approval", second.Choose("approve"), http.StatusOK)
-	call.heard(relay.Approve, "discord:user:"+leadID+", discord:user:"+dbaID)
+	call.heard(approval.Approve, "discord:user:"+leadID+", discord:user:"+dbaID)
 	chat.awaitClosed("Approved", "@"+leadID+", @"+dbaID)
 	s.slack.awaitClosed("Approved", "discord:user:"+leadID)
 }
@@ -158,7 +158,7 @@ func TestApproversWithoutAVerifiedEmail(t *testing.T) {
 	equal(t, "exit code", s.relay.Stop(), 0)
 	s.serve()
 	equal(t, "second approval", signedInAs(t, idp, entraUser("2", "", "dba"), link).decide(link, "approve"), http.StatusOK)
-	call.heard(relay.Approve, "unverified dba(at)example.com (oidc:1), oidc:2")
+	call.heard(approval.Approve, "unverified dba(at)example.com (oidc:1), oidc:2")
 	lacks(t, s.run(0, "log", "--format", "csv"), ","+lead+",", ","+dba+",")
 }
 

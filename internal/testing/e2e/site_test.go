@@ -11,11 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 
 var riskyCall = gatesim.Ticket{
 	Tool: "run_sql", Agent: "billing-agent", Run: "run-8812", Preview: "DELETE FROM invoices",
-	Findings: []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE"}},
+	Findings: []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE"}},
 }
 
 // site is one installation: a relay's settings, and what surrounds it.
@@ -192,21 +192,21 @@ type call struct {
 
 func (g *guard) raise(ticket gatesim.Ticket) call {
 	g.t.Helper()
-	approval, payload, err := g.Raise(g.t.Context(), ticket)
+	raised, payload, err := g.Raise(g.t.Context(), ticket)
 	if err != nil {
-		g.t.Fatalf("%v: %+v", err, approval.Delivery)
+		g.t.Fatalf("%v: %+v", err, raised.Delivery)
 	}
-	return call{payload, g.t, approval}
+	return call{payload, g.t, raised}
 }
 
 // refused escalates a call that must reach nobody.
 func (g *guard) refused(ticket gatesim.Ticket) gatesim.Delivery {
 	g.t.Helper()
-	approval, _, err := g.Raise(g.t.Context(), ticket)
+	raised, _, err := g.Raise(g.t.Context(), ticket)
 	if err == nil {
-		g.t.Fatalf("the webhook was taken: %+v", approval.Delivery)
+		g.t.Fatalf("the webhook was taken: %+v", raised.Delivery)
 	}
-	return approval.Delivery
+	return raised.Delivery
 }
 
 // awaitWatched waits for the relay's first look at the link, without which a 404 proves nothing to it.
@@ -219,7 +219,7 @@ func (g *guard) awaitWatched(c call) {
 }
 
 // heard checks what the agent was told, and on whose word.
-func (c call) heard(outcome relay.Outcome, by string) {
+func (c call) heard(outcome approval.Outcome, by string) {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), await.Limit)
 	defer cancel()

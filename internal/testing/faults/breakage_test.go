@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
@@ -14,22 +15,22 @@ import (
 
 // soundEvidence has a request to Gate that a person approved, and a question that a rule denied.
 func soundEvidence() (e evidence, gate, question *story) {
-	approval := call{decision: decision{ana, relay.Approve}, Status: 200}
+	approving := call{decision: decision{ana, approval.Approve}, Status: 200}
 	const rule = "rule:barred-wardcell"
 	gate = &story{
-		plan: plan{Source: relay.SourceGate, Fate: approved}, Name: "e000001", Receipt: relay.ReceiptPosted, Linked: true,
-		Ballots: []call{approval}, Sent: []call{approval},
+		plan: plan{Source: approval.SourceGate, Fate: approved}, Name: "e000001", Receipt: relay.ReceiptPosted, Linked: true,
+		Ballots: []call{approving}, Sent: []call{approving},
 		Events: []event{
-			{State: relay.Decided, Event: relay.EventReceived},
-			{State: relay.Decided, Event: relay.EventDecided, Actor: ana, Outcome: relay.Approve},
+			{State: approval.Decided, Event: approval.EventReceived},
+			{State: approval.Decided, Event: approval.EventDecided, Actor: ana, Outcome: approval.Approve},
 		},
 	}
 	question = &story{
-		plan: plan{Source: relay.SourceWardcell, Fate: barredByRule}, Name: "e000002", Receipt: relay.ReceiptQueued,
+		plan: plan{Source: approval.SourceWardcell, Fate: barredByRule}, Name: "e000002", Receipt: relay.ReceiptQueued,
 		Answers: []wardcell.Answer{{By: rule}},
 		Events: []event{
-			{State: relay.Decided, Event: relay.EventReceived},
-			{State: relay.Decided, Event: relay.EventDecided, Actor: rule, Outcome: relay.Deny},
+			{State: approval.Decided, Event: approval.EventReceived},
+			{State: approval.Decided, Event: approval.EventDecided, Actor: rule, Outcome: approval.Deny},
 		},
 	}
 	return evidence{
@@ -39,12 +40,12 @@ func soundEvidence() (e evidence, gate, question *story) {
 			{Members: []string{question.Name}, Notice: true, Content: chatfake.Content{Text: "A rule answered\nDenied by rule barred-wardcell"}},
 		},
 		Series: map[string]*series{"series0000": {
-			Source: relay.SourceGate, Kind: relay.Grant, Pressed: true, Made: true,
+			Source: approval.SourceGate, Kind: approval.Grant, Pressed: true, Made: true,
 			Calls: []*seriesCall{
-				{Phase: origin, GateID: "a", Taken: true, Heard: []decision{{ana, relay.Approve}}},
-				{Phase: inForce, GateID: "b", Taken: true, Heard: []decision{{"grant:" + ana, relay.Approve}}},
+				{Phase: origin, GateID: "a", Taken: true, Heard: []decision{{ana, approval.Approve}}},
+				{Phase: inForce, GateID: "b", Taken: true, Heard: []decision{{"grant:" + ana, approval.Approve}}},
 			},
-			Events: []event{{ID: "a", Event: relay.EventGranted}, {ID: "b", Event: relay.EventGrantUsed, Actor: "grant:" + ana}},
+			Events: []event{{ID: "a", Event: approval.EventGranted}, {ID: "b", Event: approval.EventGrantUsed, Actor: "grant:" + ana}},
 		}},
 		Secrets:   []string{gateSecret},
 		Artefacts: []artefact{{"a log", "nothing to see"}},
@@ -84,12 +85,12 @@ func TestEachCheckCanFail(t *testing.T) {
 			question.Answers = append(question.Answers, question.Answers[0])
 		}, []string{once}},
 		"a denial overruled": {func(_ *evidence, gate, _ *story) {
-			denial := call{decision: decision{ben, relay.Deny}, Status: 502}
+			denial := call{decision: decision{ben, approval.Deny}, Status: 502}
 			gate.Ballots, gate.Sent = append(gate.Ballots, denial), append([]call{denial}, gate.Sent...)
 		}, []string{once}},
 		"nobody voted": {func(_ *evidence, gate, _ *story) { gate.Ballots = nil }, []string{author}},
 		"an outsider's choice sent": {func(_ *evidence, gate, _ *story) {
-			try := call{decision: decision{outsider, relay.Approve}, Status: 502}
+			try := call{decision: decision{outsider, approval.Approve}, Status: 502}
 			gate.Ballots, gate.Sent = append(gate.Ballots, try), append([]call{try}, gate.Sent...)
 		}, []string{author}},
 		"a rule that does not match":   {func(_ *evidence, _, question *story) { question.Fate = ignored }, []string{author}},

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/pgtest"
-	"gaterelay/relay"
 )
 
 var (
@@ -21,7 +21,7 @@ var (
 // campaignLifetime leaves the 15 s that the relay wants before it queues a request.
 const campaignLifetime = 20 * time.Second
 
-var sources = []relay.Source{relay.SourceGate, relay.SourceWardcell}
+var sources = []approval.Source{approval.SourceGate, approval.SourceWardcell}
 
 var fates = []fate{
 	allowedByRule, allowedByRule, allowedByRule, barredByRule, barredByRule, approved, approved, approved,
@@ -32,7 +32,7 @@ func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(f
 
 func randomPlan(random *rand.Rand, fates ...fate) plan {
 	return plan{
-		Source: pick(random, relay.SourceGate, relay.SourceWardcell), Fate: pick(random, fates...),
+		Source: pick(random, approval.SourceGate, approval.SourceWardcell), Fate: pick(random, fates...),
 		Channel: pick(random, "slack", "slack", "discord", "discord", ""), HMAC: pick(random, false, true),
 		Thinking: time.Duration(random.IntN(1500)) * time.Millisecond,
 	}
@@ -68,7 +68,7 @@ func campaign(t *testing.T, database string) {
 		random := rand.New(rand.NewPCG(*seed, 0))
 		for i := range escalations {
 			if n := i / seriesEvery; i%seriesEvery == 0 {
-				source, kind := sources[n%2], []relay.StandingKind{relay.Grant, relay.Block}[n/2%2]
+				source, kind := sources[n%2], []approval.StandingKind{approval.Grant, approval.Block}[n/2%2]
 				raising.Go(func() { w.runSeries(source, kind) })
 			}
 			p := randomPlan(random, fates...)

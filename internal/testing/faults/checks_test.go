@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -33,9 +34,9 @@ var checks = map[string]func(evidence) []string{
 
 var everyRequestEnds = eachStory(func(s *story) string {
 	switch {
-	case s.state() == relay.Open:
+	case s.state() == approval.Open:
 		return "still open"
-	case s.Source == relay.SourceWardcell && len(s.Answers) == 0:
+	case s.Source == approval.SourceWardcell && len(s.Answers) == 0:
 		return "the sandbox got no answer"
 	}
 	return ""
@@ -62,7 +63,7 @@ func (s *story) acknowledged() bool {
 }
 
 func lost(s *story) string {
-	sandbox := s.Source == relay.SourceWardcell
+	sandbox := s.Source == approval.SourceWardcell
 	for _, d := range confirmed(s.Ballots) {
 		if stands := s.recorded(); stands.Outcome == d.Outcome && strings.HasPrefix(stands.By, "rule:") {
 			d = stands // whoever repeats the choice that stands is shown its result
@@ -73,7 +74,7 @@ func lost(s *story) string {
 	}
 	for _, d := range s.heard() {
 		tried := func(e event) bool { return decision{e.Actor, e.Outcome} == d }
-		if s.recorded() != d && !slices.ContainsFunc(s.events(relay.EventDeciding), tried) {
+		if s.recorded() != d && !slices.ContainsFunc(s.events(approval.EventDeciding), tried) {
 			return "the guard heard a decision that is not in the audit log"
 		}
 	}
@@ -81,18 +82,18 @@ func lost(s *story) string {
 		return ""
 	}
 	byRule := len(s.Sent) > 0 || strings.HasPrefix(s.recorded().By, "rule:")
-	fromInbox := len(s.Ballots) > 0 && s.state() == relay.Decided // which may come before its card
-	reported := slices.ContainsFunc(s.events(relay.EventFailed), func(e event) bool { return strings.HasPrefix(e.Detail, "reached nobody") })
+	fromInbox := len(s.Ballots) > 0 && s.state() == approval.Decided // which may come before its card
+	reported := slices.ContainsFunc(s.events(approval.EventFailed), func(e event) bool { return strings.HasPrefix(e.Detail, "reached nobody") })
 	switch {
 	case s.state() == "":
 		return "acknowledged, and not in the audit log"
 	case s.Receipt == relay.ReceiptPosted && !s.Linked:
 		return "acknowledged as posted, and never in chat"
-	case !s.Linked && !byRule && !fromInbox && !reported && s.state() != relay.ClosedAtGate:
+	case !s.Linked && !byRule && !fromInbox && !reported && s.state() != approval.ClosedAtGate:
 		return "acknowledged, and dropped in silence"
-	case sandbox && s.state() == relay.Withdrawn:
+	case sandbox && s.state() == approval.Withdrawn:
 		return "withdrawn while the plugin waited"
-	case sandbox && s.state() == relay.Decided && !slices.Contains(s.heard(), s.recorded()):
+	case sandbox && s.state() == approval.Decided && !slices.Contains(s.heard(), s.recorded()):
 		return "decided, and the sandbox heard something else"
 	case !sandbox && s.Fate == barredByRule && len(s.heard()) == 0:
 		return "acknowledged as decided, and Gate never took the denial"
@@ -102,9 +103,9 @@ func lost(s *story) string {
 
 func decidedTwice(s *story) string {
 	switch {
-	case len(s.events(relay.EventReceived)) > 1:
+	case len(s.events(approval.EventReceived)) > 1:
 		return "opened twice"
-	case len(s.events(relay.EventDecided)) > 1:
+	case len(s.events(approval.EventDecided)) > 1:
 		return "two decisions in the audit log"
 	case len(s.Answers) > 1 || len(s.heard()) > 1:
 		return "the guard was answered twice"
@@ -126,7 +127,7 @@ func invented(s *story) string {
 	case allowedByRule:
 		legitimate = append(legitimate, decision{rule, s.approval()})
 	case barredByRule:
-		legitimate = append(legitimate, decision{rule, relay.Deny})
+		legitimate = append(legitimate, decision{rule, approval.Deny})
 	}
 	for _, b := range s.Ballots {
 		if b.By != outsider {
@@ -137,7 +138,7 @@ func invented(s *story) string {
 	for _, c := range s.Sent {
 		made = append(made, c.decision)
 	}
-	if s.state() == relay.Decided {
+	if s.state() == approval.Decided {
 		made = append(made, s.recorded())
 	}
 	for _, d := range made {
@@ -169,14 +170,14 @@ func cardsEndTrue(e evidence) (found []string) {
 }
 
 var (
-	stateWords = map[relay.State][]string{
-		relay.ClosedAtGate: {"No longer waiting at Gate"},
-		relay.Expired:      {"The link expired", "Refused for lack of a decision"},
-		relay.Withdrawn:    {"Withdrawn"},
-		relay.Undelivered:  {"Too late to review"},
+	stateWords = map[approval.State][]string{
+		approval.ClosedAtGate: {"No longer waiting at Gate"},
+		approval.Expired:      {"The link expired", "Refused for lack of a decision"},
+		approval.Withdrawn:    {"Withdrawn"},
+		approval.Undelivered:  {"Too late to review"},
 	}
-	takenWords = map[relay.Outcome]string{relay.Approve: "Approved", relay.Once: "Allowed once", relay.Deny: "Denied"}
-	sentWords  = map[relay.Outcome]string{relay.Approve: "Approval", relay.Deny: "Denial"}
+	takenWords = map[approval.Outcome]string{approval.Approve: "Approved", approval.Once: "Allowed once", approval.Deny: "Denied"}
+	sentWords  = map[approval.Outcome]string{approval.Approve: "Approval", approval.Deny: "Denial"}
 )
 
 // trueOf judges a line of a card by the audit log, and a claim about Gate by what Gate saw.
@@ -191,21 +192,21 @@ func trueOf(s *story, line string, notice bool) bool {
 		return s.Fate == allowedByRule && !strings.HasPrefix(d.By, "rule:")
 	// A digest that is short of room gives each state in one word.
 	case strings.HasSuffix(line, "⚪ Closed"):
-		return s.state() != relay.Open && s.state() != relay.Decided
+		return s.state() != approval.Open && s.state() != approval.Decided
 	case strings.HasSuffix(line, "❗ Unconfirmed"):
-		return s.Source == relay.SourceGate && len(s.events(relay.EventFailed)) > 0 && len(s.events(relay.EventDeciding)) > 0
-	case strings.HasSuffix(line, "✅ Approved") && s.Source == relay.SourceWardcell:
-		return d.Outcome == relay.Once
+		return s.Source == approval.SourceGate && len(s.events(approval.EventFailed)) > 0 && len(s.events(approval.EventDeciding)) > 0
+	case strings.HasSuffix(line, "✅ Approved") && s.Source == approval.SourceWardcell:
+		return d.Outcome == approval.Once
 	case says("Nobody answered here"):
-		return s.Source == relay.SourceGate && (s.state() == relay.Expired || s.state() == relay.ClosedAtGate) && len(s.heard()) == 0
-	case s.state() != relay.Decided:
+		return s.Source == approval.SourceGate && (s.state() == approval.Expired || s.state() == approval.ClosedAtGate) && len(s.heard()) == 0
+	case s.state() != approval.Decided:
 		return slices.ContainsFunc(stateWords[s.state()], says)
 	case says(" by ") && !says(strings.TrimPrefix(d.By, "rule:")) && !says(" by rule"), says(" by rule") != strings.HasPrefix(d.By, "rule:"):
 		return false
 	case says("result unknown"):
-		return s.Source == relay.SourceGate && says(sentWords[d.Outcome])
+		return s.Source == approval.SourceGate && says(sentWords[d.Outcome])
 	}
-	return says(takenWords[d.Outcome]) && (s.Source == relay.SourceWardcell || slices.Contains(s.heard(), d))
+	return says(takenWords[d.Outcome]) && (s.Source == approval.SourceWardcell || slices.Contains(s.heard(), d))
 }
 
 // noSecretLeaks looks for the end of each secret, in one pass however many there are.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
@@ -29,7 +30,7 @@ const (
 )
 
 type plan struct {
-	Source   relay.Source
+	Source   approval.Source
 	Fate     fate
 	Channel  string // "slack", "discord", or empty for both
 	HMAC     bool
@@ -37,11 +38,11 @@ type plan struct {
 	Thinking time.Duration
 }
 
-func (p plan) approval() relay.Outcome {
-	if p.Source == relay.SourceWardcell {
-		return relay.Once
+func (p plan) approval() approval.Outcome {
+	if p.Source == approval.SourceWardcell {
+		return approval.Once
 	}
-	return relay.Approve
+	return approval.Approve
 }
 
 // namePattern finds a story's name, which is Gate's tool or the start of wardcell's host.
@@ -63,7 +64,7 @@ type story struct {
 
 type decision struct {
 	By      string
-	Outcome relay.Outcome
+	Outcome approval.Outcome
 }
 
 // call is a decision sent over HTTP. Status is 0 if there was no answer.
@@ -76,9 +77,9 @@ type call struct {
 // event is a line of `relay log`.
 type event struct {
 	ID, Tool, Actor, Detail string
-	State                   relay.State
-	Event                   relay.EventKind
-	Outcome                 relay.Outcome
+	State                   approval.State
+	Event                   approval.EventKind
+	Outcome                 approval.Outcome
 }
 
 // card is a message whose id the relay recorded, as it stands at the end.
@@ -135,7 +136,7 @@ func (w *world) gather() evidence {
 		} else {
 			s.Events, s.Linked = append(s.Events, ev), s.Linked || w.links[ev.ID] != ""
 		}
-		if ev.Event != relay.EventPosted {
+		if ev.Event != approval.EventPosted {
 			continue
 		}
 		where, counted := strings.CutSuffix(ev.Detail, " (counted, with a link to the inbox)")
@@ -189,12 +190,12 @@ func (w *world) settle() evidence {
 	return e
 }
 
-func (s *story) events(kind relay.EventKind) []event {
+func (s *story) events(kind approval.EventKind) []event {
 	return slices.DeleteFunc(slices.Clone(s.Events), func(e event) bool { return e.Event != kind })
 }
 
 // state is empty for a request that the relay has no record of.
-func (s *story) state() relay.State {
+func (s *story) state() approval.State {
 	if len(s.Events) == 0 {
 		return ""
 	}
@@ -203,7 +204,7 @@ func (s *story) state() relay.State {
 
 // recorded is the decision in the audit log, if any.
 func (s *story) recorded() decision {
-	for _, e := range s.events(relay.EventDecided) {
+	for _, e := range s.events(approval.EventDecided) {
 		return decision{e.Actor, e.Outcome}
 	}
 	return decision{}
@@ -214,9 +215,9 @@ func (s *story) heard() []decision {
 	heard := confirmed(s.Sent)
 	for _, a := range s.Answers {
 		if a.Approved {
-			heard = append(heard, decision{a.By, cmp.Or(relay.Outcome(a.Scope), relay.Approve)})
+			heard = append(heard, decision{a.By, cmp.Or(approval.Outcome(a.Scope), approval.Approve)})
 		} else if a.By != "" {
-			heard = append(heard, decision{a.By, relay.Deny})
+			heard = append(heard, decision{a.By, approval.Deny})
 		}
 	}
 	return heard

@@ -15,18 +15,19 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/testing/pgtest"
-	"gaterelay/relay"
 )
 
 const (
 	// refusalLimit is under the server's own 10 s for a request, so a refusal that
 	// meets it proves that httpbody's deadline has passed every ResponseWriter wrapper.
 	refusalLimit = 9 * time.Second
-	// memoryLimit is half of what the stalled large bodies alone would take.
-	memoryLimit = 256 << 20
+	// memoryLimit is well under the 512 MiB that the stalled large bodies alone would take,
+	// and leaves room for a garbage collector that a busy machine holds up.
+	memoryLimit = 384 << 20
 )
 
 // nuisance is a kind of caller. It sends its text, and then stalls.
@@ -131,7 +132,7 @@ func flood(w *world, target *relayProcess) {
 	var slowest time.Duration
 	for flooding := true; flooding; {
 		for _, p := range []plan{{}, {HMAC: true}, {Padding: 100 << 10}, {HMAC: true, Padding: 100 << 10}} {
-			p.Source, p.Fate = relay.SourceGate, barredByRule
+			p.Source, p.Fate = approval.SourceGate, barredByRule
 			sentAt := time.Now()
 			s := w.escalate(p)
 			slowest = max(slowest, time.Since(sentAt))

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
@@ -19,7 +20,7 @@ import (
 	"gaterelay/relay"
 )
 
-var probe = []relay.Finding{{RuleID: "probe", Action: "escalate"}}
+var probe = []approval.Finding{{RuleID: "probe", Action: "escalate"}}
 
 // escalate starts a story. For Gate it returns when the webhook is delivered or has failed.
 func (w *world) escalate(p plan) *story {
@@ -28,25 +29,25 @@ func (w *world) escalate(p plan) *story {
 		s.Name = fmt.Sprintf("e%06d", len(w.stories))
 		w.stories[s.Name] = s
 	})
-	if p.Source == relay.SourceWardcell {
+	if p.Source == approval.SourceWardcell {
 		w.sandbox.ask(s)
 		return s
 	}
 
-	approval, payload, err := w.gates[p.HMAC].Raise(w.t.Context(), gatesim.Ticket{
+	raised, payload, err := w.gates[p.HMAC].Raise(w.t.Context(), gatesim.Ticket{
 		Tool: s.Name, Agent: p.label(), Run: "run", Preview: "SELECT 1" + strings.Repeat(" ", p.Padding),
 		Findings: probe,
 	})
 	var answer struct{ Status relay.Receipt }
-	if err == nil && json.Unmarshal([]byte(approval.WebhookBody), &answer) != nil {
-		w.t.Errorf("%s: unreadable receipt %q", s.Name, approval.WebhookBody)
+	if err == nil && json.Unmarshal([]byte(raised.WebhookBody), &answer) != nil {
+		w.t.Errorf("%s: unreadable receipt %q", s.Name, raised.WebhookBody)
 	}
 	w.note(func() {
-		s.GateID, s.Delivery, s.Receipt = approval.ID, approval.Delivery, answer.Status
+		s.GateID, s.Delivery, s.Receipt = raised.ID, raised.Delivery, answer.Status
 		w.secrets = append(w.secrets, payload.Token)
 	})
 	if p.Fate == answeredAtGate && w.sleep(p.Thinking) {
-		form := ballotForm(payload.DecisionURL, payload.Token, relay.Approve)
+		form := ballotForm(payload.DecisionURL, payload.Token, approval.Approve)
 		form.Header.Set(gatesim.DefaultSecretHeader, gateSecret)
 		w.gates[p.HMAC].ServeHTTP(httptest.NewRecorder(), form)
 	}
@@ -84,7 +85,7 @@ func (w *world) serveGate(sim *gatesim.Gate, out http.ResponseWriter, r *http.Re
 		}
 		if id := path.Base(r.URL.Path); r.Method == http.MethodPost {
 			w.atGate[id] = append(w.atGate[id], call{
-				decision: decision{r.Header.Get(gate.DecidedByHeader), relay.Outcome(body.Get("outcome"))},
+				decision: decision{r.Header.Get(gate.DecidedByHeader), approval.Outcome(body.Get("outcome"))},
 				Status:   answer.Code, Caller: r.Header.Get("Authorization"),
 			})
 		}

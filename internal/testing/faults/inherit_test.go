@@ -159,11 +159,11 @@ type gateCall struct {
 
 func (w *world) call(agent, run, preview string) gateCall {
 	w.t.Helper()
-	approval, payload, err := w.gates[false].Raise(w.t.Context(), gatesim.Ticket{Tool: "run_shell", Agent: agent, Run: run, Preview: preview, Findings: probe})
+	raised, payload, err := w.gates[false].Raise(w.t.Context(), gatesim.Ticket{Tool: "run_shell", Agent: agent, Run: run, Preview: preview, Findings: probe})
 	if err != nil {
-		w.t.Fatalf("%s: %v: %+v", agent, err, approval.Delivery)
+		w.t.Fatalf("%s: %v: %+v", agent, err, raised.Delivery)
 	}
-	return gateCall{payload, w, approval}
+	return gateCall{payload, w, raised}
 }
 
 func (c gateCall) hears(outcome, by string) {

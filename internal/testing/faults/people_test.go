@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 const (
@@ -78,9 +78,9 @@ func (w *world) review(link string) {
 	switch s.Fate {
 	case denied:
 		w.vote(s, decision{outsider, s.approval()})
-		decide(decision{ben, relay.Deny})
+		decide(decision{ben, approval.Deny})
 	case contested:
-		w.actors.Go(func() { decide(decision{ben, relay.Deny}) })
+		w.actors.Go(func() { decide(decision{ben, approval.Deny}) })
 		fallthrough
 	default: // which includes a rule's approval that Gate did not take
 		decide(decision{ana, s.approval()})
@@ -124,7 +124,7 @@ func post(link, person string, form url.Values) (status int, page string) {
 	return fetch(client, request)
 }
 
-func ballotForm(target, token string, outcome relay.Outcome) *http.Request {
+func ballotForm(target, token string, outcome approval.Outcome) *http.Request {
 	form := url.Values{"token": {token}, "outcome": {string(outcome)}}
 	request := must(http.NewRequest(http.MethodPost, target, strings.NewReader(form.Encode())))
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")

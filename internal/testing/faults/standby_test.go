@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 // newPair starts two relays on one PostgreSQL database.
@@ -32,7 +32,7 @@ func newPair(t *testing.T, database string) (w *world, active, standby *relayPro
 // leaveOpen raises requests of both kinds on both platforms, and returns when their pages have been opened.
 func (w *world) leaveOpen() (stories []*story) {
 	w.t.Helper()
-	for _, source := range []relay.Source{relay.SourceGate, relay.SourceWardcell} {
+	for _, source := range []approval.Source{approval.SourceGate, approval.SourceWardcell} {
 		for _, channel := range []string{"slack", "discord"} {
 			stories = append(stories, w.escalate(plan{Source: source, Fate: ignored, Channel: channel}))
 		}
@@ -53,7 +53,7 @@ func (w *world) await(what string, condition func() bool) {
 func (w *world) deny(stories ...*story) {
 	w.t.Helper()
 	for _, s := range stories {
-		if status := w.vote(s, decision{ben, relay.Deny}); status != http.StatusOK {
+		if status := w.vote(s, decision{ben, approval.Deny}); status != http.StatusOK {
 			w.t.Errorf("denying %s gave status %d", s.Name, status)
 		}
 	}
@@ -89,7 +89,7 @@ func (w *world) awaitMore(escalations int) {
 func allAnswered(t *testing.T, e evidence) {
 	t.Helper()
 	for _, s := range e.Stories {
-		if len(s.heard()) != 1 || s.Source == relay.SourceGate && s.Receipt == "" {
+		if len(s.heard()) != 1 || s.Source == approval.SourceGate && s.Receipt == "" {
 			t.Errorf("the guard did not get its answer: %+v", *s)
 		}
 	}
@@ -174,7 +174,7 @@ func TestFrozenRelayIsReplacedAndDecidesNothing(t *testing.T) {
 			}
 		})
 	}
-	late.Go(func() { w.escalate(plan{Source: relay.SourceGate, Fate: allowedByRule}) })
+	late.Go(func() { w.escalate(plan{Source: approval.SourceGate, Fate: allowedByRule}) })
 	await.Until(t, "the calls are queued", func() bool { return w.balancer.written.Load() >= queued })
 	frozen.Signal(syscall.SIGCONT)
 	late.Wait()
@@ -204,7 +204,7 @@ func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
 	for _, r := range []*relayProcess{first, second} {
 		w.balancer.use(r)
 		sentAt := time.Now()
-		s := w.escalate(plan{Source: relay.SourceGate, Fate: allowedByRule})
+		s := w.escalate(plan{Source: approval.SourceGate, Fate: allowedByRule})
 		logTime(t, "Gate had made all its attempts", sentAt)
 		if s.Delivery.WebhookStatus != http.StatusServiceUnavailable || s.Delivery.Attempts < 2 {
 			t.Errorf("want a refusal that leaves Gate time to try again, got %+v", s.Delivery)
@@ -223,7 +223,7 @@ func TestRelaysRefuseQuicklyWithoutPostgresAndRecover(t *testing.T) {
 	logTime(t, "a relay was active", backAt)
 	for _, r := range []*relayProcess{first, second} {
 		w.balancer.use(r)
-		if s := w.escalate(plan{Source: relay.SourceGate, Fate: approved}); s.Receipt == "" {
+		if s := w.escalate(plan{Source: approval.SourceGate, Fate: approved}); s.Receipt == "" {
 			t.Errorf("refused after the outage: %+v", s.Delivery)
 		}
 	}
@@ -257,7 +257,7 @@ func TestReviewThroughStandbyAndCommandsOnPostgres(t *testing.T) {
 	}
 
 	w.deny(stories...)
-	w.escalate(plan{Source: relay.SourceGate, Fate: allowedByRule})
+	w.escalate(plan{Source: approval.SourceGate, Fate: allowedByRule})
 	allAnswered(t, w.settle())
 
 	for command, wanted := range map[string][]string{

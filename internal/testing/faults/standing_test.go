@@ -9,17 +9,17 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/wardcell"
-	"gaterelay/relay"
 )
 
 // series is the life of one grant or block: an agent of its own asks, a person makes the
 // answer stand, the agent asks again and again, and the person ends it.
 type series struct {
 	Name   string // the agent's
-	Source relay.Source
-	Kind   relay.StandingKind
+	Source approval.Source
+	Kind   approval.StandingKind
 
 	Pressed, Made bool // the person pressed; and was told that it counted
 	Ended         bool // the person was told that it has ended
@@ -54,11 +54,11 @@ var (
 )
 
 // runSeries plays one series to its end.
-func (w *world) runSeries(source relay.Source, kind relay.StandingKind) {
+func (w *world) runSeries(source approval.Source, kind approval.StandingKind) {
 	s := &series{Source: source, Kind: kind}
 	w.note(func() { s.Name, w.series = fmt.Sprintf("series%04d", len(w.series)), append(w.series, s) })
 	var box *sandbox
-	if source == relay.SourceWardcell {
+	if source == approval.SourceWardcell {
 		box = w.startSandbox(s.Name)
 	}
 	ask := func(p phase) {
@@ -79,8 +79,8 @@ func (w *world) runSeries(source relay.Source, kind relay.StandingKind) {
 	if id == "" { // the relay was down, and the guard was told so
 		return
 	}
-	form := url.Values{"outcome": {string(relay.Deny)}, string(kind): {"15m"}}
-	if kind == relay.Grant {
+	form := url.Values{"outcome": {string(approval.Deny)}, string(kind): {"15m"}}
+	if kind == approval.Grant {
 		form.Set("outcome", string(plan{Source: source}.approval()))
 	}
 	w.note(func() { s.Pressed = true })
@@ -92,7 +92,7 @@ func (w *world) runSeries(source relay.Source, kind relay.StandingKind) {
 	}
 	// A call that is still on its way may arrive on either side of the end.
 	w.await("the calls of a series are taken or refused", func() bool {
-		return source == relay.SourceGate || !slices.ContainsFunc(s.Calls, func(c *seriesCall) bool { return !c.Taken && c.Phase == inForce && s.Made })
+		return source == approval.SourceGate || !slices.ContainsFunc(s.Calls, func(c *seriesCall) bool { return !c.Taken && c.Phase == inForce && s.Made })
 	})
 	if w.endStanding(s) {
 		w.note(func() { s.Ended = true })
@@ -116,8 +116,8 @@ func (w *world) askInSeries(s *series, p phase, box *sandbox) {
 		}})
 		return
 	}
-	approval, payload, err := w.gates[false].Raise(w.t.Context(), gatesim.Ticket{Tool: s.Name, Agent: s.Name, Run: c.Name, Preview: what})
-	w.note(func() { c.GateID, c.Taken, w.secrets = approval.ID, err == nil, append(w.secrets, payload.Token) })
+	raised, payload, err := w.gates[false].Raise(w.t.Context(), gatesim.Ticket{Tool: s.Name, Agent: s.Name, Run: c.Name, Preview: what})
+	w.note(func() { c.GateID, c.Taken, w.secrets = raised.ID, err == nil, append(w.secrets, payload.Token) })
 }
 
 // answered notes what the plugin told the sandbox.
@@ -172,7 +172,7 @@ func (w *world) gatherSeries() map[string]*series {
 	return all
 }
 
-func (s *series) count(kinds ...relay.EventKind) (n int) {
+func (s *series) count(kinds ...approval.EventKind) (n int) {
 	for _, e := range s.Events {
 		if slices.Contains(kinds, e.Event) {
 			n++
@@ -195,14 +195,14 @@ func standingAnswersHold(e evidence) (found []string) {
 }
 
 func (s *series) fault() string {
-	standing := decision{string(s.Kind) + ":" + ana, relay.Deny}
-	if s.Kind == relay.Grant {
+	standing := decision{string(s.Kind) + ":" + ana, approval.Deny}
+	if s.Kind == approval.Grant {
 		standing.Outcome = plan{Source: s.Source}.approval()
 	}
-	made, uses := s.count(relay.EventGranted, relay.EventBlocked), s.count(relay.EventGrantUsed, relay.EventBlockUsed)
+	made, uses := s.count(approval.EventGranted, approval.EventBlocked), s.count(approval.EventGrantUsed, approval.EventBlockUsed)
 	heard := 0
 	for _, c := range s.Calls {
-		covered := c.Phase == inForce || c.Phase == otherCall && s.Kind == relay.Block
+		covered := c.Phase == inForce || c.Phase == otherCall && s.Kind == approval.Block
 		used := slices.ContainsFunc(s.Events, func(e event) bool { return e.ID == c.GateID && e.Actor == standing.By })
 		for _, d := range c.Heard {
 			switch {
@@ -219,19 +219,19 @@ func (s *series) fault() string {
 	switch {
 	case made > 1 || made == 1 && !s.Pressed:
 		return "made more often than it was chosen"
-	case s.Made && made == 0 && s.Kind == relay.Block:
+	case s.Made && made == 0 && s.Kind == approval.Block:
 		return "a block was confirmed, and is not in the audit log"
-	case made == 1 && s.Kind == relay.Grant && s.Source == relay.SourceGate && len(s.Calls[0].Heard) == 0:
+	case made == 1 && s.Kind == approval.Grant && s.Source == approval.SourceGate && len(s.Calls[0].Heard) == 0:
 		return "a grant began, though Gate never took the approval"
 	case heard > uses || uses > 0 && made == 0:
 		return "it answered without a record"
 	}
 	for _, e := range s.Events {
-		if (e.Event == relay.EventGrantEnded || e.Event == relay.EventBlockEnded) && !strings.Contains(e.Detail, fmt.Sprintf("after %d use", uses)) {
+		if (e.Event == approval.EventGrantEnded || e.Event == approval.EventBlockEnded) && !strings.Contains(e.Detail, fmt.Sprintf("after %d use", uses)) {
 			return "its count of uses is wrong"
 		}
 	}
-	if s.Ended && s.count(relay.EventGrantEnded, relay.EventBlockEnded) != 1 {
+	if s.Ended && s.count(approval.EventGrantEnded, approval.EventBlockEnded) != 1 {
 		return "its end was confirmed, and is not in the audit log once"
 	}
 	return ""

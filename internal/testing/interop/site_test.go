@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
-	"gaterelay/relay"
 )
 
 const (
@@ -85,10 +85,10 @@ func (s *site) addStandInGate() (escalate func(tool, preview string)) {
 	routes.Handle("/", gate)
 	return func(tool, preview string) {
 		s.t.Helper()
-		findings := []relay.Finding{{RuleID: "needs-review", Action: "Escalate", Detail: "a person should look"}}
-		approval, _, err := gate.Raise(s.t.Context(), gatesim.Ticket{Tool: tool, Agent: "billing-agent", Run: "run-8812", Preview: preview, Findings: findings})
+		findings := []approval.Finding{{RuleID: "needs-review", Action: "Escalate", Detail: "a person should look"}}
+		raised, _, err := gate.Raise(s.t.Context(), gatesim.Ticket{Tool: tool, Agent: "billing-agent", Run: "run-8812", Preview: preview, Findings: findings})
 		if err != nil {
-			s.t.Errorf("%v: %+v", err, approval.Delivery)
+			s.t.Errorf("%v: %+v", err, raised.Delivery)
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/chatfake"
@@ -29,18 +30,18 @@ import (
 
 var update = flag.Bool("update", false, "write the pictures to docs/pictures")
 
-func example() relay.Request {
-	return relay.Request{
-		Question: relay.Question{
-			ID: "5b2f90c4", Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
-			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+func example() approval.Request {
+	return approval.Request{
+		Question: approval.Question{
+			ID: "5b2f90c4", Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
+			Findings:  []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
 			Preview:   "SELECT count(*) FROM invoices;\nDELETE FROM invoices",
-			Outcomes:  []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+			Outcomes:  []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 			ExpiresAt: time.Now().Add(30 * time.Minute),
 		},
-		Route:   &relay.Route{},
-		Secrets: relay.Secrets{Link: "https://relay.example.com/review/5b2f90c4?t=example"},
-		Status:  relay.Status{State: relay.Open},
+		Route:   &approval.Route{},
+		Secrets: approval.Secrets{Link: "https://relay.example.com/review/5b2f90c4?t=example"},
+		Status:  approval.Status{State: approval.Open},
 	}
 }
 
@@ -74,31 +75,31 @@ code { padding: 1px 3px; color: #b0103d } pre { margin: 5px 0; padding: 8px; whi
 
 func TestCardPicture(t *testing.T) {
 	decided := example()
-	decided.Secrets = relay.Secrets{}
-	decided.Status = relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: relay.Deny, Votes: []relay.Vote{{By: "lead@example.com"}}, Result: relay.Taken}}
+	decided.Secrets = approval.Secrets{}
+	decided.Status = approval.Status{State: approval.Decided, Decision: &approval.Decision{Outcome: approval.Deny, Votes: []approval.Vote{{By: "lead@example.com"}}, Result: approval.Taken}}
 	drawChat(t, "card.png", "Review at relay.example.com",
-		relay.Message{Kind: relay.Ask, Requests: []relay.Request{example()}, Mentions: []string{"here"}},
-		relay.Message{Kind: relay.Ask, Requests: []relay.Request{decided}})
+		approval.Message{Kind: approval.Ask, Requests: []approval.Request{example()}, Mentions: []string{"here"}},
+		approval.Message{Kind: approval.Ask, Requests: []approval.Request{decided}})
 }
 
 func TestDigestPicture(t *testing.T) {
-	var requests []relay.Request
+	var requests []approval.Request
 	for i := range 25 {
 		r := example()
 		r.ID, r.Tool, r.Agent, r.Preview = fmt.Sprintf("%08x", 0x3fa85f64+i*0x1234567), "run_shell", "deploy-agent", "rm -rf ./bin"
-		if r.Findings, r.Call[0] = []relay.Finding{{RuleID: "destructive"}}, 1; i == 17 {
+		if r.Findings, r.Call[0] = []approval.Finding{{RuleID: "destructive"}}, 1; i == 17 {
 			r.Preview, r.Call[0] = "kubectl delete namespace prod", 2
 		}
 		r.Secrets.Link = "https://agents.example.com/approvals/" + r.ID + "?t=example"
 		requests = append(requests, r)
 	}
 	drawChat(t, "digest.png", "1. kubectl delete namespace prod",
-		relay.Message{Kind: relay.Ask, Requests: requests},
-		relay.Message{Kind: relay.Reminder, Requests: append(requests[10:], example()), Mentions: []string{"here"}})
+		approval.Message{Kind: approval.Ask, Requests: requests},
+		approval.Message{Kind: approval.Reminder, Requests: append(requests[10:], example()), Mentions: []string{"here"}})
 }
 
 // drawChat shows what the Slack adapter sends, in an imitation of Slack's style.
-func drawChat(t *testing.T, name, want string, posts ...relay.Message) {
+func drawChat(t *testing.T, name, want string, posts ...approval.Message) {
 	fake := chatfake.NewSlack(chatfake.Options{NoRateLimits: true})
 	client := slack.New(slack.Config{Token: "token", HTTP: chatfake.Client(fake)})
 	var messages [][]element

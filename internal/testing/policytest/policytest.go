@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/hostname"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 // Target is a channel and whom to ping there.
-func Target(platform, channel string, mentions ...string) relay.Target {
-	return relay.Target{Destination: relay.Destination{Platform: platform, Channel: channel}, Mentions: mentions}
+func Target(platform, channel string, mentions ...string) approval.Target {
+	return approval.Target{Destination: approval.Destination{Platform: platform, Channel: channel}, Mentions: mentions}
 }
 
 // Environment has every feature on.
@@ -27,7 +27,7 @@ func Environment() policy.Environment {
 	}
 	platform := policy.Platform{Configured: true, ParseChannel: parse, ParseMention: parse}
 	return policy.Environment{
-		Default:   []relay.Target{Target("slack", "C0MAIN")},
+		Default:   []approval.Target{Target("slack", "C0MAIN")},
 		Platforms: map[string]policy.Platform{"slack": platform, "discord": platform},
 		Approvers: []string{"group:ops"},
 		SignIn:    true, Gate: true, GateOwnPage: true, Wardcell: true, SignInGroups: true,
@@ -45,26 +45,26 @@ func MustParse(t testing.TB, text string) *policy.Policy {
 }
 
 // Gate is a question from Gate, by the agent "bot".
-func Gate(tool, preview string, findings ...string) *relay.Question {
-	q := &relay.Question{Source: relay.SourceGate, Agent: "bot", Tool: tool, Preview: preview, Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}}
+func Gate(tool, preview string, findings ...string) *approval.Question {
+	q := &approval.Question{Source: approval.SourceGate, Agent: "bot", Tool: tool, Preview: preview, Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun}}
 	for _, id := range findings {
-		q.Findings = append(q.Findings, relay.Finding{RuleID: id})
+		q.Findings = append(q.Findings, approval.Finding{RuleID: id})
 	}
 	return q
 }
 
 // Wardcell is a question from the sandbox "box". Without a method it is about a tcp connection.
-func Wardcell(method, host string, port int, path string) *relay.Question {
+func Wardcell(method, host string, port int, path string) *approval.Question {
 	normal, _ := hostname.Normal(host)
-	network := &relay.Network{Host: cmp.Or(normal, host), Port: port, Protocol: "http", Method: method, Path: path}
+	network := &approval.Network{Host: cmp.Or(normal, host), Port: port, Protocol: "http", Method: method, Path: path}
 	if method == "" {
 		network.Protocol = "tcp"
 	}
-	return &relay.Question{Source: relay.SourceWardcell, Agent: "box", Network: network, Outcomes: []relay.Outcome{relay.Once, relay.AlwaysHost, relay.Deny}}
+	return &approval.Question{Source: approval.SourceWardcell, Agent: "box", Network: network, Outcomes: []approval.Outcome{approval.Once, approval.AlwaysHost, approval.Deny}}
 }
 
 // By sets the agent of a question.
-func By(agent string, q *relay.Question) *relay.Question {
+func By(agent string, q *approval.Question) *approval.Question {
 	q.Agent = agent
 	return q
 }
