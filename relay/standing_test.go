@@ -19,7 +19,7 @@ import (
 
 const teamRoutes = `
 routes:
-  - {name: money, match: {tool: refund}, to: [default], approvers: [ana@example.com, "group:dba"], quorum: 2}
+  - {name: money, match: {tool: refund}, to: [default], approvers: [ana@example.com, "group:dba"], quorum: 2, max_grant: 1h}
   - {name: sales, match: {tool: email}, to: [default], approvers: ["group:sales"]}
   - {name: own, match: {tool: deploy}, to: [default], approvers: [ana@example.com]}
   - {name: short, match: {tool: restart}, to: [default], approvers: [ana@example.com], max_grant: 10m}

@@ -13,7 +13,6 @@ routes:
     fallback: [default]
     approvers: ["group:dba"]
     quorum: 2
-    max_grant: 0
     remind_after: 2m
     escalate: {after: 5m, to: [default]}
 

@@ -165,6 +165,15 @@ func TestWhichGuardsARuleMayAnswer(t *testing.T) {
 	}
 }
 
+func TestSeveralApproversGiveNoGrantUnlessTheRouteSaysSo(t *testing.T) {
+	for keys, want := range map[string]time.Duration{"quorum: 1": time.Hour, "quorum: 2": 0, "quorum: 2, max_grant: 5m": 5 * time.Minute} {
+		plan := mustParse(t, "routes: [{approvers: 'group:a', "+keys+"}]").Plan(gate("refund", "900 EUR"))
+		if plan.Route.MaxGrant != want || (plan.NoGrant != "") != (want == 0) {
+			t.Errorf("%s: grants last %v: %s", keys, plan.Route.MaxGrant, plan.NoGrant)
+		}
+	}
+}
+
 func TestNothingAssumesTwoSources(t *testing.T) {
 	const file = `routes:
 - {name: both, match: {source: [gate, wardcell]}}

@@ -77,7 +77,7 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 	switch {
 	case values["max_grant"] != nil:
 		r.MaxGrant = parsed(&p.reader, values["max_grant"], "max_grant", wording.ParseDurationOrZero)
-	default:
+	case r.Quorum <= 1: // what takes several people, such as a payment, is seldom safe to repeat unseen
 		r.MaxGrant = defaultMaxGrant
 	}
 	return r

@@ -35,7 +35,7 @@ func TestRouteIsReadHoweverTheFileWasSaved(t *testing.T) {
 	want := &relay.Route{
 		Name: "route 1", To: []relay.Target{target("slack", "C0DBA", "S1", "S2"), target("slack", "C0MAIN")}, Fallback: oncall, Brief: true,
 		RemindAfter: 3 * time.Minute, EscalateAfter: 90 * time.Minute, EscalateTo: oncall,
-		Approvers: []string{"ana@example.com", "group:DBA"}, Quorum: 3, MaxGrant: time.Hour,
+		Approvers: []string{"ana@example.com", "group:DBA"}, Quorum: 3,
 	}
 	q := gate("t", "")
 	q.Agent = "café-1"
