@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/callfile"
 	"gaterelay/internal/config"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 func policyCommand() *cobra.Command {
@@ -131,7 +131,7 @@ func policySuggestCommand() *cobra.Command {
 				return err
 			}
 			suggester := trial.NewSuggester(inForce, options)
-			if err := eachStoredRequest(cmd.Context(), func(r relay.Request) error { suggester.Add(&r); return nil }); err != nil {
+			if err := eachStoredRequest(cmd.Context(), func(r approval.Request) error { suggester.Add(&r); return nil }); err != nil {
 				return err
 			}
 			return suggester.Write(cmd.OutOrStdout())
@@ -144,7 +144,7 @@ func policySuggestCommand() *cobra.Command {
 }
 
 // eachStoredRequest visits the history in order of arrival, until the first error.
-func eachStoredRequest(ctx context.Context, visit func(relay.Request) error) error {
+func eachStoredRequest(ctx context.Context, visit func(approval.Request) error) error {
 	return withHistory(ctx, func(db *store.DB) error {
 		for request, err := range db.Requests(ctx, store.RequestFilter{}) {
 			if err == nil {
@@ -182,14 +182,14 @@ func loadOptionalPolicy(cfg *config.Config, path string, againstSettings bool) (
 }
 
 // findQuestion reads the call in a file or, if there is no such file, a stored request.
-func findQuestion(ctx context.Context, name string, stdin io.Reader) (relay.Question, error) {
+func findQuestion(ctx context.Context, name string, stdin io.Reader) (approval.Question, error) {
 	question, err := callfile.Read(name, stdin)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return question, err
 	}
-	var stored relay.Request
+	var stored approval.Request
 	if err := withHistory(ctx, func(db *store.DB) (err error) { stored, err = db.Request(ctx, name); return err }); err != nil {
-		return relay.Question{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
+		return approval.Question{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
 	}
 	return stored.Question, nil
 }

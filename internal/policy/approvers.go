@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // AnyoneWithLink is the value of RELAY_APPROVERS that asks for no names.
@@ -23,7 +23,7 @@ const (
 	approverForms = "group:NAME, slack:U…, slack:S…, discord:user:ID or discord:role:ID"
 	setSignIn     = "set RELAY_OIDC_ISSUER, RELAY_IDENTITY_HEADER, RELAY_SLACK_CLIENT_ID or RELAY_DISCORD_CLIENT_ID"
 
-	slackGroupPrefix = relay.SlackPrefix + "S"
+	slackGroupPrefix = approval.SlackPrefix + "S"
 	discordPrefix    = "discord:"
 )
 
@@ -34,7 +34,7 @@ var (
 )
 
 // ParseApprovers checks a list of approvers and returns it without repeats, each in
-// the form that relay.Route.Names knows. AnyoneWithLink, standing alone, names nobody.
+// the form that approval.Route.Names knows. AnyoneWithLink, standing alone, names nobody.
 func ParseApprovers(entries []string) ([]string, error) {
 	if len(entries) == 1 && strings.EqualFold(strings.TrimSpace(entries[0]), AnyoneWithLink) {
 		return nil, nil
@@ -61,11 +61,11 @@ func parseApprover(entry string) (string, error) {
 		return "", fmt.Errorf("%+q holds a hidden character", entry)
 	case strings.Contains(entry, "*"):
 		return "", fmt.Errorf("%q: approvers take no wildcards; use group:NAME", entry)
-	case strings.HasPrefix(lower, relay.GroupPrefix) && len(entry) > len(relay.GroupPrefix):
-		return relay.GroupPrefix + strings.TrimSpace(entry[len(relay.GroupPrefix):]), nil
-	case strings.HasPrefix(lower, relay.SlackPrefix):
-		if id := strings.TrimSpace(entry[len(relay.SlackPrefix):]); slackID.MatchString(id) {
-			return relay.SlackPrefix + id, nil
+	case strings.HasPrefix(lower, approval.GroupPrefix) && len(entry) > len(approval.GroupPrefix):
+		return approval.GroupPrefix + strings.TrimSpace(entry[len(approval.GroupPrefix):]), nil
+	case strings.HasPrefix(lower, approval.SlackPrefix):
+		if id := strings.TrimSpace(entry[len(approval.SlackPrefix):]); slackID.MatchString(id) {
+			return approval.SlackPrefix + id, nil
 		}
 		return "", fmt.Errorf("%q: write the id of a member or a user group, as in slack:U0123ABCD or slack:S0123ABCD", entry)
 	case strings.HasPrefix(lower, discordPrefix):
@@ -93,7 +93,7 @@ func (p *parser) checkRecognisable(approver string, line int, setting string) {
 		"discord": "use discord:user:ID or discord:role:ID",
 	}[env.SignInWith]
 	switch platform, _, _ := strings.Cut(approver, ":"); {
-	case strings.HasPrefix(approver, relay.GroupPrefix):
+	case strings.HasPrefix(approver, approval.GroupPrefix):
 		if !env.SignInGroups {
 			p.failf(line, "%s: %s can match nobody, because this way of signing in gives no groups; %s", setting, approver, instead)
 		}
@@ -128,7 +128,7 @@ func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, 
 		p.checkRecognisable(approver, entry.Line, "approvers")
 		approvers = appendNew(approvers, approver)
 	}
-	if quorum > len(approvers) && !slices.ContainsFunc(approvers, relay.IsGroup) {
+	if quorum > len(approvers) && !slices.ContainsFunc(approvers, approval.IsGroup) {
 		p.failf(values["quorum"].Line, "a quorum of %d cannot be met by %s", quorum, wording.Count(len(approvers), "distinct approver"))
 	}
 	if m.steerable() {

@@ -3,13 +3,13 @@ package policy
 import (
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Environment is what a policy depends on outside its file: the relay's settings. A
 // file is refused if these could not enforce what it says.
 type Environment struct {
-	Default   []relay.Target      // the channel "default"
+	Default   []approval.Target   // the channel "default"
 	Platforms map[string]Platform // by the key that names them in a channel
 
 	Approvers      []string // RELAY_APPROVERS, from ParseApprovers
@@ -53,6 +53,6 @@ func (env *Environment) enables(s Source) bool {
 
 // decidedOnOwnPage reports whether the source's questions are decided on the relay's
 // page, the only place where approvers can be enforced. Only Gate has another page.
-func (env *Environment) decidedOnOwnPage(source relay.Source) bool {
-	return source != relay.SourceGate || env.GateOwnPage
+func (env *Environment) decidedOnOwnPage(source approval.Source) bool {
+	return source != approval.SourceGate || env.GateOwnPage
 }

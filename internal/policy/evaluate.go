@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // rule is one entry of "rules".
@@ -34,14 +34,14 @@ func (r *rule) mayApproveOn(route *route) bool {
 
 // outcomesFor lists what each decision may be sent as, best first. An approval takes
 // the narrowest outcome on offer, and never one that outlasts the request.
-var outcomesFor = map[string][]relay.Outcome{
-	Approve: {relay.Once, relay.Approve},
-	Deny:    {relay.Deny},
-	StopRun: {relay.StopRun, relay.Deny},
+var outcomesFor = map[string][]approval.Outcome{
+	Approve: {approval.Once, approval.Approve},
+	Deny:    {approval.Deny},
+	StopRun: {approval.StopRun, approval.Deny},
 }
 
 // outcome translates the rule's decision into one that the question offers.
-func (r *rule) outcome(q *relay.Question) (o relay.Outcome, offered bool) {
+func (r *rule) outcome(q *approval.Question) (o approval.Outcome, offered bool) {
 	outcomes := outcomesFor[r.decide]
 	if i := slices.IndexFunc(outcomes, q.Offers); i >= 0 {
 		return outcomes[i], true
@@ -54,13 +54,13 @@ const unlistedFindingReason = "the request has a finding that the rule does not 
 
 // evaluate plans a question as of now. It is the one path of Plan and Explain, and
 // notes its reasons in trace, if that is not nil.
-func (p *Policy) evaluate(q *relay.Question, now time.Time, trace *Explanation) relay.Plan {
+func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanation) approval.Plan {
 	in := newInput(q, p.sources.named(q.Source))
 	route := p.routeFor(&in)
 	if trace != nil {
 		trace.OwnApprovers = route.namesApprovers()
 	}
-	e := evaluation{question: q, route: route, plan: relay.Plan{Route: route.forSource(in.source, &p.env), PolicyHash: p.hash}}
+	e := evaluation{question: q, route: route, plan: approval.Plan{Route: route.forSource(in.source, &p.env), PolicyHash: p.hash}}
 	for i := range p.rules {
 		r := &p.rules[i]
 		if r.endedBy(now) {
@@ -91,9 +91,9 @@ func (p *Policy) evaluate(q *relay.Question, now time.Time, trace *Explanation) 
 // evaluation builds one question's plan from the rules that match it, which it must
 // be given in order of precedence: every stricter rule before any approve rule.
 type evaluation struct {
-	question   *relay.Question
+	question   *approval.Question
 	route      *route
-	plan       relay.Plan
+	plan       approval.Plan
 	overriding string // the first rule that refuses or asks
 	// The candidates for the plan's Note, of which the first says more: a rule that
 	// matched and was held back, and one that lacked only a finding.
@@ -115,7 +115,7 @@ func (e *evaluation) apply(r *rule) (effect string) {
 		}
 		return "held back: " + obstacle
 	}
-	verdict := relay.Verdict{Rule: r.name, Outcome: outcome, MaxPerHour: r.maxPerHour}
+	verdict := approval.Verdict{Rule: r.name, Outcome: outcome, MaxPerHour: r.maxPerHour}
 	switch {
 	case r.shadow:
 		e.plan.Shadows = append(e.plan.Shadows, verdict)

@@ -8,13 +8,13 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // Explanation is a Plan with its reasons. It assumes that no rule is at its cap.
 type Explanation struct {
-	relay.Plan
+	approval.Plan
 	// OwnApprovers is set if the route names approvers in the file, which keeps rules from approving.
 	OwnApprovers bool
 	Verdict      string       // one of Verdicts
@@ -56,7 +56,7 @@ func (m *matcher) describe(why mismatch, in *input) string {
 }
 
 // Explain is Plan, with the reason for each rule.
-func (p *Policy) Explain(q *relay.Question, at time.Time) Explanation {
+func (p *Policy) Explain(q *approval.Question, at time.Time) Explanation {
 	e := Explanation{Verdict: Ask}
 	e.Plan = p.evaluate(q, at, &e)
 	if len(e.Verdicts) > 0 {
@@ -66,7 +66,7 @@ func (p *Policy) Explain(q *relay.Question, at time.Time) Explanation {
 }
 
 // VerdictFor returns the word of Verdicts that an outcome amounts to.
-func VerdictFor(o relay.Outcome) string {
+func VerdictFor(o approval.Outcome) string {
 	if o.Allows() {
 		return Approve
 	}
@@ -74,7 +74,7 @@ func VerdictFor(o relay.Outcome) string {
 }
 
 // FindingIDs returns the rule ids of a question's findings, sorted and each once.
-func FindingIDs(q *relay.Question) []string {
+func FindingIDs(q *approval.Question) []string {
 	ids := make([]string, len(q.Findings))
 	for i, f := range q.Findings {
 		ids[i] = f.RuleID

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 func TestWhenACallMayHaveNoGrant(t *testing.T) {
@@ -28,7 +28,7 @@ rules:
 	inRun.Run, inOddRun.Run = "run-9", "run-9\u200b"
 	long := strings.Repeat("a", 150)
 	for _, c := range []struct {
-		question  *relay.Question
+		question  *approval.Question
 		noGrant   string
 		overrides bool
 	}{
@@ -132,16 +132,16 @@ rules:
 		t.Fatal(err)
 	}
 	q := gate("read", "x", "f")
-	q.Source, q.Outcomes = "deployer", []relay.Outcome{relay.AlwaysHost, relay.Approve, relay.Once, relay.Deny}
-	want := relay.Plan{
-		Route:      &relay.Route{Name: "default (deployer)", To: env.Default, Approvers: env.Approvers, MaxGrant: time.Hour},
-		Verdicts:   []relay.Verdict{{Rule: "reads", Outcome: relay.Once}},
+	q.Source, q.Outcomes = "deployer", []approval.Outcome{approval.AlwaysHost, approval.Approve, approval.Once, approval.Deny}
+	want := approval.Plan{
+		Route:      &approval.Route{Name: "default (deployer)", To: env.Default, Approvers: env.Approvers, MaxGrant: time.Hour},
+		Verdicts:   []approval.Verdict{{Rule: "reads", Outcome: approval.Once}},
 		PolicyHash: p.Hash(),
 	}
 	if diff := cmp.Diff(want, p.Plan(q)) + cmp.Diff(want.Route, p.Route(want.Route.Name)); diff != "" {
 		t.Error(diff)
 	}
-	q.Outcomes = []relay.Outcome{relay.AlwaysHost, relay.Deny}
+	q.Outcomes = []approval.Outcome{approval.AlwaysHost, approval.Deny}
 	if got := p.Plan(q).Verdicts; got != nil {
 		t.Errorf("a rule approved for good: %v", got)
 	}
@@ -160,8 +160,8 @@ func TestWhichGuardsARuleMayAnswer(t *testing.T) {
 - {name: a, decide: ask, match: {agent: a}}
 - {name: b, decide: deny, shadow: true, match: {agent: a}}
 - {name: c, decide: deny, match: {host: a.test}}`)
-	if p.Decides(relay.SourceGate) || !p.Decides(relay.SourceWardcell) {
-		t.Errorf("Gate: %v, wardcell: %v", p.Decides(relay.SourceGate), p.Decides(relay.SourceWardcell))
+	if p.Decides(approval.SourceGate) || !p.Decides(approval.SourceWardcell) {
+		t.Errorf("Gate: %v, wardcell: %v", p.Decides(approval.SourceGate), p.Decides(approval.SourceWardcell))
 	}
 }
 
@@ -190,7 +190,7 @@ rules: [{name: both, decide: deny, match: {source: [gate, wardcell]}}]`
 	if plan := p.Plan(q); plan.Verdicts != nil || plan.Route.Name != "default (deployer)" || p.Decides("deployer") {
 		t.Errorf("%+v on %s", plan.Verdicts, plan.Route.Name)
 	}
-	for _, source := range []relay.Source{"deployer", "unlisted"} {
+	for _, source := range []approval.Source{"deployer", "unlisted"} {
 		if routes := p.RoutesOf(source); len(routes) != 2 || routes[0].Name != "team ("+string(source)+")" {
 			t.Errorf("%s: %+v", source, routes)
 		}

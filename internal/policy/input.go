@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // maxDecodings is how many layers of percent-encoding a server is assumed to remove.
@@ -16,14 +16,14 @@ const maxDecodings = 3
 // input is one question in the form that patterns see. It lives for one evaluation.
 // The other readings of its preview and path are worked out when a rule first needs them.
 type input struct {
-	question *relay.Question
+	question *approval.Question
 	source   Source
 	values   [fieldCount]string // but for the findings, of which there are several
 
 	previews, paths []string
 }
 
-func newInput(q *relay.Question, source Source) input {
+func newInput(q *approval.Question, source Source) input {
 	source.Kind = kindOf(q)
 	in := input{question: q, source: source}
 	in.values[fieldAgent], in.values[fieldRun], in.values[fieldTool] = q.Agent, q.Run, q.Tool
@@ -110,7 +110,7 @@ func percentDecode(s string) string {
 // Plainest returns the same texts for all the calls that a rule for one of them might match.
 // A rule cannot demand exactly one set of findings or the lack of a zone, and one that
 // refuses takes the widest reading of a preview or a path.
-func Plainest(q *relay.Question) []string {
+func Plainest(q *approval.Question) []string {
 	n := q.Network
 	if n == nil {
 		return []string{q.Agent, q.Tool, singleSpaced(q.Preview)}

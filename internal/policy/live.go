@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Live is a policy file that can be read again while questions arrive. Each question
@@ -60,10 +60,12 @@ func (l *Live) Loaded() (hash string, since time.Time) {
 }
 
 // Plan implements relay.Policy.
-func (l *Live) Plan(q *relay.Question) relay.Plan { return l.Current().Plan(q) }
+func (l *Live) Plan(q *approval.Question) approval.Plan { return l.Current().Plan(q) }
 
 // Route implements relay.Policy.
-func (l *Live) Route(name string) *relay.Route { return l.Current().Route(name) }
+func (l *Live) Route(name string) *approval.Route { return l.Current().Route(name) }
 
 // RoutesOf implements relay.Policy.
-func (l *Live) RoutesOf(source relay.Source) []*relay.Route { return l.Current().RoutesOf(source) }
+func (l *Live) RoutesOf(source approval.Source) []*approval.Route {
+	return l.Current().RoutesOf(source)
+}

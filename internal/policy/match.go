@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // field is a part of a question that globs match. A matcher tries them in this
@@ -39,8 +39,8 @@ const (
 // matcher is the "match" of a route or a rule. Every condition must hold, so its
 // zero value matches everything.
 type matcher struct {
-	sources []relay.Source // those that the file names; nil for any
-	kind    Kind           // the one that has the fields which the file names
+	sources []approval.Source // those that the file names; nil for any
+	kind    Kind              // the one that has the fields which the file names
 	// approving makes the matcher take the narrowest reading of a question.
 	// Any other takes the widest, so that another spelling cannot dodge it.
 	approving  bool
@@ -74,7 +74,7 @@ func (m *matcher) compare(in *input) mismatch {
 }
 
 // unlistedFindings returns the rule ids of the findings that the matcher's list leaves out.
-func (m *matcher) unlistedFindings(q *relay.Question) (ids []string) {
+func (m *matcher) unlistedFindings(q *approval.Question) (ids []string) {
 	if listed := m.condition(fieldFindings); listed != nil {
 		for _, f := range q.Findings {
 			if !listed.globs.matches(f.RuleID) {
@@ -88,7 +88,7 @@ func (m *matcher) unlistedFindings(q *relay.Question) (ids []string) {
 func (m *matcher) meets(c *condition, in *input) bool {
 	switch {
 	case c.field == fieldFindings:
-		return slices.ContainsFunc(in.question.Findings, func(f relay.Finding) bool { return c.globs.matches(f.RuleID) })
+		return slices.ContainsFunc(in.question.Findings, func(f approval.Finding) bool { return c.globs.matches(f.RuleID) })
 	case c.field == fieldPath && !m.approving:
 		return slices.ContainsFunc(in.pathReadings(), c.globs.matches)
 	default:

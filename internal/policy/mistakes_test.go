@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 func oneRule(decide, match string) string {
@@ -65,10 +65,10 @@ func TestRulesThatCannotMatchAreRefused(t *testing.T) {
 }
 
 func TestOddValuesCanStillBeMatched(t *testing.T) {
-	agent := func(name string) *relay.Question { return by(name, gate("t", "")) }
+	agent := func(name string) *approval.Question { return by(name, gate("t", "")) }
 	for _, c := range []struct {
 		match     string
-		hit, miss *relay.Question
+		hit, miss *approval.Question
 	}{
 		{"tool: 'a[,]b'", gate("a,b", ""), gate("a", "")},
 		{"tool: 'a[|]*'", gate("a|b", ""), gate("ab", "")},
@@ -138,7 +138,7 @@ rules:
     <<: [*capped, *loose]
 `)
 	plan := p.Plan(gate("read", strings.Repeat("a", 150), "f"))
-	if diff := cmp.Diff([]relay.Verdict{{Rule: "reads", Outcome: relay.Approve, MaxPerHour: 5}}, plan.Verdicts); diff != "" {
+	if diff := cmp.Diff([]approval.Verdict{{Rule: "reads", Outcome: approval.Approve, MaxPerHour: 5}}, plan.Verdicts); diff != "" {
 		t.Error(diff)
 	}
 	if plan.Route.To[0].Channel != "C0OPS" || plan.Route.RemindAfter != 24*time.Hour {

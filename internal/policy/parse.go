@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 const (
@@ -128,7 +128,7 @@ type parser struct {
 	reader
 	env      Environment
 	sources  sources
-	channels map[string][]relay.Target
+	channels map[string][]approval.Target
 }
 
 // uniqueName reads the name of a channel, route or rule. taken holds the lines of the earlier ones.

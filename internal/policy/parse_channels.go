@@ -7,11 +7,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 func (p *parser) readChannels(n *yaml.Node) {
-	p.channels = map[string][]relay.Target{defaultName: p.env.Default}
+	p.channels = map[string][]approval.Target{defaultName: p.env.Default}
 	taken := map[string]int{}
 	for _, e := range p.entries(n, "channels") {
 		name := p.uniqueName(e.key, "channel", taken)
@@ -20,7 +20,7 @@ func (p *parser) readChannels(n *yaml.Node) {
 }
 
 // readChannel returns one target, or none for a faulty channel. Only "default" can have more.
-func (p *parser) readChannel(n *yaml.Node) []relay.Target {
+func (p *parser) readChannel(n *yaml.Node) []approval.Target {
 	platforms := slices.Sorted(maps.Keys(p.env.Platforms))
 	values := p.mapping(n, "a channel", slices.Concat(platforms, []string{"mention"})...)
 	named := slices.DeleteFunc(slices.Clone(platforms), func(name string) bool { return values[name] == nil })
@@ -33,17 +33,17 @@ func (p *parser) readChannel(n *yaml.Node) []relay.Target {
 		p.failf(n.Line, "this channel is on %s, which is not configured; set RELAY_%s_TOKEN", name, strings.ToUpper(name))
 	}
 
-	target := relay.Target{Destination: relay.Destination{Platform: name, Channel: parsed(&p.reader, values[name], name, platform.ParseChannel)}}
+	target := approval.Target{Destination: approval.Destination{Platform: name, Channel: parsed(&p.reader, values[name], name, platform.ParseChannel)}}
 	for _, mention := range p.scalars(values, "mention") {
 		target.Mentions = append(target.Mentions, parsed(&p.reader, mention, "mention", platform.ParseMention))
 	}
-	return []relay.Target{target}
+	return []approval.Target{target}
 }
 
 // targets resolves a list of channel names. A channel that comes up twice gets
 // one card, with the mentions of both.
-func (p *parser) targets(values mapping, key string) []relay.Target {
-	var targets []relay.Target
+func (p *parser) targets(values mapping, key string) []approval.Target {
+	var targets []approval.Target
 	for _, name := range p.scalars(values, key) {
 		channel, known := p.channels[name.Value]
 		switch {
@@ -53,8 +53,8 @@ func (p *parser) targets(values mapping, key string) []relay.Target {
 			p.needDefaultChannel(name.Line)
 		}
 		targets = mergeTargets(targets, channel)
-		if slices.ContainsFunc(targets, func(t relay.Target) bool { return len(t.Mentions) > relay.MaxMentions }) {
-			p.failf(name.Line, "%s: one card may mention at most %d; use a group or a role", key, relay.MaxMentions)
+		if slices.ContainsFunc(targets, func(t approval.Target) bool { return len(t.Mentions) > approval.MaxMentions }) {
+			p.failf(name.Line, "%s: one card may mention at most %d; use a group or a role", key, approval.MaxMentions)
 			break
 		}
 	}
@@ -62,11 +62,11 @@ func (p *parser) targets(values mapping, key string) []relay.Target {
 }
 
 // mergeTargets adds more to targets, keeping each destination once, with all its mentions.
-func mergeTargets(targets, more []relay.Target) []relay.Target {
+func mergeTargets(targets, more []approval.Target) []approval.Target {
 	for _, target := range more {
-		i := slices.IndexFunc(targets, func(t relay.Target) bool { return t.Destination == target.Destination })
+		i := slices.IndexFunc(targets, func(t approval.Target) bool { return t.Destination == target.Destination })
 		if i < 0 {
-			i, targets = len(targets), append(targets, relay.Target{Destination: target.Destination})
+			i, targets = len(targets), append(targets, approval.Target{Destination: target.Destination})
 		}
 		targets[i].Mentions = appendNew(targets[i].Mentions, target.Mentions...)
 	}

@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/publicsuffix"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/hostname"
-	"gaterelay/relay"
 )
 
 // fieldSpec says how a field is written in the file.
@@ -61,7 +61,7 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 	values := p.mapping(n, "match", matchKeys...)
 	for _, item := range p.scalars(values, "source") {
 		if name := p.choice(item, "source", p.sources.names()...); name != "" {
-			m.sources = append(m.sources, relay.Source(name))
+			m.sources = append(m.sources, approval.Source(name))
 		}
 	}
 	for f, spec := range fieldSpecs {

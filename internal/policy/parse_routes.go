@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 const defaultMaxGrant = time.Hour
@@ -35,10 +35,10 @@ func (p *parser) readRoutes(n *yaml.Node) []route {
 	if slices.ContainsFunc(unrouted, p.env.enables) {
 		p.needDefaultChannel(0)
 	}
-	routes = append(routes, route{Route: relay.Route{Name: defaultName, To: p.env.Default, MaxGrant: defaultMaxGrant}, maxPreview: defaultMaxPreview})
+	routes = append(routes, route{Route: approval.Route{Name: defaultName, To: p.env.Default, MaxGrant: defaultMaxGrant}, maxPreview: defaultMaxPreview})
 	for i := range routes {
 		r := &routes[i]
-		r.bySource = map[relay.Source]*relay.Route{}
+		r.bySource = map[approval.Source]*approval.Route{}
 		for _, source := range p.sources {
 			r.bySource[source.Name] = r.forSource(source, &p.env)
 		}
@@ -49,7 +49,7 @@ func (p *parser) readRoutes(n *yaml.Node) []route {
 func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) route {
 	values := p.mapping(n, "a route", "name", "match", "to", "fallback", "card", "remind_after", "escalate", "approvers", "quorum", "max_grant", "max_preview")
 	r := route{
-		Route: relay.Route{
+		Route: approval.Route{
 			Name:        name,
 			To:          p.targets(values, "to"),
 			Fallback:    p.targets(values, "fallback"),
@@ -83,12 +83,12 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 	return r
 }
 
-func (p *parser) readEscalation(n *yaml.Node, r *relay.Route) {
+func (p *parser) readEscalation(n *yaml.Node, r *approval.Route) {
 	values := p.mapping(n, "escalate", "after", "to")
 	p.require(n, values, "escalate", "after", "to")
 	r.EscalateAfter, r.EscalateTo = parsed(&p.reader, values["after"], "after", wording.ParseDuration), p.targets(values, "to")
 	for _, target := range r.EscalateTo {
-		if slices.ContainsFunc(r.To, func(t relay.Target) bool { return t.Destination == target.Destination }) {
+		if slices.ContainsFunc(r.To, func(t approval.Target) bool { return t.Destination == target.Destination }) {
 			p.failf(n.Line, "escalate: %s already has this route's card, so nobody more would be pinged; name another channel", target.Destination)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 const routesFile = `---
@@ -31,9 +31,9 @@ rules:
 `
 
 func TestRouteIsReadHoweverTheFileWasSaved(t *testing.T) {
-	oncall := []relay.Target{target("discord", "1180000000000000001", "99999999999999999999")}
-	want := &relay.Route{
-		Name: "route 1", To: []relay.Target{target("slack", "C0DBA", "S1", "S2"), target("slack", "C0MAIN")}, Fallback: oncall, Brief: true,
+	oncall := []approval.Target{target("discord", "1180000000000000001", "99999999999999999999")}
+	want := &approval.Route{
+		Name: "route 1", To: []approval.Target{target("slack", "C0DBA", "S1", "S2"), target("slack", "C0MAIN")}, Fallback: oncall, Brief: true,
 		RemindAfter: 3 * time.Minute, EscalateAfter: 90 * time.Minute, EscalateTo: oncall,
 		Approvers: []string{"ana@example.com", "group:DBA"}, Quorum: 3,
 	}
@@ -57,14 +57,14 @@ func TestDefaultRouteDependsOnTheSource(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []relay.Plan{
+	want := []approval.Plan{
 		{
-			Route:   &relay.Route{Name: "default", To: env.Default, MaxGrant: time.Hour},
+			Route:   &approval.Route{Name: "default", To: env.Default, MaxGrant: time.Hour},
 			NoGrant: "Repeats of this call cannot be allowed in advance: this route names no approvers.",
 		},
-		{Route: &relay.Route{Name: "default (wardcell)", To: env.Default, Brief: true, Approvers: env.Approvers, MaxGrant: time.Hour}},
+		{Route: &approval.Route{Name: "default (wardcell)", To: env.Default, Brief: true, Approvers: env.Approvers, MaxGrant: time.Hour}},
 	}
-	if diff := cmp.Diff(want, []relay.Plan{p.Plan(gate("t", "ls")), p.Plan(wardcell("GET", "a.test", 443, "/"))}); diff != "" {
+	if diff := cmp.Diff(want, []approval.Plan{p.Plan(gate("t", "ls")), p.Plan(wardcell("GET", "a.test", 443, "/"))}); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -203,8 +203,8 @@ func TestReloadKeepsTheOldPolicyOnError(t *testing.T) {
 	for _, step := range []struct {
 		decide string
 		fails  bool
-		want   relay.Outcome
-	}{{"nonsense", true, relay.Deny}, {"stop_run", false, relay.StopRun}} {
+		want   approval.Outcome
+	}{{"nonsense", true, approval.Deny}, {"stop_run", false, approval.StopRun}} {
 		write(step.decide)
 		err := live.Reload()
 		if got := live.Plan(gate("t", "")).Verdicts[0].Outcome; (err != nil) != step.fails || got != step.want {

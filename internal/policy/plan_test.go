@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
-	"gaterelay/relay"
 )
 
 func TestStrictestRuleWinsInAnyOrder(t *testing.T) {
@@ -22,25 +22,25 @@ func TestStrictestRuleWinsInAnyOrder(t *testing.T) {
 		"- {name: stop, decide: stop_run, max_per_hour: 1, match: {findings: worse}}",
 		"- {name: trial, decide: deny, shadow: true, match: {findings: new}}",
 	}
-	offering := func(q *relay.Question, outcomes ...relay.Outcome) *relay.Question {
+	offering := func(q *approval.Question, outcomes ...approval.Outcome) *approval.Question {
 		q.Outcomes = outcomes
 		return q
 	}
-	type verdicts = []relay.Verdict
-	tight := verdicts{{Rule: "tight", Outcome: relay.Approve, MaxPerHour: 5}}
-	refuse := relay.Verdict{Rule: "refuse", Outcome: relay.Deny}
+	type verdicts = []approval.Verdict
+	tight := verdicts{{Rule: "tight", Outcome: approval.Approve, MaxPerHour: 5}}
+	refuse := approval.Verdict{Rule: "refuse", Outcome: approval.Deny}
 	cases := []struct {
-		question *relay.Question
-		want     relay.Plan
+		question *approval.Question
+		want     approval.Plan
 	}{
-		{gate("t", ""), relay.Plan{}},
-		{gate("t", "", "f"), relay.Plan{Verdicts: tight}},
-		{gate("t", "", "new"), relay.Plan{Verdicts: tight, Shadows: verdicts{{Rule: "trial", Outcome: relay.Deny}}}},
-		{gate("t", "", "odd"), relay.Plan{Note: "Rule tight matched but did not decide: rule look is stricter."}},
-		{gate("t", "", "odd", "bad"), relay.Plan{Verdicts: verdicts{refuse}}},
-		{gate("t", "", "worse"), relay.Plan{Verdicts: verdicts{{Rule: "stop", Outcome: relay.StopRun, MaxPerHour: 1}, refuse}}},
-		{offering(gate("t", "", "worse"), relay.Deny), relay.Plan{Verdicts: verdicts{{Rule: "stop", Outcome: relay.Deny, MaxPerHour: 1}, refuse}}},
-		{offering(gate("t", "", "bad"), relay.Approve), relay.Plan{Note: "Rule refuse matched but did not decide: the request does not offer that outcome."}},
+		{gate("t", ""), approval.Plan{}},
+		{gate("t", "", "f"), approval.Plan{Verdicts: tight}},
+		{gate("t", "", "new"), approval.Plan{Verdicts: tight, Shadows: verdicts{{Rule: "trial", Outcome: approval.Deny}}}},
+		{gate("t", "", "odd"), approval.Plan{Note: "Rule tight matched but did not decide: rule look is stricter."}},
+		{gate("t", "", "odd", "bad"), approval.Plan{Verdicts: verdicts{refuse}}},
+		{gate("t", "", "worse"), approval.Plan{Verdicts: verdicts{{Rule: "stop", Outcome: approval.StopRun, MaxPerHour: 1}, refuse}}},
+		{offering(gate("t", "", "worse"), approval.Deny), approval.Plan{Verdicts: verdicts{{Rule: "stop", Outcome: approval.Deny, MaxPerHour: 1}, refuse}}},
+		{offering(gate("t", "", "bad"), approval.Approve), approval.Plan{Note: "Rule refuse matched but did not decide: the request does not offer that outcome."}},
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 20 {
@@ -48,7 +48,7 @@ func TestStrictestRuleWinsInAnyOrder(t *testing.T) {
 		p := mustParse(t, "rules:\n"+strings.Join(rules, "\n"))
 		for _, c := range cases {
 			got := p.Plan(c.question)
-			got = relay.Plan{Verdicts: got.Verdicts, Shadows: got.Shadows, Note: got.Note}
+			got = approval.Plan{Verdicts: got.Verdicts, Shadows: got.Shadows, Note: got.Note}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Fatalf("%v: %s", c.question.Findings, diff)
 			}
@@ -63,9 +63,9 @@ func TestGuardsHoldApprovalsBack(t *testing.T) {
 - {name: web, decide: approve, match: {host: "**.example.com"}}
 - {name: ssh, decide: approve, match: {host: git.test, protocol: tcp, port: 22}}`)
 	key := "ghp" + "_" + strings.Repeat("a1", 18)
-	web := func(path string) *relay.Question { return wardcell("GET", "a.example.com", 443, path) }
+	web := func(path string) *approval.Question { return wardcell("GET", "a.example.com", 443, path) }
 	for _, c := range []struct {
-		question *relay.Question
+		question *approval.Question
 		note     string // "" for an approval
 	}{
 		{gate("sql", strings.Repeat("é", 100), "f"), ""},
@@ -112,7 +112,7 @@ func TestSpellingDoesNotDodgeARefusal(t *testing.T) {
 - {name: sql, decide: deny, match: {preview: '(?i).*drop table.*'}}
 - {name: host, decide: stop_run, match: {host: [Evil.Test., "*.bücher.test", 192.0.2.1, "2001:db8::1"]}}
 - {name: path, decide: deny, match: {method: post, path: ["/admin/**", "/a%20b"]}}`)
-	refused := []*relay.Question{gate("t", "x\nDROP TABLE y\n"), gate("t", "drop\r\n\ttable y")}
+	refused := []*approval.Question{gate("t", "x\nDROP TABLE y\n"), gate("t", "drop\r\n\ttable y")}
 	for _, host := range []string{"EVIL.test.", "ｅvil.test", "a.xn--bcher-kva.test", "a.BÜCHER.test", "::ffff:192.0.2.1", "[2001:DB8:0::1]"} {
 		refused = append(refused, wardcell("GET", host, 443, "/"))
 	}
@@ -124,7 +124,7 @@ func TestSpellingDoesNotDodgeARefusal(t *testing.T) {
 			t.Errorf("%q %v: %s", q.Preview, q.Network, got)
 		}
 	}
-	for _, q := range []*relay.Question{gate("t", "droptable"), wardcell("GET", "notevil.test", 443, "/admin/x"), wardcell("POST", "a.test", 443, "/administer")} {
+	for _, q := range []*approval.Question{gate("t", "droptable"), wardcell("GET", "notevil.test", 443, "/admin/x"), wardcell("POST", "a.test", 443, "/administer")} {
 		if got := p.Explain(q, time.Now()).Verdict; got != policy.Ask {
 			t.Errorf("%q %v: %s", q.Preview, q.Network, got)
 		}

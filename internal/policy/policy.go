@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // The words of a rule's "decide" and of an Explanation's Verdict.
@@ -36,23 +36,25 @@ type Policy struct {
 	hash     string
 	env      Environment
 	sources  sources
-	channels map[string][]relay.Target // by name, with the default
-	routes   []route                   // the last is the default, which matches everything
-	rules    []rule                    // in order of precedence
+	channels map[string][]approval.Target // by name, with the default
+	routes   []route                      // the last is the default, which matches everything
+	rules    []rule                       // in order of precedence
 }
 
 // Plan implements relay.Policy.
-func (p *Policy) Plan(q *relay.Question) relay.Plan { return p.PlanAt(q, time.Now()) }
+func (p *Policy) Plan(q *approval.Question) approval.Plan { return p.PlanAt(q, time.Now()) }
 
 // PlanAt plans a question that arrives at the given time.
-func (p *Policy) PlanAt(q *relay.Question, at time.Time) relay.Plan { return p.evaluate(q, at, nil) }
+func (p *Policy) PlanAt(q *approval.Question, at time.Time) approval.Plan {
+	return p.evaluate(q, at, nil)
+}
 
 // Hash is the first 12 hexadecimal digits of the file's SHA-256, or "" without a file.
 func (p *Policy) Hash() string { return p.hash }
 
 // Targets lists every channel that the policy can post in, once, with everyone whom it may ping there.
-func (p *Policy) Targets() []relay.Target {
-	var targets []relay.Target
+func (p *Policy) Targets() []approval.Target {
+	var targets []approval.Target
 	for _, name := range slices.Sorted(maps.Keys(p.channels)) {
 		targets = mergeTargets(targets, p.channels[name])
 	}
@@ -85,7 +87,7 @@ func (p *Policy) Summary() string {
 }
 
 // Decides reports whether a rule may send a decision to the source.
-func (p *Policy) Decides(source relay.Source) bool {
+func (p *Policy) Decides(source approval.Source) bool {
 	return slices.ContainsFunc(p.rules, func(r rule) bool {
 		return r.decide != Ask && !r.shadow && r.match.covers(p.sources.named(source))
 	})

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // route is one entry of "routes", or the default route after them. What the relay
@@ -12,24 +12,24 @@ import (
 type route struct {
 	// Route is what the file says. Its Approvers are only those that the file names:
 	// they keep rules from approving, which those of RELAY_APPROVERS do not.
-	relay.Route
+	approval.Route
 	line       int
 	match      matcher
 	card       string // "brief", "full", or "" for the source's default
 	maxPreview int    // the longest preview that a grant may cover
 	// bySource holds the result of forSource for the known sources, so that their requests share it.
-	bySource map[relay.Source]*relay.Route
+	bySource map[approval.Source]*approval.Route
 }
 
 func (r *route) namesApprovers() bool { return r.Approvers != nil }
 
 // forSource returns the route as it applies to the questions of one source.
-func (r *route) forSource(source Source, env *Environment) *relay.Route {
+func (r *route) forSource(source Source, env *Environment) *approval.Route {
 	if applied := r.bySource[source.Name]; applied != nil {
 		return applied
 	}
 	applied := r.Route
-	if source.Name != relay.SourceGate {
+	if source.Name != approval.SourceGate {
 		applied.Name += " (" + string(source.Name) + ")"
 	}
 	applied.Brief = r.card == "brief" || r.card == "" && source.Brief
@@ -40,9 +40,9 @@ func (r *route) forSource(source Source, env *Environment) *relay.Route {
 }
 
 // Route implements relay.Policy. It takes apart again a name that forSource made.
-func (p *Policy) Route(fullName string) *relay.Route {
+func (p *Policy) Route(fullName string) *approval.Route {
 	name, suffix, _ := strings.Cut(fullName, " (")
-	source := cmp.Or(relay.Source(strings.TrimSuffix(suffix, ")")), relay.SourceGate)
+	source := cmp.Or(approval.Source(strings.TrimSuffix(suffix, ")")), approval.SourceGate)
 	for i := range p.routes {
 		if p.routes[i].Name == name {
 			return p.routes[i].forSource(p.sources.named(source), &p.env)
@@ -52,7 +52,7 @@ func (p *Policy) Route(fullName string) *relay.Route {
 }
 
 // Routes lists the routes of each enabled guard.
-func (p *Policy) Routes() (routes []*relay.Route) {
+func (p *Policy) Routes() (routes []*approval.Route) {
 	for _, source := range p.sources {
 		if p.env.enables(source) {
 			routes = append(routes, p.RoutesOf(source.Name)...)
@@ -62,7 +62,7 @@ func (p *Policy) Routes() (routes []*relay.Route) {
 }
 
 // RoutesOf implements relay.Policy.
-func (p *Policy) RoutesOf(name relay.Source) (routes []*relay.Route) {
+func (p *Policy) RoutesOf(name approval.Source) (routes []*approval.Route) {
 	source := p.sources.named(name)
 	for i := range p.routes {
 		r := &p.routes[i]

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/hostname"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // The safeguards hold back an approval that no person looks at, by a rule or by a grant,
@@ -34,7 +34,7 @@ const (
 )
 
 // safeguard says why an approve rule must not decide a question that it matches.
-func (r *rule) safeguard(q *relay.Question) string {
+func (r *rule) safeguard(q *approval.Question) string {
 	if n := q.Network; n != nil {
 		if !r.match.names(fieldProtocol) && strings.ToLower(n.Protocol) != "http" {
 			return "the connection is not HTTP, and the rule names no other protocol"
@@ -49,7 +49,7 @@ func (r *rule) safeguard(q *relay.Question) string {
 
 // Doubt says why a question's text may not show what it really asks, for a page to warn
 // of. It leaves out what a page marks in place: hidden characters and the relay's masks.
-func Doubt(q *relay.Question) string {
+func Doubt(q *approval.Question) string {
 	if reason := doubtAboutMeaning(q, false); reason != "" {
 		return reason
 	}
@@ -61,12 +61,12 @@ func Doubt(q *relay.Question) string {
 
 // HeldBack says why the safeguards, at their defaults, keep every rule from approving a
 // question, or returns "".
-func HeldBack(q *relay.Question) string { return doubt(q, defaultMaxPreview, false) }
+func HeldBack(q *approval.Question) string { return doubt(q, defaultMaxPreview, false) }
 
 // doubt says why a question's text may not show what it really asks, for an approval
 // that nobody reads.
-func doubt(q *relay.Question, maxPreview int, spelledOut bool) string {
-	n := cmp.Or(q.Network, &relay.Network{})
+func doubt(q *approval.Question, maxPreview int, spelledOut bool) string {
+	n := cmp.Or(q.Network, &approval.Network{})
 	switch {
 	// The length comes first, and spares a long preview the searches below.
 	case len(q.Preview)/utf8.UTFMax > maxPreview || utf8.RuneCountInString(q.Preview) > maxPreview:
@@ -88,7 +88,7 @@ func doubt(q *relay.Question, maxPreview int, spelledOut bool) string {
 // doubtAboutMeaning says why text that is all in plain view may still mislead. Three dots
 // at the end of a preview that the operator has spelled out, such as "go test ./...", are
 // part of the call and no sign of a cut.
-func doubtAboutMeaning(q *relay.Question, spelledOut bool) string {
+func doubtAboutMeaning(q *approval.Question, spelledOut bool) string {
 	switch {
 	case endsIn(q.Preview, ellipsis) || endsIn(q.Preview, threeDots) && !spelledOut:
 		return reasonCut
@@ -119,8 +119,8 @@ func isHost(host string) bool {
 	return err == nil
 }
 
-func hasHiddenName(q *relay.Question) bool {
-	return hasHidden(q.Tool, q.Agent, q.Run) || slices.ContainsFunc(q.Findings, func(f relay.Finding) bool { return hasHidden(f.RuleID) })
+func hasHiddenName(q *approval.Question) bool {
+	return hasHidden(q.Tool, q.Agent, q.Run) || slices.ContainsFunc(q.Findings, func(f approval.Finding) bool { return hasHidden(f.RuleID) })
 }
 
 // hasHidden is for one-line values, where a newline or a tab is out of place too.

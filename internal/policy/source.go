@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Kind is what a question is about, which decides the fields that it has.
@@ -18,7 +18,7 @@ const (
 
 func (k Kind) overlaps(other Kind) bool { return k == AnyKind || other == AnyKind || k == other }
 
-func kindOf(q *relay.Question) Kind {
+func kindOf(q *approval.Question) Kind {
 	if q.Network != nil {
 		return Connection
 	}
@@ -27,15 +27,15 @@ func kindOf(q *relay.Question) Kind {
 
 // Source is all that a policy knows of a guard.
 type Source struct {
-	Name  relay.Source
+	Name  approval.Source
 	Kind  Kind // of its questions
 	Brief bool // its cards leave the details to the page, unless a route says otherwise
 }
 
 var (
-	gateSource = Source{Name: relay.SourceGate, Kind: ToolCall}
+	gateSource = Source{Name: approval.SourceGate, Kind: ToolCall}
 	// A sandbox's host or path may be a secret.
-	wardcellSource = Source{Name: relay.SourceWardcell, Kind: Connection, Brief: true}
+	wardcellSource = Source{Name: approval.SourceWardcell, Kind: Connection, Brief: true}
 )
 
 // sources lists the guards that a policy file can name.
@@ -47,7 +47,7 @@ func (env *Environment) sources() sources {
 
 // named returns the source of that name. One that is not listed cannot be named in a
 // match, and is otherwise routed and ruled like the rest, by its questions' fields.
-func (ss sources) named(name relay.Source) Source {
+func (ss sources) named(name approval.Source) Source {
 	if i := slices.IndexFunc(ss, func(s Source) bool { return s.Name == name }); i >= 0 {
 		return ss[i]
 	}

@@ -20,11 +20,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 	"gaterelay/webhookin"
 )
 
@@ -42,23 +42,23 @@ var decoding = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.A
 
 // Read reads the call in the file at path, or in stdin if path is "-". Its error is
 // fs.ErrNotExist where there is no such file.
-func Read(path string, stdin io.Reader) (relay.Question, error) {
+func Read(path string, stdin io.Reader) (approval.Question, error) {
 	name, source := "standard input", stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return relay.Question{}, err
+			return approval.Question{}, err
 		}
 		defer file.Close()
 		name, source = path, file
 	}
-	var question relay.Question
+	var question approval.Question
 	body, err := io.ReadAll(io.LimitReader(source, httpx.MaxBody+1))
 	if err == nil {
 		question, err = decode(bytes.TrimPrefix(body, []byte("\ufeff")))
 	}
 	if err != nil {
-		return relay.Question{}, fmt.Errorf("%s: %w", name, err)
+		return approval.Question{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return question, nil
 }
@@ -67,40 +67,40 @@ func Read(path string, stdin io.Reader) (relay.Question, error) {
 // without "_" or "-".
 type object map[string]jsontext.Value
 
-func decode(body []byte) (relay.Question, error) {
+func decode(body []byte) (approval.Question, error) {
 	switch {
 	case len(body) > httpx.MaxBody:
-		return relay.Question{}, errors.New("the call is over 1 MiB")
+		return approval.Question{}, errors.New("the call is over 1 MiB")
 	case !utf8.Valid(body):
-		return relay.Question{}, errors.New("the file is not UTF-8 text; save it as that")
+		return approval.Question{}, errors.New("the file is not UTF-8 text; save it as that")
 	}
 	keys, err := readObject(body)
 	if err != nil {
-		return relay.Question{}, err
+		return approval.Question{}, err
 	}
 	sandbox := keys["sandbox"]
 	if params := keys["params"]; params != nil { // wardcell's whole JSON-RPC message
 		body = params
 		keys, err = readObject(params)
 		if err != nil {
-			return relay.Question{}, fmt.Errorf("params: %w", err)
+			return approval.Question{}, fmt.Errorf("params: %w", err)
 		}
 	}
 	if keys["host"] != nil {
 		if err := checkKeys(keys, wardcellKeys, map[string]string{"agent": "sandbox"}); err != nil {
-			return relay.Question{}, err
+			return approval.Question{}, err
 		}
 		return decodeWardcell(body, sandbox)
 	}
 	if err := checkKeys(keys, gateKeys, gateKeyFor); err != nil {
-		return relay.Question{}, err
+		return approval.Question{}, err
 	}
 	if keys["toolname"] == nil {
-		return relay.Question{}, errors.New(`a call needs "toolName", as in Gate's payload, or "host", as in wardcell's question`)
+		return approval.Question{}, errors.New(`a call needs "toolName", as in Gate's payload, or "host", as in wardcell's question`)
 	}
 	question, err := webhookin.DecodeCall(body)
-	if slices.ContainsFunc(question.Findings, func(f relay.Finding) bool { return f.RuleID == "" }) {
-		return relay.Question{}, errors.New(`each finding needs "ruleId", which is what a policy matches`)
+	if slices.ContainsFunc(question.Findings, func(f approval.Finding) bool { return f.RuleID == "" }) {
+		return approval.Question{}, errors.New(`each finding needs "ruleId", which is what a policy matches`)
 	}
 	return question, err
 }
@@ -139,7 +139,7 @@ func checkKeys(keys object, known []string, renamed map[string]string) error {
 var withoutSeparators = strings.NewReplacer("_", "", "-", "")
 
 // decodeWardcell takes what the question leaves out to be GET https://HOST/.
-func decodeWardcell(params []byte, sandbox jsontext.Value) (relay.Question, error) {
+func decodeWardcell(params []byte, sandbox jsontext.Value) (approval.Question, error) {
 	var call struct {
 		wardcell.Destination
 		Sandbox string `json:"sandbox"`
@@ -150,14 +150,14 @@ func decodeWardcell(params []byte, sandbox jsontext.Value) (relay.Question, erro
 		err = json.Unmarshal(sandbox, &call.Sandbox, decoding)
 	}
 	if err != nil {
-		return relay.Question{}, errors.New("in wardcell's question, port is a whole number and the other values are strings")
+		return approval.Question{}, errors.New("in wardcell's question, port is a whole number and the other values are strings")
 	}
 	to := call.Destination
 	if link, err := url.Parse(call.URL); err == nil && to.Path == "" && len(link.Path) > 1 {
-		return relay.Question{}, errors.New(`the key "url" is not read; give its path as "path"`)
+		return approval.Question{}, errors.New(`the key "url" is not read; give its path as "path"`)
 	}
 	if strings.Contains(to.Path, "?") {
-		return relay.Question{}, errors.New("wardcell removes the query string before it asks; leave it out of the path")
+		return approval.Question{}, errors.New("wardcell removes the query string before it asks; leave it out of the path")
 	}
 	to.Port, to.Protocol = cmp.Or(to.Port, 443), cmp.Or(to.Protocol, wardcell.ProtocolHTTP)
 	if to.Protocol == wardcell.ProtocolHTTP {

@@ -6,19 +6,19 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/callfile"
-	"gaterelay/relay"
 )
 
-func read(text string) (relay.Question, error) { return callfile.Read("-", strings.NewReader(text)) }
+func read(text string) (approval.Question, error) { return callfile.Read("-", strings.NewReader(text)) }
 
 func TestCallsAsPeopleWriteThem(t *testing.T) {
 	type call struct {
 		Agent, Tool, Preview string
-		Network              *relay.Network
+		Network              *approval.Network
 		Outcomes             int
 	}
-	web := &relay.Network{Host: "a.example.com", Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/"}
+	web := &approval.Network{Host: "a.example.com", Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/"}
 	for text, want := range map[string]call{
 		`{"toolName": "ls"}`: {Tool: "ls", Outcomes: 3},
 		"\ufeff{\r\n\"Tool_Name\": \"ls\", \"AgentId\": \"bot\", \"outcomes\": [\"deny\"]}":                {Agent: "bot", Tool: "ls", Outcomes: 1},
@@ -26,7 +26,7 @@ func TestCallsAsPeopleWriteThem(t *testing.T) {
 		`{"host": "A.example.com.", "url": "https://a.example.com/"}`:                                      {Agent: "sandbox", Network: web, Outcomes: 4},
 		`{"id": "1", "method": "approvals.network", "sandbox": "ci", "params": {"host": "a.example.com"}}`: {Agent: "ci", Network: web, Outcomes: 4},
 		`{"host": "a.example.com", "port": 22, "protocol": "tcp", "sandbox": "ci"}`: {
-			Agent: "ci", Network: &relay.Network{Host: "a.example.com", Domain: "example.com", Port: 22, Protocol: "tcp"}, Outcomes: 3,
+			Agent: "ci", Network: &approval.Network{Host: "a.example.com", Domain: "example.com", Port: 22, Protocol: "tcp"}, Outcomes: 3,
 		},
 	} {
 		q, err := read(text)

@@ -5,13 +5,13 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // describeCall puts on one line, inert, the fields of a question that a policy reads.
-func describeCall(q *relay.Question) string {
+func describeCall(q *approval.Question) string {
 	var parts []string
 	add := func(key string, values ...string) {
 		if strings.Join(values, "") != "" {
@@ -34,7 +34,7 @@ func describeCall(q *relay.Question) string {
 }
 
 // subjectOf returns the one word that says most about a question: its host or its tool.
-func subjectOf(q *relay.Question) string {
+func subjectOf(q *approval.Question) string {
 	if q.Network != nil {
 		return q.Network.Host
 	}
@@ -42,7 +42,7 @@ func subjectOf(q *relay.Question) string {
 }
 
 // callFields lists all of a question that a suggested rule names.
-func callFields(q *relay.Question) []string {
+func callFields(q *approval.Question) []string {
 	if n := q.Network; n != nil {
 		return []string{string(q.Source), q.Agent, n.Host, strconv.Itoa(n.Port), n.Protocol, n.Method, n.Path, n.Zone}
 	}
@@ -50,6 +50,6 @@ func callFields(q *relay.Question) []string {
 }
 
 // wasMasked reports whether a field that rules read has had a credential taken out.
-func wasMasked(q *relay.Question) bool {
+func wasMasked(q *approval.Question) bool {
 	return safetext.Masked(q.Run) || slices.ContainsFunc(callFields(q), safetext.Masked)
 }

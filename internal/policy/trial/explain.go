@@ -9,13 +9,13 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // Explain writes for a terminal what a policy made of a question. The agent's text in it is masked and inert.
-func Explain(w io.Writer, q *relay.Question, e policy.Explanation) error {
+func Explain(w io.Writer, q *approval.Question, e policy.Explanation) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(label, value string) {
 		if value != "" {

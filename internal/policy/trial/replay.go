@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // Replay runs a policy over stored requests and compares it with what happened.
@@ -18,7 +18,7 @@ import (
 type Replay struct {
 	policy *policy.Policy
 	out    io.Writer
-	caps   relay.Caps
+	caps   approval.Caps
 	Totals
 }
 
@@ -36,12 +36,12 @@ type Totals struct {
 
 // NewReplay returns a Replay that writes each difference to out as it finds it.
 func NewReplay(p *policy.Policy, out io.Writer) *Replay {
-	return &Replay{policy: p, out: out, caps: relay.Caps{}}
+	return &Replay{policy: p, out: out, caps: approval.Caps{}}
 }
 
 // Add replays one request. Requests must come in order of arrival, for the
 // sake of the caps. The only error is the writer's.
-func (r *Replay) Add(req relay.Request) error {
+func (r *Replay) Add(req approval.Request) error {
 	r.Requests++
 	plan := r.policy.PlanAt(&req.Question, req.ReceivedAt)
 	if len(plan.Shadows) > 0 {
@@ -55,7 +55,7 @@ func (r *Replay) Add(req relay.Request) error {
 
 	if !decides {
 		// A block would answer again, and so would a grant unless the policy now forbids it.
-		if known && (was.Rule != "" || was.Standing == relay.Grant && plan.NoGrant != "") {
+		if known && (was.Rule != "" || was.Standing == approval.Grant && plan.NoGrant != "") {
 			return r.differ(&req, "ask a person")
 		}
 		return nil
@@ -78,11 +78,11 @@ func (r *Replay) Add(req relay.Request) error {
 }
 
 // isSettled reports whether a request has a decision that its guard is known to have taken.
-func isSettled(req *relay.Request) bool {
-	return req.State == relay.Decided && req.Decision != nil && req.Decision.Result == relay.Taken
+func isSettled(req *approval.Request) bool {
+	return req.State == approval.Decided && req.Decision != nil && req.Decision.Result == approval.Taken
 }
 
-func (r *Replay) differ(req *relay.Request, would string) error {
+func (r *Replay) differ(req *approval.Request, would string) error {
 	r.Differ++
 	if wasMasked(&req.Question) {
 		would += " (judged on masked text)"

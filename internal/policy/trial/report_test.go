@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy/trial"
-	"gaterelay/relay"
 )
 
 const reportRules = `rules:
@@ -39,28 +39,28 @@ reads  approve        yes    decides
 }
 
 func TestReplay(t *testing.T) {
-	decided := func(o relay.Outcome, rule string, by ...string) relay.Status {
-		var votes []relay.Vote
+	decided := func(o approval.Outcome, rule string, by ...string) approval.Status {
+		var votes []approval.Vote
 		for _, name := range by {
-			votes = append(votes, relay.Vote{By: name})
+			votes = append(votes, approval.Vote{By: name})
 		}
-		return relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: o, Rule: rule, Votes: votes, Result: relay.Taken}}
+		return approval.Status{State: approval.Decided, Decision: &approval.Decision{Outcome: o, Rule: rule, Votes: votes, Result: approval.Taken}}
 	}
 	var out strings.Builder
 	replay := trial.NewReplay(mustParse(t, reportRules), &out)
 	for _, c := range []struct {
 		minute int
 		tool   string
-		status relay.Status
+		status approval.Status
 	}{
-		{0, "read", decided(relay.Approve, "")},
-		{1, "read", relay.Status{State: relay.ClosedAtGate}},
-		{2, "read", decided(relay.Approve, "old")}, // over the cap
-		{3, "drop\x1b", decided(relay.Approve, "", "ana@example.com")},
-		{4, "other", decided(relay.Deny, "")},
-		{60, "read", decided(relay.Approve, "old")},
+		{0, "read", decided(approval.Approve, "")},
+		{1, "read", approval.Status{State: approval.ClosedAtGate}},
+		{2, "read", decided(approval.Approve, "old")}, // over the cap
+		{3, "drop\x1b", decided(approval.Approve, "", "ana@example.com")},
+		{4, "other", decided(approval.Deny, "")},
+		{60, "read", decided(approval.Approve, "old")},
 	} {
-		req := relay.Request{Question: *gate(c.tool, "x", "f"), ReceivedAt: time.Date(2026, 8, 1, 0, c.minute, 0, 0, time.UTC), Status: c.status}
+		req := approval.Request{Question: *gate(c.tool, "x", "f"), ReceivedAt: time.Date(2026, 8, 1, 0, c.minute, 0, 0, time.UTC), Status: c.status}
 		req.ID = "id"
 		if err := replay.Add(req); err != nil {
 			t.Fatal(err)
@@ -114,13 +114,13 @@ func TestReplayKnowsGrantsEndsAndMasks(t *testing.T) {
 - {name: reads, decide: approve, until: 2026-08-02, match: {tool: read, findings: f}}
 - {name: look, decide: ask, match: {tool: odd}}
 - {name: keys, decide: deny, match: {preview: '.*ghp_.*'}}`), &out)
-	granted := answered(gate("read", "x", "f"), relay.Approve)
-	granted.Decision.Standing = relay.Grant
+	granted := answered(gate("read", "x", "f"), approval.Approve)
+	granted.Decision.Standing = approval.Grant
 	stillGranted, overridden := granted, granted
 	stillGranted.Tool, overridden.Tool = "other", "odd"
-	ruled := answered(gate("t", "[masked 40 chars]"), relay.Deny)
+	ruled := answered(gate("t", "[masked 40 chars]"), approval.Deny)
 	ruled.Decision.Rule = "keys"
-	for _, req := range []relay.Request{granted, stillGranted, overridden, ruled} {
+	for _, req := range []approval.Request{granted, stillGranted, overridden, ruled} {
 		if err := replay.Add(req); err != nil {
 			t.Fatal(err)
 		}

@@ -12,9 +12,9 @@ import (
 	"time"
 	"unicode"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // Suggester finds, in one pass over the stored requests, the calls that people were often
@@ -52,7 +52,7 @@ func NewSuggester(p *policy.Policy, options SuggestOptions) *Suggester {
 
 // Add takes in one stored request. One that a rule, a grant or a block answered put no
 // question to anybody, and is no evidence of what people think.
-func (s *Suggester) Add(req *relay.Request) {
+func (s *Suggester) Add(req *approval.Request) {
 	s.requests++
 	decision := req.Decision
 	if decision != nil && decision.Automatic() {
@@ -75,14 +75,14 @@ func (s *Suggester) Add(req *relay.Request) {
 	case isSettled(req):
 		answer := policy.VerdictFor(decision.Outcome)
 		t.answered, t.answer, t.disagreed = t.answered+1, answer, t.disagreed || t.answered > 0 && t.answer != answer
-	case req.State == relay.ClosedAtGate || decision != nil && decision.Result == relay.Unknown:
+	case req.State == approval.ClosedAtGate || decision != nil && decision.Result == approval.Unknown:
 		t.unknown++
 		s.unknown++
 	}
 }
 
 // count adds a question to the tally of its call, which may be new.
-func (s *Suggester) count(q *relay.Question) *tally {
+func (s *Suggester) count(q *approval.Question) *tally {
 	key := digestOf(callFields(q)...)
 	t := s.tallies[key]
 	if t == nil {

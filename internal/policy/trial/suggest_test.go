@@ -10,28 +10,30 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // answered is a stored request that a person decided.
-func answered(q *relay.Question, outcome relay.Outcome) relay.Request {
-	return relay.Request{
-		Question: *q, Route: &relay.Route{Name: "default", Approvers: []string{"group:ops"}}, ReceivedAt: time.Date(2026, 8, 1, 0, 0, 0, 0, time.UTC),
-		Status: relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: outcome, Votes: []relay.Vote{{By: "ana@example.com"}}, Result: relay.Taken}},
+func answered(q *approval.Question, outcome approval.Outcome) approval.Request {
+	return approval.Request{
+		Question: *q, Route: &approval.Route{Name: "default", Approvers: []string{"group:ops"}}, ReceivedAt: time.Date(2026, 8, 1, 0, 0, 0, 0, time.UTC),
+		Status: approval.Status{State: approval.Decided, Decision: &approval.Decision{Outcome: outcome, Votes: []approval.Vote{{By: "ana@example.com"}}, Result: approval.Taken}},
 	}
 }
 
-func times(n int, req relay.Request) []relay.Request { return slices.Repeat([]relay.Request{req}, n) }
+func times(n int, req approval.Request) []approval.Request {
+	return slices.Repeat([]approval.Request{req}, n)
+}
 
-func closedAs(state relay.State, q *relay.Question) relay.Request {
-	return relay.Request{Question: *q, Status: relay.Status{State: state}}
+func closedAs(state approval.State, q *approval.Question) approval.Request {
+	return approval.Request{Question: *q, Status: approval.Status{State: state}}
 }
 
 // suggest returns what is suggested for a history, as text and loaded.
-func suggest(t *testing.T, inForce string, history ...[]relay.Request) (string, *policy.Policy) {
+func suggest(t *testing.T, inForce string, history ...[]approval.Request) (string, *policy.Policy) {
 	t.Helper()
 	suggester := trial.NewSuggester(mustParse(t, inForce), trial.SuggestOptions{MinAnswers: 3, Limit: 1000})
 	for _, req := range slices.Concat(history...) {
@@ -50,10 +52,10 @@ func suggest(t *testing.T, inForce string, history ...[]relay.Request) (string, 
 func TestSuggestionText(t *testing.T) {
 	sql := gate("run_sql", "SELECT * FROM a WHERE b = 'c'", "sql", "large")
 	got, _ := suggest(t, "",
-		times(3, answered(wardcell("GET", "pkg.go.dev", 443, "/a*"), relay.Once)),
-		times(4, answered(sql, relay.Deny)), times(1, closedAs(relay.Expired, sql)),
-		times(9, closedAs(relay.ClosedAtGate, gate("sh", "ls\n# x", "shell"))),
-		times(1, answered(gate("sh", "rare", "shell"), relay.Approve)))
+		times(3, answered(wardcell("GET", "pkg.go.dev", 443, "/a*"), approval.Once)),
+		times(4, answered(sql, approval.Deny)), times(1, closedAs(approval.Expired, sql)),
+		times(9, closedAs(approval.ClosedAtGate, gate("sh", "ls\n# x", "shell"))),
+		times(1, answered(gate("sh", "rare", "shell"), approval.Approve)))
 	want := `# From 18 stored requests, of which people were asked about 18.
 # The answer to 9 is unknown: Gate does not report what is decided on its own page.
 # With RELAY_GATE_REVIEW=relay, the relay sees every decision.
@@ -97,8 +99,8 @@ func TestCallsThatGetNoSuggestion(t *testing.T) {
 rules:
 - {name: look, decide: ask, match: {tool: odd}}
 - {name: trial, decide: approve, shadow: true, match: {tool: tried, findings: f}}`
-	approved := func(q *relay.Question) []relay.Request { return times(5, answered(q, relay.Approve)) }
-	changed := func(q *relay.Question, outcome relay.Outcome, change func(*relay.Request)) []relay.Request {
+	approved := func(q *approval.Question) []approval.Request { return times(5, answered(q, approval.Approve)) }
+	changed := func(q *approval.Question, outcome approval.Outcome, change func(*approval.Request)) []approval.Request {
 		req := answered(q, outcome)
 		change(&req)
 		return times(5, req)
@@ -106,33 +108,35 @@ rules:
 	plain := gate("t", "a b", "f", "g")
 	for _, c := range []struct {
 		want    string
-		history [][]relay.Request
+		history [][]approval.Request
 	}{
-		{"in different ways", [][]relay.Request{times(1, answered(plain, relay.Deny)), approved(plain)}},
-		{"in different ways", [][]relay.Request{times(5, answered(plain, relay.Deny)), times(1, answered(plain, relay.StopRun))}},
-		{"another answer", [][]relay.Request{approved(plain), times(1, answered(gate("t", "a b", "f"), relay.Deny))}},
-		{"another answer", [][]relay.Request{times(5, answered(plain, relay.Deny)), times(1, answered(gate("t", "a\nb", "f"), relay.Approve))}},
-		{"another answer", [][]relay.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a"), relay.Deny)), times(1, answered(wardcell("GET", "a.test", 443, "/%41/"), relay.Once))}},
-		{"another answer", [][]relay.Request{approved(plain), changed(plain, relay.Deny, func(r *relay.Request) { r.State, r.Decision.Result = relay.Expired, relay.NotTaken })}},
-		{"another answer", [][]relay.Request{changed(plain, relay.Deny, func(r *relay.Request) { r.Votes = []relay.Vote{{By: "ben@example.com", Outcome: relay.Approve}} })}},
-		{"it takes 3 answers", [][]relay.Request{times(2, answered(plain, relay.Approve)), changed(plain, relay.Approve, func(r *relay.Request) { r.Decision.Standing = relay.Grant })}},
-		{"asked about 0", [][]relay.Request{changed(plain, relay.Deny, func(r *relay.Request) { r.Decision.Standing = relay.Block })}},
-		{"asked about 0", [][]relay.Request{changed(plain, relay.Approve, func(r *relay.Request) { r.Decision.Rule = "old" })}},
-		{"are unknown", [][]relay.Request{approved(plain), times(50, closedAs(relay.ClosedAtGate, plain))}},
-		{"has approvers", [][]relay.Request{approved(by("prod", gate("t", "x", "f")))}},
-		{"has approvers", [][]relay.Request{changed(plain, relay.Approve, func(r *relay.Request) { r.Route.Name = "finance" })}},
-		{"cut off", [][]relay.Request{approved(gate("t", "DELETE FROM ...", "f"))}},
-		{"is masked", [][]relay.Request{times(5, answered(gate("t", "[masked 9 chars]", "f"), relay.Deny))}},
-		{"is masked", [][]relay.Request{approved(by("[masked 9 chars]", gate("t", "x", "f")))}},
-		{"hidden", [][]relay.Request{approved(gate("t", "a\u2028rules: []\x1b\xff", "f"))}},
-		{"longer than 100", [][]relay.Request{approved(gate("t", strings.Repeat("a", 101), "f"))}},
-		{"too long", [][]relay.Request{approved(gate("t", strings.Repeat("a", 1<<20), "f"))}},
-		{"dot segment", [][]relay.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a/../b"), relay.Once))}},
-		{"cannot match exactly", [][]relay.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a?b"), relay.Once))}},
-		{"asks for a person", [][]relay.Request{approved(gate("odd", "x", "f"))}},
-		{"rule trial covers it", [][]relay.Request{approved(gate("tried", "x", "f"))}},
-		{"names no agent", [][]relay.Request{approved(by("", gate("t", "x", "f")))}},
-		{"no findings", [][]relay.Request{times(5, answered(gate("t", "x"), relay.Deny))}},
+		{"in different ways", [][]approval.Request{times(1, answered(plain, approval.Deny)), approved(plain)}},
+		{"in different ways", [][]approval.Request{times(5, answered(plain, approval.Deny)), times(1, answered(plain, approval.StopRun))}},
+		{"another answer", [][]approval.Request{approved(plain), times(1, answered(gate("t", "a b", "f"), approval.Deny))}},
+		{"another answer", [][]approval.Request{times(5, answered(plain, approval.Deny)), times(1, answered(gate("t", "a\nb", "f"), approval.Approve))}},
+		{"another answer", [][]approval.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a"), approval.Deny)), times(1, answered(wardcell("GET", "a.test", 443, "/%41/"), approval.Once))}},
+		{"another answer", [][]approval.Request{approved(plain), changed(plain, approval.Deny, func(r *approval.Request) { r.State, r.Decision.Result = approval.Expired, approval.NotTaken })}},
+		{"another answer", [][]approval.Request{changed(plain, approval.Deny, func(r *approval.Request) {
+			r.Votes = []approval.Vote{{By: "ben@example.com", Outcome: approval.Approve}}
+		})}},
+		{"it takes 3 answers", [][]approval.Request{times(2, answered(plain, approval.Approve)), changed(plain, approval.Approve, func(r *approval.Request) { r.Decision.Standing = approval.Grant })}},
+		{"asked about 0", [][]approval.Request{changed(plain, approval.Deny, func(r *approval.Request) { r.Decision.Standing = approval.Block })}},
+		{"asked about 0", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Decision.Rule = "old" })}},
+		{"are unknown", [][]approval.Request{approved(plain), times(50, closedAs(approval.ClosedAtGate, plain))}},
+		{"has approvers", [][]approval.Request{approved(by("prod", gate("t", "x", "f")))}},
+		{"has approvers", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Route.Name = "finance" })}},
+		{"cut off", [][]approval.Request{approved(gate("t", "DELETE FROM ...", "f"))}},
+		{"is masked", [][]approval.Request{times(5, answered(gate("t", "[masked 9 chars]", "f"), approval.Deny))}},
+		{"is masked", [][]approval.Request{approved(by("[masked 9 chars]", gate("t", "x", "f")))}},
+		{"hidden", [][]approval.Request{approved(gate("t", "a\u2028rules: []\x1b\xff", "f"))}},
+		{"longer than 100", [][]approval.Request{approved(gate("t", strings.Repeat("a", 101), "f"))}},
+		{"too long", [][]approval.Request{approved(gate("t", strings.Repeat("a", 1<<20), "f"))}},
+		{"dot segment", [][]approval.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a/../b"), approval.Once))}},
+		{"cannot match exactly", [][]approval.Request{times(5, answered(wardcell("GET", "a.test", 443, "/a?b"), approval.Once))}},
+		{"asks for a person", [][]approval.Request{approved(gate("odd", "x", "f"))}},
+		{"rule trial covers it", [][]approval.Request{approved(gate("tried", "x", "f"))}},
+		{"names no agent", [][]approval.Request{approved(by("", gate("t", "x", "f")))}},
+		{"no findings", [][]approval.Request{times(5, answered(gate("t", "x"), approval.Deny))}},
 	} {
 		if got, _ := suggest(t, inForce, c.history...); !strings.Contains(got, "\nrules: []\n") || !strings.Contains(got, c.want) {
 			t.Errorf("want no rule and %q, got:\n%.900s", c.want, got)
@@ -155,7 +159,7 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 	suggested := 0
 	for range 300 {
 		q := by(text(), gate(text(), text()+[]string{"", "\n", "\t- x"}[rng.IntN(3)], text()))
-		output, p := suggest(t, "", times(3, answered(q, relay.Approve)))
+		output, p := suggest(t, "", times(3, answered(q, approval.Approve)))
 		if plan := p.Plan(q); len(plan.Shadows) == 0 {
 			if !strings.Contains(output, "masked") && !strings.Contains(output, "cut off") {
 				t.Fatalf("no rule for %+v:\n%s", q, output)
@@ -182,14 +186,14 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 
 func TestCountsAreExactAmongManyRareCalls(t *testing.T) {
 	contested, steady := gate("t", "contested", "f"), gate("t", "steady", "f")
-	history := []relay.Request{answered(contested, relay.Deny)}
+	history := []approval.Request{answered(contested, approval.Deny)}
 	for i := range 25_000 {
-		history = append(history, answered(gate("t", fmt.Sprint(i), "f"), relay.Approve))
+		history = append(history, answered(gate("t", fmt.Sprint(i), "f"), approval.Approve))
 		if i%1000 == 0 {
-			history = append(history, answered(steady, relay.Approve))
+			history = append(history, answered(steady, approval.Approve))
 		}
 	}
-	got, p := suggest(t, "", history, times(5, answered(contested, relay.Approve)))
+	got, p := suggest(t, "", history, times(5, answered(contested, approval.Approve)))
 	if len(p.Plan(contested).Shadows) != 0 || len(p.Plan(steady).Shadows) != 1 || !strings.Contains(got, "25 approved") {
 		t.Error(got)
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // maxCallBytes is the most text that is kept of one call. A longer one gets no rule.
@@ -22,7 +22,7 @@ type digest [sha256.Size]byte
 type tally struct {
 	// call holds only the fields that a rule would name, and summary stands in if they are
 	// too long. Both are set only for a call that is frequent enough to be listed.
-	call    *relay.Question
+	call    *approval.Question
 	summary string
 	family  digest // of policy.Plainest
 	first   int    // its place in the history, which breaks ties
@@ -38,7 +38,7 @@ type tally struct {
 }
 
 // keep notes the text of the tally's call.
-func (t *tally) keep(q *relay.Question) {
+func (t *tally) keep(q *approval.Question) {
 	size := 0
 	for _, field := range callFields(q) {
 		size += len(field)
@@ -51,10 +51,10 @@ func (t *tally) keep(q *relay.Question) {
 }
 
 // bareCall copies those fields and the outcomes, so that the rest of the request can be freed.
-func bareCall(q *relay.Question) *relay.Question {
-	call := &relay.Question{Source: q.Source, Agent: q.Agent, Tool: q.Tool, Preview: q.Preview, Network: q.Network, Outcomes: q.Outcomes}
+func bareCall(q *approval.Question) *approval.Question {
+	call := &approval.Question{Source: q.Source, Agent: q.Agent, Tool: q.Tool, Preview: q.Preview, Network: q.Network, Outcomes: q.Outcomes}
 	for _, id := range policy.FindingIDs(q) {
-		call.Findings = append(call.Findings, relay.Finding{RuleID: id})
+		call.Findings = append(call.Findings, approval.Finding{RuleID: id})
 	}
 	return call
 }
