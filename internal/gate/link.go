@@ -86,20 +86,12 @@ func plainPath(path string) bool {
 	return plainText(path, "/=+", func(b byte) bool { return b < ' ' || strings.IndexByte(`./\%;`, b) >= 0 })
 }
 
-// unreserved is a table, since a token's random characters defeat branch prediction.
-var unreserved = func() (is [256]bool) {
-	for c := range is {
-		is[c] = alphanumeric(rune(c)) || strings.ContainsRune("-._~", rune(c))
-	}
-	return is
-}()
-
 // plainText reports whether s holds only unreserved characters, the extra ones,
 // and percent escapes of bytes that are not banned.
 func plainText(s, extra string, banned func(byte) bool) bool {
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
-		case unreserved[c], strings.IndexByte(extra, c) >= 0:
+		case alphanumeric(rune(c)), strings.IndexByte("-._~", c) >= 0, strings.IndexByte(extra, c) >= 0:
 		case c == '%' && i+2 < len(s):
 			b, err := strconv.ParseUint(s[i+1:i+3], 16, 8)
 			if err != nil || banned != nil && banned(byte(b)) {
