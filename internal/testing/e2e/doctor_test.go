@@ -125,6 +125,7 @@ func TestDoctorWaitsForAWebhook(t *testing.T) {
 		want []string
 	}{
 		"sound":        {gatesim.Config{SecretHeader: "X-Unusual-Name"}, nil, 0, []string{"header X-Unusual-Name", "the relay can open it"}},
+		"old secret":   {gatesim.Config{}, rig.Env{"RELAY_GATE_SECRET": "the-next-secret-of-gate", "RELAY_GATE_SECRET_PREVIOUS": gateSecret}, 0, []string{"it is RELAY_GATE_SECRET_PREVIOUS"}},
 		"wrong secret": {gatesim.Config{Secret: gateSecret + "x"}, nil, 1, []string{gatesim.DefaultSecretHeader, "SharedSecret"}},
 		"wrong header": {gatesim.Config{}, rig.Env{"RELAY_GATE_SECRET_HEADER": "X-Guess"}, 1, []string{"set RELAY_GATE_SECRET_HEADER=X-Gate-Secret"}},
 		"locked Gate":  {gatesim.Config{Authorization: "Bearer x"}, nil, 1, []string{"cannot open it", "RELAY_GATE_AUTHORIZATION"}},
