@@ -42,7 +42,7 @@ func changesIn(texts ...string) []change {
 }
 
 // quote returns the agent's text as HTML. The relay's own escapes and masks are
-// highlighted, which the agent cannot imitate, and each right-to-left phrase is
+// highlighted, which the agent cannot imitate, and each right-to-left word is
 // isolated, so that it cannot reorder the code around it.
 func quote(text string, layout safetext.Layout) template.HTML {
 	var out strings.Builder

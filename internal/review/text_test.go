@@ -113,7 +113,7 @@ func TestPageStatesEachChange(t *testing.T) {
 		{"a [9 chars cut] b", `a <mark>\x5b</mark>9 chars cut] b`, "Imitated marker"},
 		{"pwd=[masked 9 chars]", `pwd=<mark class="mask">[masked 9 chars]</mark>`, "The relay masked"},
 		{"👩\u200d💻\r\ndone", "👩\u200d💻\r\ndone", ""},
-		{"(שלום עולם) < (אב)", `(<bdi dir="rtl">שלום עולם</bdi>) &lt; (<bdi dir="rtl">אב</bdi>)`, ""},
+		{"(שלום עולם) < (אב)", `(<bdi dir="rtl">שלום</bdi> <bdi dir="rtl">עולם</bdi>) &lt; (<bdi dir="rtl">אב</bdi>)`, ""},
 	} {
 		p := gatePage()
 		p.Preview = c.preview

@@ -15,7 +15,7 @@ type Piece struct {
 	Text string
 	// Change says what Text stands for, if it is an escape or a marker.
 	Change Changes
-	// RightToLeft is set on a phrase that must be isolated from what is around it.
+	// RightToLeft is set on a word that must be isolated from what is around it.
 	RightToLeft bool
 }
 
@@ -96,13 +96,13 @@ func escape(s string, layout Layout) string {
 func pieces(s string, part span, layout Layout) iter.Seq[Piece] {
 	return func(yield func(Piece) bool) {
 		done := part.start
-		// unaltered yields the text up to an offset, split into phrases by direction.
+		// unaltered yields the text up to an offset, with each right-to-left word apart.
 		unaltered := func(to int) bool {
 			for done < to {
 				start, end := to, to
 				if i := strings.IndexFunc(s[done:to], isRightToLeft); i >= 0 {
 					start = done + i
-					end = phraseEnd(s, start, to)
+					end = to - len(strings.TrimLeftFunc(s[start:to], inRightToLeftWord))
 				}
 				if done < start && !yield(Piece{Text: s[done:start]}) || start < end && !yield(Piece{Text: s[start:end], RightToLeft: true}) {
 					return false

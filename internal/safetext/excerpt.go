@@ -18,7 +18,7 @@ func Code(s string, maxBytes, maxLines int) Excerpt {
 	return style{defang: defangAddresses}.excerpt(s, maxBytes, maxLines)
 }
 
-// Prose is Code for what a person typed, which is not split into phrases by direction:
+// Prose is Code for what a person typed, which is not split into words by direction:
 // a line that starts from the right reads from the right as a whole.
 func Prose(s string, maxBytes, maxLines int) Excerpt {
 	return style{defang: defangAddresses, wholeLines: true}.excerpt(s, maxBytes, maxLines)
@@ -42,7 +42,7 @@ func Clip(s string, maxBytes int) string {
 // style is what differs between the kinds of excerpt.
 type style struct {
 	defang     func(string) string
-	wholeLines bool // isolate right-to-left text by the line, not by the phrase
+	wholeLines bool // isolate right-to-left text by the line, not by the word
 	terminal   bool // do not isolate it at all, since a terminal may print the marks
 }
 

@@ -85,15 +85,14 @@ func TestCodeDefangsOnlyAddresses(t *testing.T) {
 	}
 }
 
-func TestRightToLeftPhrasesAreIsolated(t *testing.T) {
+func TestRightToLeftWordsAreIsolated(t *testing.T) {
 	brackets := strings.NewReplacer("\u2067", "«", "\u2068", "‹", "\u2069", "»")
 	for _, want := range []string{
-		"say «שלום עולם, יש 3 קבצים».",
+		"say «שלום» «עולם», «יש» 3 «קבצים».",
 		"WHERE a = '«אב»' OR '«גד»' < 5",
 		"«אב» > «גד»; «הו»/«זח».«טי» 10",
 		"mv «אב» «גד»",
-		"mv '«אב גד»' x",
-		"«מחק את production עכשיו»",
+		"«می\u200cروم»",
 		"«١» < «٢»",
 	} {
 		in := strings.NewReplacer("«", "", "»", "").Replace(want)
