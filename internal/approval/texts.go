@@ -3,7 +3,7 @@ package approval
 import (
 	"slices"
 
-	"gaterelay/internal/safetext"
+	"gaterelay/internal/arguments"
 )
 
 // Texts yields every text of the question that the agent may have written. Masking and
@@ -37,7 +37,7 @@ func (q *Question) Masked(own Secrets) (masked Question, changed bool) {
 		inbound = own.Inbound.Secret
 	}
 	for text := range masked.Texts {
-		safe := safetext.Mask(*text, own.Token, inbound)
+		safe := arguments.Mask(*text, own.Token, inbound)
 		*text, changed = safe, changed || safe != *text
 	}
 	return masked, changed

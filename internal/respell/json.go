@@ -1,6 +1,7 @@
 package respell
 
 import (
+	"fmt"
 	"iter"
 	"strings"
 	"unicode/utf8"
@@ -10,16 +11,39 @@ import (
 
 // Decoded returns a text with each of JSON's escapes replaced by its character. A backslash
 // that starts no escape stays, so the text may be cut anywhere, or be no JSON at all.
-func Decoded(s string) Text { return Replace(s, escapes(s)) }
+func Decoded(s string) Text {
+	if !strings.Contains(s, `\`) {
+		return Text{text: s}
+	}
+	return Replace(s, escapes(s))
+}
 
-// Plainest is Decoded for all but the characters that JSON must escape, which get their
-// shortest escape. So every spelling of a JSON string gives the same text, which is still JSON.
-func Plainest(s string) Text {
+// Plainest is Decoded for all but the characters that JSON must escape, each of which gets one
+// spelling. So every spelling of a JSON string gives the same text, which is still JSON.
+func Plainest(json string) Text {
+	return plainest(json, func(string) bool { return true })
+}
+
+// PlainestQuoted is Plainest for a text that may only quote JSON. It leaves a backslash and a
+// letter alone, as in C:\files.
+func PlainestQuoted(s string) Text {
+	return plainest(s, func(escape string) bool { return escape[1] == 'u' || escape[1] == '/' })
+}
+
+var needed = map[string]string{`"`: `\"`, `\`: `\\`, "\n": `\n`, "\r": `\r`, "\t": `\t`}
+
+func plainest(s string, counts func(escape string) bool) Text {
+	if !strings.Contains(s, `\`) {
+		return Text{text: s}
+	}
 	return Replace(s, func(yield func(Span, string) bool) {
 		for span, char := range escapes(s) {
-			var room [len(`"\u0000"`)]byte
-			quoted, _ := jsontext.AppendQuote(room[:0], char) // the character is valid UTF-8
-			if plainest := quoted[1 : len(quoted)-1]; string(plainest) != span.In(s) && !yield(span, string(plainest)) {
+			if escape, ok := needed[char]; ok {
+				char = escape
+			} else if char < " " {
+				char = fmt.Sprintf(`\u%04x`, char[0])
+			}
+			if counts(span.In(s)) && !yield(span, char) {
 				return
 			}
 		}

@@ -3,7 +3,9 @@
 package respell
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"sort"
 	"strings"
 )
@@ -16,6 +18,20 @@ func (s Span) In(text string) string { return text[s.Start:s.End] }
 
 // Shift returns the span moved on by n bytes.
 func (s Span) Shift(n int) Span { return Span{s.Start + n, s.End + n} }
+
+// Merge puts spans in order, and joins those that overlap or touch. It reuses their memory.
+func Merge(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	merged := spans[:0]
+	for _, next := range spans {
+		if last := len(merged) - 1; last >= 0 && next.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, next.End)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
+}
 
 // Text is a text that was made from another.
 type Text struct {

@@ -168,11 +168,11 @@ func alterationAt(s string, i int, current *word, layout Layout) alteration {
 			return alteration{span{i, i + n}, s[i : i+n], MaskedSecret}
 		}
 		if readsAsCut(s[here.end:]) {
-			return alteration{here, escapedBracket, EscapedImitation}
+			return alteration{here, EscapedBracket, EscapedImitation}
 		}
 	case r == '\\':
 		if isEscapedImitation(s[i:]) {
-			return alteration{span{i, i + len(escapedBracket)}, escapedBracket, EscapedImitation}
+			return alteration{span{i, i + len(EscapedBracket)}, EscapedBracket, EscapedImitation}
 		}
 	case r == '\n', r == '\t', r == '\r' && isSpelling(s, i, r):
 		if layout == OneLine {

@@ -2,7 +2,7 @@ package safetext
 
 import "strings"
 
-// kind is the sort of secret that a cue announces. From password to mixedKey, each asks
+// kind is the sort of secret that a cue announces. From password to authCode, each asks
 // more of a value before it is hidden.
 type kind uint8
 
@@ -11,6 +11,7 @@ const (
 	secret                // eight characters or more that do not read as a name
 	randomKey             // sixteen or more that look random
 	mixedKey              // the same, in both cases, so not a hash or a UUID
+	authCode              // the same, and not a program, which goes by the same name
 	login                 // a user and a password: ana:…, ana%… or ana/…@database
 	noSecret              // a name that only resembles a secret's, such as nextToken
 )
@@ -45,9 +46,26 @@ func (sc *scanner) judge(v value, odds odds) {
 			return
 		}
 	}
+	if v.kind == authCode && sc.mayBeProgram(v) {
+		return
+	}
 	if v.start != sc.notSecretAt && isSecret(sc.head(v), v, odds) {
 		sc.hide(v)
 	}
+}
+
+// codeChars are those of the codes that OAuth servers and Azure Functions issue.
+var codeChars = newCharset(letterList + digitList + "-_.~+/%")
+
+// mayBeProgram reports whether the value of a "code" is anything but one token. In quotes,
+// a name with a dot is a call, as in Ruby's Users2024.delete_all.
+func (sc *scanner) mayBeProgram(v value) bool {
+	text := strings.TrimRight(sc.head(v), "=")
+	if v.quote == "" {
+		return strings.ContainsAny(text, "([")
+	}
+	fillsString := v.goesOn || v.end == len(sc.text) || strings.HasPrefix(sc.text[v.end:], v.quote)
+	return !fillsString || !codeChars.spells(text) || strings.Contains(text, ".") && !digits[text[0]]
 }
 
 // passwordOf narrows a login to its password. With no user in it, it can only be a key.
@@ -86,7 +104,7 @@ func isSecret(text string, v value, odds odds) bool {
 	}
 	isKey := len(text) >= minKey && isRandom(text) && !hasWordSegment(text)
 	switch {
-	case v.kind == mixedKey:
+	case v.kind == mixedKey, v.kind == authCode:
 		return isKey && len(text) >= 20 && capitals.occursIn(text) && lowerCase.occursIn(text)
 	case v.kind == randomKey, v.kind == secret && odds == possible:
 		return isKey
@@ -105,7 +123,7 @@ func isSecret(text string, v value, odds odds) bool {
 func isReference(s string) bool {
 	switch {
 	case strings.HasPrefix(s, "$("), strings.HasPrefix(s, "${"), strings.HasPrefix(s, "{{"), strings.Contains(s, "://"),
-		strings.HasPrefix(s, `{"`), strings.HasSuffix(s, ":latest"), strings.HasPrefix(s, "arn:"), strings.HasPrefix(s, escapedBracket):
+		strings.HasPrefix(s, `{"`), strings.HasSuffix(s, ":latest"), strings.HasPrefix(s, "arn:"), strings.HasPrefix(s, EscapedBracket):
 		return true
 	case strings.HasPrefix(s, "/"), strings.HasPrefix(s, "./"), strings.HasPrefix(s, "~/"):
 		return readsAsName(s, 8) && (strings.Count(s, "/") > 1 || readsAsName(s, 1))

@@ -3,20 +3,26 @@ package safetext
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // The markers that stand for masked and for cut text. Only the relay may write
 // them, so where the agent's text holds the like, its bracket is escaped.
 const (
-	maskOpen       = "[masked "
-	maskClose      = " chars]"
-	cutClose       = " chars cut]"
-	escapedBracket = `\x5b`
+	maskOpen  = "[masked "
+	maskClose = " chars]"
+	cutClose  = " chars cut]"
 	// maxMarker is the length of a mask's marker with a count of nine digits.
 	maxMarker = len(maskOpen) + 9 + len(maskClose)
 )
 
-func maskMarker(chars int) string { return maskOpen + strconv.Itoa(chars) + maskClose }
+// EscapedBracket takes the place of the bracket that opens an imitated marker.
+const EscapedBracket = `\x5b`
+
+// Marker returns what stands in place of a secret.
+func Marker(secret string) string {
+	return maskOpen + strconv.Itoa(utf8.RuneCountInString(secret)) + maskClose
+}
 
 func cutMarker(chars int) string { return "[" + strconv.Itoa(chars) + cutClose }
 
@@ -47,7 +53,7 @@ func readsAsCut(s string) bool {
 
 // isEscapedImitation reports whether s starts with what Mask makes of an imitated marker.
 func isEscapedImitation(s string) bool {
-	rest, ok := strings.CutPrefix(s, escapedBracket)
+	rest, ok := strings.CutPrefix(s, EscapedBracket)
 	return ok && readsAsMask(rest)
 }
 

@@ -1,17 +1,17 @@
 package safetext
 
 import (
-	"cmp"
-	"slices"
+	"iter"
 	"strings"
-	"unicode/utf8"
+
+	"gaterelay/internal/respell"
 )
 
 // span is the range [start, end) of a text's bytes.
 type span struct{ start, end int }
 
-// Mask replaces credentials, and the known secrets, with "[masked N chars]". Clean
-// text costs no allocation, and the time is linear in the length of s.
+// Mask replaces credentials, and the known secrets, with "[masked N chars]". The time is
+// linear in the length of s. For a text that may be JSON, use arguments.Mask.
 //
 // A known secret is hidden whole. Of any other credential, only letters, digits, "_"
 // and a token's single "-" or "+" are hidden, so the syntax of s stays on show.
@@ -19,19 +19,28 @@ type span struct{ start, end int }
 // Call it once, on text as it arrives. Whatever in s already reads as a marker was
 // not written here, and has its bracket escaped.
 func Mask(s string, known ...string) string {
-	hidden := appendKnown(findCredentials(s), s, known)
-	if len(hidden) == 0 {
-		return escapeImitations(s)
-	}
 	var out strings.Builder
 	done := 0
-	for _, hide := range mergeOverlaps(hidden) {
-		out.WriteString(escapeImitations(s[done:hide.start]))
-		out.WriteString(maskMarker(utf8.RuneCountInString(s[hide.start:hide.end])))
-		done = hide.end
+	for _, hide := range Secrets(s, known...) {
+		out.WriteString(escapeImitations(s[done:hide.Start]))
+		out.WriteString(Marker(hide.In(s)))
+		done = hide.End
 	}
-	out.WriteString(escapeImitations(s[done:]))
-	return out.String()
+	return out.String() + escapeImitations(s[done:])
+}
+
+// Secrets returns what Mask hides in s, in order. A text may quote JSON, so a character
+// counts the same when it is spelled as one of JSON's escapes.
+func Secrets(s string, known ...string) []respell.Span {
+	plain := respell.PlainestQuoted(s)
+	var found []respell.Span
+	for _, secret := range findCredentials(plain.String()) {
+		found = append(found, plain.Source(respell.Span{Start: secret.start, End: secret.end}))
+	}
+	for _, secret := range occurrences(plain.String(), known) {
+		found = append(found, plain.Source(secret))
+	}
+	return respell.Merge(append(found, occurrences(s, known)...))
 }
 
 // Remask is Mask for text that may have been masked already. It keeps the markers
@@ -52,7 +61,7 @@ func Remask(s string) string {
 // Masked reports whether s holds a mask's marker or an imitation of one. Two such
 // texts can be equal although what was sent differed.
 func Masked(s string) bool {
-	return indexMask(s, "[") >= 0 || indexMask(s, escapedBracket) >= 0
+	return indexMask(s, "[") >= 0 || indexMask(s, EscapedBracket) >= 0
 }
 
 // indexMask returns the offset of the first bracket that opens what reads as a mask, or -1.
@@ -68,20 +77,30 @@ func indexMask(s, bracket string) int {
 	}
 }
 
-func escapeImitations(s string) string {
-	i := indexMask(s, "[")
-	if i < 0 {
-		return s
+// Imitations yields the opening bracket of whatever in s reads as a mask's marker.
+func Imitations(s string) iter.Seq[respell.Span] {
+	return func(yield func(respell.Span) bool) {
+		for at := 0; ; {
+			i := indexMask(s[at:], "[")
+			if i < 0 || !yield(respell.Span{End: 1}.Shift(at+i)) {
+				return
+			}
+			at += i + 1
+		}
 	}
-	var out strings.Builder
-	for ; i >= 0; i = indexMask(s, "[") {
-		out.WriteString(s[:i] + escapedBracket)
-		s = s[i+1:]
-	}
-	return out.String() + s
 }
 
-func appendKnown(found []span, s string, secrets []string) []span {
+func escapeImitations(s string) string {
+	var out strings.Builder
+	done := 0
+	for bracket := range Imitations(s) {
+		out.WriteString(s[done:bracket.Start] + EscapedBracket)
+		done = bracket.End
+	}
+	return out.String() + s[done:]
+}
+
+func occurrences(s string, secrets []string) (found []respell.Span) {
 	for _, secret := range secrets {
 		for at := 0; secret != ""; {
 			i := strings.Index(s[at:], secret)
@@ -89,21 +108,8 @@ func appendKnown(found []span, s string, secrets []string) []span {
 				break
 			}
 			at += i + len(secret)
-			found = append(found, span{at - len(secret), at})
+			found = append(found, respell.Span{Start: at - len(secret), End: at})
 		}
 	}
 	return found
-}
-
-func mergeOverlaps(spans []span) []span {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	merged := spans[:0]
-	for _, next := range spans {
-		if last := len(merged) - 1; last >= 0 && next.start <= merged[last].end {
-			merged[last].end = max(merged[last].end, next.end)
-		} else {
-			merged = append(merged, next)
-		}
-	}
-	return merged
 }

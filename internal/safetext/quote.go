@@ -19,7 +19,7 @@ type unit struct {
 // unitAt returns the unit that starts at offset i, which must be within s.
 func unitAt(s string, i int) unit {
 	switch c, next := s[i], byteAt(s, i+1); {
-	case c == '\\' && next == 'u' && hexDigits.prefix(window(s, i+2, 4)) == 4: // .NET writes even a quote or a "+" so
+	case c == '\\' && next == 'u' && hexDigits.prefix(window(s, i+2, 4)) == 4: // a control character
 		code, _ := strconv.ParseUint(s[i+2:i+6], 16, 16) // four hex digits always parse
 		return unit{r: rune(code), width: 6}
 	case c == '\\' && next == '\\' && strings.HasPrefix(s[i+2:], "u00") && hexDigits.prefix(window(s, i+5, 2)) == 2: // JSON in JSON

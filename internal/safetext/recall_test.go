@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/safetext"
 )
 
@@ -181,7 +182,7 @@ func TestRecall(t *testing.T) {
 				if masked := safetext.Mask(text); leaks(masked, form, secrets) {
 					examples = append(examples, fmt.Sprintf("%q → %q", text, masked))
 				}
-				if leaks(safetext.Mask(asArgument(text)), asArgument(form), secrets) {
+				if leaks(arguments.Mask(asArgument(text)), asArgument(form), secrets) {
 					missedInJSON++
 				}
 			}
@@ -205,7 +206,7 @@ func TestWhatACallDoesStaysOnShow(t *testing.T) {
 		if got := safetext.Mask(text); !strings.Contains(got, code) {
 			t.Errorf("%q is shown as %q", text, got)
 		}
-		if got := safetext.Mask(asArgument(text)); !strings.Contains(got, inJSON(code)) {
+		if got := arguments.Mask(asArgument(text)); !strings.Contains(got, inJSON(code)) {
 			t.Errorf("%s is shown as %s", asArgument(text), got)
 		}
 	}

@@ -233,7 +233,7 @@ var names = map[kind]string{
 	secret: "secret token apikey accesskey secretkey privatekey accountkey masterkey sharedkey subscriptionkey authkey appkey " +
 		"signingkey encryptionkey licensekey secretvalue authorization bearer sig signature psk",
 	randomKey: "key auth credential credentials pat sas salt session sessionid sessid sid cookie jwt hmac keydata sonarlogin",
-	mixedKey:  "code",
+	authCode:  "code",
 	login:     "creds basicauth httpauth proxyauth neo4jauth userpwd passin passout",
 	noSecret: "publickeytoken nopassword askpass askbecomepass askvaultpass skippassword firstpass secondpass existingsecret pullsecret " +
 		"nexttoken pagetoken startingtoken continuationtoken paginationtoken synctoken skiptoken deltatoken clienttoken requesttoken " +
@@ -336,12 +336,8 @@ var prefixes = []prefixRow{
 	{"xAI", "xai-", alphanumerics, 40},
 }
 
-const (
-	// b64 is a character of base64, as JSON may spell it too.
-	b64 = `(?:[[:alnum:]+/]|\\u002B|\\/)`
-	// edge is where a word starts. It keeps a search fast, and out of the middle of an escape.
-	edge = `(?:^|[^[:alnum:]\\])`
-)
+// edge is where a word starts. It keeps a search fast, and out of the middle of an escape.
+const edge = `(?:^|[^[:alnum:]\\])`
 
 // shapes are tokens that have no prefix. The pattern's group is the secret. It is tried
 // only on a stretch that has a random-looking word, and that holds one of the row's clues.
@@ -351,8 +347,8 @@ var shapes = []shapeRow{
 	{"Azure Entra ID", "Q~", lazily(edge + `([\w~.-]{3}\dQ~[\w~.-]{31,34})`)},
 	{"Azure Functions", "AzFu", lazily(`(?:^|[^\w\\-])([\w-]{44}AzFu[\w-]{6})`)},
 	{"Azure Redis, Search", "AzCa AzSe", lazily(edge + `([[:alnum:]]{33,42}Az(?:Ca|Se)[[:alnum:]]{6})`)},
-	{"Azure Service Bus, Event Hubs, Registry", "ASb AEh ARm ACR", lazily(`(?:^|[^[:alnum:]+/\\])(` + b64 + `{33,42}(?:\+|\\u002B)A(?:Sb|Eh|Rm|CR)` + b64 + `{6})`)},
-	{"Azure Storage, Cosmos DB, Batch", "==", lazily(`(?:^|[^[:alnum:]+/\\-])(` + b64 + `{86})==`)},
+	{"Azure Service Bus, Event Hubs, Registry", "ASb AEh ARm ACR", lazily(`(?:^|[^[:alnum:]+/\\])([[:alnum:]+/]{33,42}\+A(?:Sb|Eh|Rm|CR)[[:alnum:]+/]{6})`)},
+	{"Azure Storage, Cosmos DB, Batch", "==", lazily(`(?:^|[^[:alnum:]+/\\-])([[:alnum:]+/]{86})==`)},
 	{"Discord bot", ".", lazily(`\b([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,})`)},
 	{"Discord webhook", "/webhooks/", lazily(`discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{20,})`)},
 	{"Mailchimp", "-us", lazily(`\b([[:xdigit:]]{32})-us\d\d?(?:$|[^\w.-])`)},
