@@ -24,6 +24,7 @@ func (r *Relay) restore(stored journal.Snapshot, now time.Time) {
 		if request.Charged != "" {
 			r.caps.Charge(request.Charged, request.ReceivedAt)
 		}
+		request.Examine()
 		e := &entry{Request: *request}
 		bySeq[e.Seq] = &e.Request
 		if e.Open() {

@@ -58,6 +58,7 @@ func (r *Relay) prepare(s *Submission) (*arrival, error) {
 	if masked {
 		fresh.Secrets.Unmasked = new(s.Question)
 	}
+	fresh.Examine()
 	fresh.Secrets.Link = s.Secrets.ReviewURL
 	if fresh.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
 		link, digest := r.cfg.IssueLink(s.ID)

@@ -405,7 +405,9 @@ func (w *world) showsEachOnce(chat *chatfake.Server, all []escalation) {
 
 func (w *world) stored(id string) approval.Request {
 	synctest.Wait()
-	return must(w.db.Request(w.Context(), id))
+	r := must(w.db.Request(w.Context(), id))
+	r.Examine()
+	return r
 }
 
 func (w *world) isIn(id string, want approval.State) {

@@ -28,14 +28,21 @@ type Sameness struct {
 
 // Sameness returns the request's own, unless its call is known and was seen whole.
 func (r *Request) Sameness() Sameness {
-	if r.Call == (CallKey{}) || !r.SeenWhole() {
+	if r.Call == (CallKey{}) || !r.SeenWhole {
 		return Sameness{alone: r.Seq, id: r.ID}
 	}
 	return Sameness{call: r.Call}
 }
 
-// SeenWhole reports whether the question shows all that the tool would get.
-func (q *Question) SeenWhole() bool { return true }
+// Examine sets SeenWhole, for a request that has just arrived or been loaded. Masking can
+// hide a doubt, and shows up the imitation of a mask, so both forms of the question count.
+func (r *Request) Examine() {
+	doubts := r.Doubts()
+	if r.Secrets.Unmasked != nil {
+		doubts |= r.Secrets.Unmasked.Doubts()
+	}
+	r.SeenWhole = doubts&^OnlyUnread == 0
+}
 
 // SameCall reports whether two requests are known to be the same call.
 func (r *Request) SameCall(other *Request) bool {

@@ -30,6 +30,9 @@ type Profile struct {
 	// Inspects is set for a guard that gives findings and a preview, so that people are
 	// told when it gave none.
 	Inspects bool
+	// SeesWhole is set if the preview is the call's arguments, with nothing cut or redacted.
+	// Nothing in it is then taken for the mark of either.
+	SeesWhole bool
 	// HearsReason is set if the agent is told why a person refused.
 	HearsReason bool
 	// WaitsForRelay is set for a guard that waits for as long as it takes. ExpiresAt is

@@ -15,10 +15,13 @@ type Request struct {
 	Subject     string
 	Fingerprint Fingerprint
 	Call        CallKey
-	PolicyHash  string // of the policy that was in force when it arrived
-	ReceivedAt  time.Time
-	Route       *Route
-	Secrets     Secrets
+	// SeenWhole is set if no doubt keeps the call from being the same as its repeats. It is
+	// not stored: see Examine.
+	SeenWhole  bool   `json:"-"`
+	PolicyHash string // of the policy that was in force when it arrived
+	ReceivedAt time.Time
+	Route      *Route
+	Secrets    Secrets
 	Status
 }
 

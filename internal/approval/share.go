@@ -26,19 +26,19 @@ type Packing struct {
 	// Room is the part of the message that is left. Only the first entry can take it below zero.
 	Room float64
 
-	lines   map[CallKey]float64 // what each call's line has taken, beyond its repeats
-	context string              // that of every entry so far, or empty
-	saved   float64             // by saying that context once
+	lines   map[Sameness]float64 // what each call's line has taken, beyond its repeats
+	context string               // that of every entry so far, or empty
+	saved   float64              // by saying that context once
 }
 
 // usualLines is about how many calls a full digest lists.
 const usualLines = 20
 
 // Add takes room for a request, and reports whether there was enough. The first always fits.
-func (p *Packing) Add(call CallKey, s Share) bool {
+func (p *Packing) Add(call Sameness, s Share) bool {
 	first := p.lines == nil
 	if first {
-		p.lines, p.context = make(map[CallKey]float64, usualLines), s.Context
+		p.lines, p.context = make(map[Sameness]float64, usualLines), s.Context
 	}
 	taken, hasLine := p.lines[call]
 	line := max(taken, s.Entry-s.Repeat) // a longer link may come to stand for the others
@@ -56,7 +56,7 @@ func (p *Packing) Add(call CallKey, s Share) bool {
 		return false
 	}
 	p.Room, p.context, p.saved = p.Room-needed, context, saved
-	if call != (CallKey{}) { // an unknown call is the same as no other
+	if call.call != (CallKey{}) { // or else it is the same as no other
 		p.lines[call] = line
 	}
 	return true

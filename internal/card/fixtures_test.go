@@ -111,6 +111,7 @@ func shell(n int, command string) relay.Request {
 	r.Findings = []relay.Finding{{RuleID: "destructive-shell"}}
 	sum := sha256.Sum256([]byte(command))
 	r.Call = relay.CallKey(sum[:])
+	r.Examine()
 	return r
 }
 

@@ -118,7 +118,7 @@ func fill(chat relay.Chat, room float64, next func(n int) relay.Request) []relay
 		if r.Decision != nil { // a notice says every entry's context
 			share.Context = ""
 		}
-		if !packing.Add(r.Call, share) {
+		if !packing.Add(r.Sameness(), share) {
 			break
 		}
 		requests = append(requests, r)
@@ -131,6 +131,7 @@ func (g generator) repeating(ordinary bool) func(n int) relay.Request {
 	calls := several(pick(g, 1, 2, 8), func(i int) relay.Request {
 		r := g.request(i, ordinary)
 		r.Call[0] = byte(i + 1)
+		r.Examine()
 		return r
 	})
 	return func(n int) relay.Request {
@@ -192,7 +193,7 @@ func wantedLinks(m relay.Message) []string {
 			return append(links, "https://relay.example.com/review/")
 		case !linked[r.Call]:
 			links = append(links, r.Secrets.Link)
-			linked[r.Call] = r.Call != relay.CallKey{} && hasOwnPage(&r) && len(r.Route.Approvers) > 0
+			linked[r.Call] = r.SameCall(&r) && hasOwnPage(&r) && len(r.Route.Approvers) > 0
 		}
 	}
 	return links

@@ -54,7 +54,7 @@ type agent struct {
 	pings   pingLog
 }
 
-// call is the open deliveries in a backlog that are the same call.
+// call is the open deliveries in a backlog that have one CallKey, and so share a ping.
 type call struct {
 	agent        *agent
 	open, carded int
@@ -137,7 +137,9 @@ func (b *backlog) measure(t *ticket) {
 		return
 	}
 	t.share = b.chat.Share(t.item.request)
-	if t.share.Repeat > 0 {
+	if !t.item.request.SeenWhole { // it takes a line of its own
+		t.size = t.sizeAlone()
+	} else if t.share.Repeat > 0 {
 		t.size = 1 / (1 + math.Floor((1-t.share.Entry)/t.share.Repeat))
 	}
 	b.size += t.size

@@ -80,7 +80,7 @@ func (g *gathering) takeTurn(c *call) bool {
 		if taken >= turnLength && t.share.Repeat > 0 {
 			break
 		}
-		if !g.accepts(t) || !g.packing.Add(t.item.request.Call, t.share) {
+		if !g.accepts(t) || !g.packing.Add(t.item.request.Sameness(), t.share) {
 			if taken > 0 {
 				g.backlog.endTurn(c.agent)
 			}

@@ -91,6 +91,7 @@ func TestDigestPicture(t *testing.T) {
 			r.Preview, r.Call[0] = "kubectl delete namespace prod", 2
 		}
 		r.Secrets.Link = "https://agents.example.com/approvals/" + r.ID + "?t=example"
+		r.Examine()
 		requests = append(requests, r)
 	}
 	drawChat(t, "digest.png", "1. kubectl delete namespace prod",
