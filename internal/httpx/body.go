@@ -74,10 +74,9 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64, limiter *readL
 		return nil, &http.MaxBytesError{Limit: limit}
 	}
 	source := http.MaxBytesReader(w, r.Body, limit)
-	var body bytes.Buffer
-	n, err := body.ReadFrom(io.LimitReader(source, smallBody))
-	if err != nil || n < smallBody {
-		return body.Bytes(), err
+	head, err := io.ReadAll(io.LimitReader(source, smallBody))
+	if err != nil || len(head) < smallBody {
+		return head, err
 	}
 	if limiter != nil {
 		read := limiter.begin(w)
@@ -87,6 +86,5 @@ func readAll(w http.ResponseWriter, r *http.Request, limit int64, limiter *readL
 			}
 		}()
 	}
-	_, err = body.ReadFrom(source)
-	return body.Bytes(), err
+	return io.ReadAll(io.MultiReader(bytes.NewReader(head), source))
 }
