@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/config"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 func showCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func showCommand() *cobra.Command {
 }
 
 func listCommand() *cobra.Command {
-	filter, format := store.RequestFilter{State: relay.Open}, auditlog.Table
+	filter, format := store.RequestFilter{State: approval.Open}, auditlog.Table
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "Print the open requests, one line each",
@@ -43,7 +43,7 @@ func listCommand() *cobra.Command {
 		Example: "  relay list\n  relay list --state all --agent billing-agent",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			list := auditlog.NewList(cmd.OutOrStdout(), format, time.Now(), filter.State == relay.Open)
+			list := auditlog.NewList(cmd.OutOrStdout(), format, time.Now(), filter.State == approval.Open)
 			return withHistory(cmd.Context(), func(db *store.DB) error { return list.Print(db.Requests(cmd.Context(), filter)) })
 		},
 	}
@@ -56,12 +56,12 @@ func addRequestFlags(flags *pflag.FlagSet, filter *store.RequestFilter, format *
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent, or wardcell sandbox")
 	flags.StringVar(&filter.Subject, "tool", "", "only this tool, or wardcell host")
 	flags.StringVar(&filter.Run, "run", "", "only this run")
-	flags.Func("state", "only requests now in this `STATE`: "+wording.Commas(relay.States)+", or all", func(value string) error {
-		filter.State = relay.State(value)
+	flags.Func("state", "only requests now in this `STATE`: "+wording.Commas(approval.States)+", or all", func(value string) error {
+		filter.State = approval.State(value)
 		if value == "all" {
 			filter.State = ""
 		}
-		return checkChoice("it", value, append(wording.Each(relay.States), "all"))
+		return checkChoice("it", value, append(wording.Each(approval.States), "all"))
 	})
 	flags.Func("format", "the `FORMAT` to print: table (the default), jsonl or csv", func(value string) (err error) {
 		*format, err = auditlog.ParseFormat(value)

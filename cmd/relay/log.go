@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // logOptions are what the flags of `relay log` ask for.
@@ -44,8 +44,8 @@ func logCommand() *cobra.Command {
 	flags.StringVar(&o.filter.ID, "id", "", "only this request; the start of its id is enough")
 	flags.Func("since", "from this `TIME`: RFC 3339, a date (UTC), or an age such as 90m or 7d", setTime(&o.filter.Since))
 	flags.Func("until", "before this `TIME`", setTime(&o.filter.Until))
-	flags.Func("event", "only these `EVENTS`: "+wording.Commas(relay.EventKinds), addChoices(&o.filter.Kinds, relay.EventKinds))
-	flags.Func("outcome", "only events with these `OUTCOMES`: "+wording.Commas(relay.Outcomes), addChoices(&o.filter.Outcomes, relay.Outcomes))
+	flags.Func("event", "only these `EVENTS`: "+wording.Commas(approval.EventKinds), addChoices(&o.filter.Kinds, approval.EventKinds))
+	flags.Func("outcome", "only events with these `OUTCOMES`: "+wording.Commas(approval.Outcomes), addChoices(&o.filter.Outcomes, approval.Outcomes))
 	flags.StringVar(&o.filter.Actor, "actor", "", "only what this person, or rule:NAME, did alone or with others")
 	flags.Func("after", "only events after this `EVENT_ID`; 0 is before the first", func(value string) (err error) {
 		// An empty value is refused too: a script that has lost its cursor must not send the whole history again.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/atomicfile"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
 )
 
 // Backup copies a SQLite database, as it stands at one moment, to a new private file.
@@ -174,7 +174,7 @@ func endGrants(ctx context.Context, path string) error {
 	}
 	now := time.Now()
 	for _, answer := range answers {
-		if answer.Kind != relay.Grant || answer.Until.Before(now) {
+		if answer.Kind != approval.Grant || answer.Until.Before(now) {
 			continue
 		}
 		answer.Until = now

@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // crashCopy returns the path of what kill -9 would leave of a running relay's files.
@@ -173,8 +174,8 @@ func TestFormat1IsBackedUpAndRestoredAsItIs(t *testing.T) {
 func TestARestoreEndsGrantsAndKeepsBlocks(t *testing.T) {
 	needUnix(t)
 	live, path, until := sqliteDSN(t), sqliteDSN(t), time.Now().Add(time.Hour)
-	block := relay.StandingAnswer{ID: 2, StandingTerms: relay.StandingTerms{Kind: relay.Block, Until: until}}
-	lead(t, live, sealKey).commit(relay.Batch{StandingAnswers: []relay.StandingAnswer{{ID: 1, StandingTerms: relay.StandingTerms{Kind: relay.Grant, Until: until}}, block}})
+	block := approval.StandingAnswer{ID: 2, StandingTerms: approval.StandingTerms{Kind: approval.Block, Until: until}}
+	lead(t, live, sealKey).commit(journal.Batch{StandingAnswers: []approval.StandingAnswer{{ID: 1, StandingTerms: approval.StandingTerms{Kind: approval.Grant, Until: until}}, block}})
 	_, err := store.Restore(t.Context(), path, backUp(t, live))
 	check(t, err)
 	answers := lead(t, path, sealKey).load(epoch).StandingAnswers
@@ -208,8 +209,8 @@ func TestAMissingFileStopsCommitsAndLosesNone(t *testing.T) {
 			a.commit(*arrivals(1, 3, 1))
 			c.mishap(t, path)
 			wantError(t, a.db.CheckFiles(), store.ErrFileGone)
-			wantError(t, a.Commit(t.Context(), &relay.Batch{}), store.ErrFileGone)
-			wantError(t, a.Commit(t.Context(), &relay.Batch{Changed: []relay.Request{request(1)}}), store.ErrFileGone)
+			wantError(t, a.Commit(t.Context(), &journal.Batch{}), store.ErrFileGone)
+			wantError(t, a.Commit(t.Context(), &journal.Batch{Changed: []approval.Request{request(1)}}), store.ErrFileGone)
 			a.Close()
 			for range 2 {
 				_, err := a.db.Lead(t.Context(), "")
@@ -271,7 +272,7 @@ func TestAnotherProgramMayCheckpointTheLog(t *testing.T) {
 	a.commit(*arrivals(1, 3, 1))
 	execute(t, path, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	check(t, a.db.CheckFiles())
-	a.commit(relay.Batch{Finished: []int64{99}}) // changes no page
+	a.commit(journal.Batch{Finished: []int64{99}}) // changes no page
 	a.commit(*arrivals(4, 1, 1))
 	a.stop()
 	equal(t, storedSeqs(t, path), []int64{1, 2, 3, 4})

@@ -9,8 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // randomID is scattered as a guard's ids are, which is what makes them dear to index.
@@ -20,15 +21,15 @@ func randomID(seq int64) string {
 }
 
 // arrivals is the commit that takes in n requests, numbered from first.
-func arrivals(first int64, n, eventsEach int) *relay.Batch {
-	b := &relay.Batch{Postings: []relay.Posting{{ID: first, Key: "0123456789abcdef", Kind: relay.Ask, To: route.To[0].Destination}}}
+func arrivals(first int64, n, eventsEach int) *journal.Batch {
+	b := &journal.Batch{Postings: []approval.Posting{{ID: first, Key: "0123456789abcdef", Kind: approval.Ask, To: route.To[0].Destination}}}
 	for seq := first; seq < first+int64(n); seq++ {
 		r := request(seq)
 		r.ID = randomID(seq)
 		b.Added = append(b.Added, r)
 		b.Postings[0].Members = append(b.Postings[0].Members, seq)
 		for range eventsEach {
-			b.Events = append(b.Events, event(seq, relay.EventReceived, epoch.Add(time.Duration(seq)*time.Second)))
+			b.Events = append(b.Events, event(seq, approval.EventReceived, epoch.Add(time.Duration(seq)*time.Second)))
 		}
 	}
 	return b
@@ -61,7 +62,7 @@ func BenchmarkCommitClosing(b *testing.B) {
 			b.StopTimer()
 			arrived := arrivals(seq, requests, 1)
 			a.commit(*arrived)
-			closing := &relay.Batch{Events: arrived.Events, Finished: []int64{seq}}
+			closing := &journal.Batch{Events: arrived.Events, Finished: []int64{seq}}
 			for _, r := range arrived.Added {
 				closing.Changed = append(closing.Changed, closed(r, epoch, epoch))
 			}
@@ -107,7 +108,7 @@ func BenchmarkMillionEvents(b *testing.B) {
 		check(b, err)
 		id, lastHour := randomID(requests/2), epoch.Add(requests*time.Second-time.Hour)
 		events := func(f store.Filter) func() int { return func() int { return length(b, a.db.Events(ctx, f)) } }
-		found := func(requests []relay.Request, err error) int { check(b, err); return len(requests) }
+		found := func(requests []approval.Request, err error) int { check(b, err); return len(requests) }
 		for _, read := range []struct {
 			name string
 			run  func() int
@@ -115,11 +116,11 @@ func BenchmarkMillionEvents(b *testing.B) {
 		}{
 			{"closed", func() int { return found(a.Closed(ctx, id)) }, 1},
 			{"prefix", func() int { return found(a.db.RequestsWithID(ctx, id[:16])) }, 1},
-			{"open", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{State: relay.Open})) }, stillOpen},
+			{"open", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{State: approval.Open})) }, stillOpen},
 			{"timeline", events(store.Filter{ID: id}), eventsEach},
 			{"after", events(store.Filter{After: last - 100}), 100},
 			{"agent", events(store.Filter{RequestFilter: store.RequestFilter{Agent: "agent-7"}}), 1000},
-			{"no-match", events(store.Filter{RequestFilter: store.RequestFilter{State: relay.Withdrawn}}), 0},
+			{"no-match", events(store.Filter{RequestFilter: store.RequestFilter{State: approval.Withdrawn}}), 0},
 			{"last-hour", events(store.Filter{Since: lastHour}), 3601 * eventsEach},
 			{"common-tool-last-hour", events(store.Filter{RequestFilter: store.RequestFilter{Subject: "run_sql"}, Since: lastHour}), 3601 * eventsEach},
 			{"all-events", events(store.Filter{}), requests * eventsEach},

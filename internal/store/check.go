@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
+
 	sqlitelib "modernc.org/sqlite/lib"
 
 	"gaterelay/internal/seal"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // Contents is what a verified database holds.
@@ -107,7 +108,7 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 			return err
 		}
 		for i := range page {
-			var r relay.Request
+			var r approval.Request
 			if c.Format == 1 {
 				r, err = db.decodeFormat1(&page[i], now)
 			} else if r, err = decoder.decode(&page[i]); err == nil {
@@ -116,7 +117,7 @@ func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
 			if err != nil {
 				return err
 			}
-			if c.Requests++; r.State == relay.Open {
+			if c.Requests++; r.State == approval.Open {
 				c.Open++
 			}
 		}

@@ -7,12 +7,13 @@ import (
 	"sync"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // neverExpiring is an open request whose secrets are needed by the real clock too.
-func neverExpiring(seq int64) relay.Request {
+func neverExpiring(seq int64) approval.Request {
 	r := request(seq)
 	r.ExpiresAt = epoch.AddDate(1000, 0, 0)
 	return r
@@ -37,7 +38,7 @@ func TestCheckPassesWhatServesAndChangesNothing(t *testing.T) {
 		found, err = store.Check(t.Context(), dsn, sealKey)
 		check(t, err)
 		equal(t, found, store.Contents{Format: 3, Requests: 3, Open: 1, Events: 4, LastEvent: epoch})
-		a.commit(relay.Batch{Added: []relay.Request{request(4)}})
+		a.commit(journal.Batch{Added: []approval.Request{request(4)}})
 	})
 }
 
@@ -56,7 +57,7 @@ func TestCheckNamesADamagedRecord(t *testing.T) {
 		wantDamage("seq 100 ")
 		execute(t, dsn, `DELETE FROM relay_requests WHERE seq = 100`)
 
-		lead(t, dsn, sealKey).commit(relay.Batch{StandingAnswers: []relay.StandingAnswer{{ID: 2}}})
+		lead(t, dsn, sealKey).commit(journal.Batch{StandingAnswers: []approval.StandingAnswer{{ID: 2}}})
 		_, err = store.Check(t.Context(), dsn, "other"+sealKey)
 		wantError(t, err, store.ErrSealKey)
 		// Each is found before those that were damaged earlier.
@@ -158,7 +159,7 @@ func TestASessionPoolerServes(t *testing.T) {
 		a := lead(t, pooled, sealKey)
 		_, err := open(t, pooled, sealKey).Lead(t.Context(), "")
 		wantError(t, err, store.ErrStandby)
-		a.commit(relay.Batch{Added: []relay.Request{neverExpiring(4)}})
+		a.commit(journal.Batch{Added: []approval.Request{neverExpiring(4)}})
 		equal(t, a.load(epoch).Requests, append(awkwardVersion1().Added[:1], neverExpiring(4)))
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // Commit implements relay.Store. Cancelling the context does not interrupt it.
-func (s *Session) Commit(_ context.Context, b *relay.Batch) error {
+func (s *Session) Commit(_ context.Context, b *journal.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var tx script
@@ -70,7 +70,7 @@ func (s *script) record(encoded []byte, err error) []byte {
 	return encoded
 }
 
-func (s *script) addRequest(r *relay.Request, box *seal.Box) {
+func (s *script) addRequest(r *approval.Request, box *seal.Box) {
 	s.run(`INSERT INTO relay_requests (seq, id, source, agent, subject, run, state, closed_at, keep_until, automatic, status)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.Seq, []byte(r.ID), string(r.Source), []byte(r.Agent), []byte(r.Subject), []byte(r.Run),
@@ -79,9 +79,9 @@ func (s *script) addRequest(r *relay.Request, box *seal.Box) {
 		r.Seq, s.record(encodeQuestion(r)), s.record(record.Encode(&r.Route)), s.record(sealSecrets(box, r)))
 }
 
-func (s *script) changeRequest(r *relay.Request) {
+func (s *script) changeRequest(r *approval.Request) {
 	status := s.record(record.Encode(&r.Status))
-	if r.State == relay.Open {
+	if r.State == approval.Open {
 		// Naming no indexed column spares the indexes.
 		s.run(`UPDATE relay_requests SET status = ? WHERE seq = ?`, status, r.Seq)
 		return
@@ -91,7 +91,7 @@ func (s *script) changeRequest(r *relay.Request) {
 	s.run(`UPDATE relay_questions SET secrets = NULL WHERE seq = ? AND secrets IS NOT NULL`, r.Seq)
 }
 
-func (s *script) addEvent(id int64, e relay.Event) {
+func (s *script) addEvent(id int64, e approval.Event) {
 	s.run(`INSERT INTO relay_events (id, request, at, kind, actor, outcome, detail, source, agent, calls) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		id, e.Request, e.At.UnixMicro(), string(e.Kind), []byte(e.Actor), []byte(e.Outcome), []byte(e.Detail),
 		string(e.Source), []byte(e.Agent), int64(e.Calls))
@@ -100,23 +100,23 @@ func (s *script) addEvent(id int64, e relay.Event) {
 	}
 }
 
-func keepUntil(r *relay.Request) int64 {
-	if r.State == relay.Open {
+func keepUntil(r *approval.Request) int64 {
+	if r.State == approval.Open {
 		return forever
 	}
 	return r.KeepUntil.UnixMicro()
 }
 
 // automatic is the value of the column with that name, which schema describes.
-func automatic(s *relay.Status) sql.NullInt64 {
-	if s.State == relay.Decided && s.Decision != nil && s.Decision.Automatic() {
+func automatic(s *approval.Status) sql.NullInt64 {
+	if s.State == approval.Decided && s.Decision != nil && s.Decision.Automatic() {
 		return sql.NullInt64{Int64: 1, Valid: true}
 	}
-	return sql.NullInt64{Valid: s.State != relay.Open}
+	return sql.NullInt64{Valid: s.State != approval.Open}
 }
 
 // addMembers adds to a set the requests that the postings show, and returns it.
-func addMembers(seqs map[int64]bool, postings []relay.Posting) map[int64]bool {
+func addMembers(seqs map[int64]bool, postings []approval.Posting) map[int64]bool {
 	for i := range postings {
 		for _, seq := range postings[i].Members {
 			seqs[seq] = true

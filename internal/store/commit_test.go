@@ -6,30 +6,30 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 func TestARequestKeepsItsNewRoute(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, r := lead(t, dsn, sealKey), request(1)
-		a.commit(relay.Batch{Added: []relay.Request{r, request(2)}})
-		r.Route = &relay.Route{Name: "default", Approvers: []string{"ben@example.com"}}
-		a.commit(relay.Batch{Rerouted: []relay.Request{r}})
-		equal(t, a.load(epoch).Requests, []relay.Request{r, request(2)})
+		a.commit(journal.Batch{Added: []approval.Request{r, request(2)}})
+		r.Route = &approval.Route{Name: "default", Approvers: []string{"ben@example.com"}}
+		a.commit(journal.Batch{Rerouted: []approval.Request{r}})
+		equal(t, a.load(epoch).Requests, []approval.Request{r, request(2)})
 	})
 }
 
 func TestEventsWithNoRequest(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		events := []relay.Event{
+		events := []approval.Event{
 			{At: epoch, Kind: approval.EventPolicyLoaded, Detail: "first"},
-			{At: epoch, Kind: relay.EventBlocked, Actor: "ana@example.com", Source: "ask", Agent: "agent-1"},
-			{At: epoch, Kind: relay.EventDecided, Request: 1, Calls: 7},
+			{At: epoch, Kind: approval.EventBlocked, Actor: "ana@example.com", Source: "ask", Agent: "agent-1"},
+			{At: epoch, Kind: approval.EventDecided, Request: 1, Calls: 7},
 			{At: epoch, Kind: approval.EventPolicyLoaded, Detail: "second"},
 		}
-		a.commit(relay.Batch{Added: []relay.Request{request(1)}, Events: events})
-		found := func(about store.RequestFilter) (found []relay.Event) {
+		a.commit(journal.Batch{Added: []approval.Request{request(1)}, Events: events})
+		found := func(about store.RequestFilter) (found []approval.Event) {
 			for _, entry := range all(t, a.db.Events(t.Context(), store.Filter{RequestFilter: about})) {
 				found = append(found, entry.Event)
 			}
@@ -48,11 +48,11 @@ func TestEventsWithNoRequest(t *testing.T) {
 func TestACommitThatFailsAmongItsNewRowsStoresNoneOfThem(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		a.commit(relay.Batch{Added: []relay.Request{request(20)}})
-		var batch relay.Batch
+		a.commit(journal.Batch{Added: []approval.Request{request(20)}})
+		var batch journal.Batch
 		for seq := range int64(40) { // one of them is already there
 			batch.Added = append(batch.Added, request(seq+1))
-			batch.Events = append(batch.Events, event(seq+1, relay.EventReceived, epoch))
+			batch.Events = append(batch.Events, event(seq+1, approval.EventReceived, epoch))
 		}
 		if a.Commit(t.Context(), &batch) == nil {
 			t.Fatal("a request was stored twice")

@@ -6,35 +6,36 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/awkward"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 func TestEveryFieldSurvivesARestart(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
-		full, posting, e := awkward.Filled[relay.Request](t), awkward.Filled[relay.Posting](t), awkward.Filled[relay.Event](t)
-		answers := []relay.StandingAnswer{awkward.Filled[relay.StandingAnswer](t)}
-		full.Source, full.State = relay.SourceWardcell, relay.Open
+		full, posting, e := awkward.Filled[approval.Request](t), awkward.Filled[approval.Posting](t), awkward.Filled[approval.Event](t)
+		answers := []approval.StandingAnswer{awkward.Filled[approval.StandingAnswer](t)}
+		full.Source, full.State = approval.SourceWardcell, approval.Open
 		full.Preview = strings.Repeat("\x00\xfe", 1<<19)
-		bare := relay.Request{Seq: 1, Status: relay.Status{State: relay.Open}}
+		bare := approval.Request{Seq: 1, Status: approval.Status{State: approval.Open}}
 		posting.Members = []int64{full.Seq, bare.Seq}
-		e.Source, e.Request, e.Kind, e.At = full.Source, full.Seq, relay.EventDecided, epoch.Add(time.Microsecond)
+		e.Source, e.Request, e.Kind, e.At = full.Source, full.Seq, approval.EventDecided, epoch.Add(time.Microsecond)
 
 		first := lead(t, dsn, sealKey)
-		first.commit(relay.Batch{Added: []relay.Request{full, bare}, Postings: []relay.Posting{posting}, StandingAnswers: answers, Events: []relay.Event{e}})
+		first.commit(journal.Batch{Added: []approval.Request{full, bare}, Postings: []approval.Posting{posting}, StandingAnswers: answers, Events: []approval.Event{e}})
 		first.stop()
 
 		second := lead(t, dsn, sealKey)
-		equal(t, second.load(epoch), relay.Snapshot{Requests: []relay.Request{bare, full}, Postings: []relay.Posting{posting}, StandingAnswers: answers, LastSeq: full.Seq})
+		equal(t, second.load(epoch), journal.Snapshot{Requests: []approval.Request{bare, full}, Postings: []approval.Posting{posting}, StandingAnswers: answers, LastSeq: full.Seq})
 		last, err := second.db.LastEventID(t.Context())
 		check(t, err)
 		filter := store.Filter{
-			ID: full.ID, Actor: e.Actor, Outcomes: []relay.Outcome{e.Outcome},
+			ID: full.ID, Actor: e.Actor, Outcomes: []approval.Outcome{e.Outcome},
 			RequestFilter: store.RequestFilter{Agent: full.Agent, Subject: full.Subject, Run: full.Run},
 		}
 		equal(t, all(t, second.db.Events(t.Context(), filter)), []store.LogEntry{
-			{EventID: last, Event: e, Question: &full.Question, Subject: full.Subject, Call: full.Call, Route: full.Route.Name, State: relay.Open},
+			{EventID: last, Event: e, Question: &full.Question, Subject: full.Subject, Call: full.Call, Route: full.Route.Name, State: approval.Open},
 		})
 	})
 }
@@ -42,26 +43,26 @@ func TestEveryFieldSurvivesARestart(t *testing.T) {
 func TestLoadReturnsOnlyWhatIsStillNeeded(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		equal(t, a.load(epoch), relay.Snapshot{})
+		equal(t, a.load(epoch), journal.Snapshot{})
 		member, kept := closed(request(1), epoch, epoch), closed(request(3), epoch, epoch.Add(time.Hour))
-		a.commit(relay.Batch{
-			Added:    []relay.Request{request(1), request(2), request(3), request(4)},
-			Changed:  []relay.Request{member, closed(request(3), epoch, epoch), kept, closed(request(4), epoch, epoch)},
-			Postings: []relay.Posting{{ID: 7}, {ID: 8, Members: []int64{4}}, {ID: 7, Members: []int64{1, 2}}, {ID: 5}},
+		a.commit(journal.Batch{
+			Added:    []approval.Request{request(1), request(2), request(3), request(4)},
+			Changed:  []approval.Request{member, closed(request(3), epoch, epoch), kept, closed(request(4), epoch, epoch)},
+			Postings: []approval.Posting{{ID: 7}, {ID: 8, Members: []int64{4}}, {ID: 7, Members: []int64{1, 2}}, {ID: 5}},
 			Finished: []int64{8, 99},
 
-			StandingAnswers: []relay.StandingAnswer{{ID: 3}, {ID: 2}, {ID: 1}, {ID: 3, Uses: 1}},
+			StandingAnswers: []approval.StandingAnswer{{ID: 3}, {ID: 2}, {ID: 1}, {ID: 3, Uses: 1}},
 			EndedAnswers:    []int64{2, 99},
 		})
 		got := a.load(epoch.Add(time.Minute))
-		equal(t, got, relay.Snapshot{
-			Requests: []relay.Request{member, request(2)},
-			Postings: []relay.Posting{{ID: 5}, {ID: 7, Members: []int64{1, 2}}},
+		equal(t, got, journal.Snapshot{
+			Requests: []approval.Request{member, request(2)},
+			Postings: []approval.Posting{{ID: 5}, {ID: 7, Members: []int64{1, 2}}},
 			LastSeq:  4,
 
-			StandingAnswers: []relay.StandingAnswer{{ID: 1}, {ID: 3, Uses: 1}},
+			StandingAnswers: []approval.StandingAnswer{{ID: 1}, {ID: 3, Uses: 1}},
 		})
-		equal(t, all(t, a.RecentlyClosed(t.Context(), epoch.Add(time.Minute))), []relay.Request{kept})
+		equal(t, all(t, a.RecentlyClosed(t.Context(), epoch.Add(time.Minute))), []approval.Request{kept})
 		if got.Requests[0].Route != got.Requests[1].Route {
 			t.Error("equal routes are not shared")
 		}
@@ -71,8 +72,8 @@ func TestLoadReturnsOnlyWhatIsStillNeeded(t *testing.T) {
 func TestCommitIsAllOrNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		a.commit(relay.Batch{Added: []relay.Request{request(1)}})
-		if a.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(2), request(1)}}) == nil {
+		a.commit(journal.Batch{Added: []approval.Request{request(1)}})
+		if a.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(2), request(1)}}) == nil {
 			t.Fatal("a Seq was stored twice")
 		}
 		equal(t, seqs(a.load(epoch).Requests), []int64{1})
@@ -88,7 +89,7 @@ func TestOneSessionAtATime(t *testing.T) {
 			check(t, err)
 			equal(t, got, want)
 		}
-		a.commit(relay.Batch{})
+		a.commit(journal.Batch{})
 		_, err := a.db.Lead(t.Context(), "http://b.example.com")
 		wantError(t, err, store.ErrStandby)
 		wantLeader("http://a.example.com")
@@ -96,7 +97,7 @@ func TestOneSessionAtATime(t *testing.T) {
 		a.Close()
 		<-a.Lost()
 		wantLeader("")
-		if a.Commit(t.Context(), &relay.Batch{}) == nil {
+		if a.Commit(t.Context(), &journal.Batch{}) == nil {
 			t.Error("a closed session committed")
 		}
 		next, err := a.db.Lead(t.Context(), "http://b.example.com")
@@ -109,9 +110,9 @@ func TestOneSessionAtATime(t *testing.T) {
 func TestSecretsAreSealedToTheirRowAndErased(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		stillSecret := func(r relay.Request) relay.Request { r.State = relay.Decided; return r }
-		a.commit(relay.Batch{Added: []relay.Request{request(1), request(2), request(3), stillSecret(request(4))}})
-		a.commit(relay.Batch{Changed: []relay.Request{stillSecret(request(3))}})
+		stillSecret := func(r approval.Request) approval.Request { r.State = approval.Decided; return r }
+		a.commit(journal.Batch{Added: []approval.Request{request(1), request(2), request(3), stillSecret(request(4))}})
+		a.commit(journal.Batch{Changed: []approval.Request{stillSecret(request(3))}})
 		equal(t, count(t, dsn, `relay_questions WHERE secrets IS NOT NULL`), 2)
 
 		execute(t, dsn, `UPDATE relay_questions SET secrets = (SELECT secrets FROM relay_questions WHERE seq = 1) WHERE seq = 2`)
@@ -123,21 +124,21 @@ func TestSecretsAreSealedToTheirRowAndErased(t *testing.T) {
 func TestWrongKeyMattersOnlyUntilExpiry(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, r := lead(t, dsn, sealKey), request(1)
-		a.commit(relay.Batch{Added: []relay.Request{r}})
+		a.commit(journal.Batch{Added: []approval.Request{r}})
 		a.stop()
 
 		b := lead(t, dsn, "other"+sealKey)
 		_, err := b.Load(t.Context(), epoch)
 		wantError(t, err, store.ErrSealKey)
-		r.Secrets = relay.Secrets{}
-		equal(t, b.load(r.ExpiresAt).Requests, []relay.Request{r})
+		r.Secrets = approval.Secrets{}
+		equal(t, b.load(r.ExpiresAt).Requests, []approval.Request{r})
 	})
 }
 
 func TestDamagedRecordIsAnError(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		a.commit(relay.Batch{Added: []relay.Request{request(1)}})
+		a.commit(journal.Batch{Added: []approval.Request{request(1)}})
 		execute(t, dsn, `UPDATE relay_questions SET question = substr(question, 1, 60)`)
 		_, err := a.Load(t.Context(), epoch)
 		wantError(t, err, store.ErrDamaged)
@@ -177,9 +178,9 @@ func TestReaderBesideAServer(t *testing.T) {
 
 		first, again := request(1), request(2)
 		again.ID = first.ID
-		a.commit(relay.Batch{Added: []relay.Request{first, again}})
-		first.Secrets, again.Secrets = relay.Secrets{}, relay.Secrets{}
-		equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{})), []relay.Request{first, again})
+		a.commit(journal.Batch{Added: []approval.Request{first, again}})
+		first.Secrets, again.Secrets = approval.Secrets{}, approval.Secrets{}
+		equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{})), []approval.Request{first, again})
 		latest, err := reader.Request(t.Context(), first.ID)
 		check(t, err)
 		equal(t, latest, again)
@@ -192,24 +193,24 @@ func TestPrune(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		const last = 700 // several chunks
 		a, cutoff, now := lead(t, dsn, sealKey), epoch.Add(time.Hour), epoch.Add(2*time.Hour)
-		batch := relay.Batch{
-			Added: []relay.Request{
+		batch := journal.Batch{
+			Added: []approval.Request{
 				request(1), closed(request(2), epoch, now.Add(time.Second)), closed(request(3), cutoff, cutoff),
 			},
-			Postings: []relay.Posting{{ID: 1, Members: []int64{4}}},
+			Postings: []approval.Posting{{ID: 1, Members: []int64{4}}},
 		}
 		for seq := int64(1); seq <= last; seq++ {
 			if seq > 3 {
 				batch.Added = append(batch.Added, closed(request(seq), epoch, epoch))
 			}
-			batch.Events = append(batch.Events, event(seq, relay.EventReceived, epoch))
+			batch.Events = append(batch.Events, event(seq, approval.EventReceived, epoch))
 		}
 		a.commit(batch)
 
 		var commits sync.WaitGroup
 		commits.Go(func() {
 			for range 20 {
-				if err := a.Commit(t.Context(), &relay.Batch{Events: []relay.Event{event(1, relay.EventReminded, epoch)}}); err != nil {
+				if err := a.Commit(t.Context(), &journal.Batch{Events: []approval.Event{event(1, approval.EventReminded, epoch)}}); err != nil {
 					t.Error(err)
 				}
 			}
@@ -221,7 +222,7 @@ func TestPrune(t *testing.T) {
 		equal(t, count(t, dsn, `relay_questions`), 4)
 		equal(t, count(t, dsn, `relay_events`), 4+20)
 
-		a.commit(relay.Batch{Postings: []relay.Posting{{ID: 1, Members: []int64{4, last}}}})
+		a.commit(journal.Batch{Postings: []approval.Posting{{ID: 1, Members: []int64{4, last}}}})
 		got := a.load(now)
 		equal(t, got.LastSeq, last)
 		equal(t, got.Postings[0].Members, []int64{4})
@@ -231,8 +232,8 @@ func TestPrune(t *testing.T) {
 func TestAClosedPageOutlivesAShortRetention(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, withPage := lead(t, dsn, sealKey), closed(request(1), epoch, epoch)
-		withPage.PageDigest = &relay.TokenDigest{1}
-		a.commit(relay.Batch{Added: []relay.Request{withPage, closed(request(2), epoch, epoch)}})
+		withPage.PageDigest = &approval.TokenDigest{1}
+		a.commit(journal.Batch{Added: []approval.Request{withPage, closed(request(2), epoch, epoch)}})
 		leftAfter := func(age time.Duration) []int64 {
 			now := epoch.Add(age)
 			check(t, a.Prune(t.Context(), now.Add(-time.Minute), now))

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Filter selects events. A zero field selects all, and text must match exactly.
 type Filter struct {
-	After    int64             // an EventID, exclusive
-	Through  int64             // an EventID, inclusive
-	Since    time.Time         // inclusive
-	Until    time.Time         // exclusive
-	Kinds    []relay.EventKind // any of these
-	Outcomes []relay.Outcome   // any of these
-	Actor    string            // the whole of Event.Actor, or one of its people, their grants and blocks included
+	After    int64                // an EventID, exclusive
+	Through  int64                // an EventID, inclusive
+	Since    time.Time            // inclusive
+	Until    time.Time            // exclusive
+	Kinds    []approval.EventKind // any of these
+	Outcomes []approval.Outcome   // any of these
+	Actor    string               // the whole of Event.Actor, or one of its people, their grants and blocks included
 
 	// These select by the event's request.
 	Request int64 // its Seq
@@ -30,14 +30,14 @@ type LogEntry struct {
 	// EventID grows from each event to the next, with gaps, and never names two.
 	// Events become visible in this order, so it can serve as a cursor.
 	EventID int64
-	relay.Event
+	approval.Event
 	// Question is shared among the entries of one request, and must not be modified.
 	// For an event with no request, it has only the event's Source and Agent.
-	*relay.Question
+	*approval.Question
 	Subject string
-	Call    relay.CallKey
-	Route   string      // the route's name
-	State   relay.State // now, not at the time of the event
+	Call    approval.CallKey
+	Route   string         // the route's name
+	State   approval.State // now, not at the time of the event
 }
 
 // Events streams the audit log in the order that it was written. An error is the last item.
@@ -65,7 +65,7 @@ func (db *DB) Events(ctx context.Context, f Filter) iter.Seq2[LogEntry, error] {
 					// The events of a pruned request are deleted a little after it.
 					r := requests[page[i].request]
 					if page[i].request == 0 {
-						r = &relay.Request{Question: relay.Question{Source: relay.Source(page[i].source), Agent: page[i].agent}}
+						r = &approval.Request{Question: approval.Question{Source: approval.Source(page[i].source), Agent: page[i].agent}}
 					}
 					if r != nil && !yield(page[i].entry(r), nil) {
 						return
@@ -83,10 +83,10 @@ func (db *DB) eventsQuery(ctx context.Context, f *Filter) (query string, args []
 	where.add(f.Through != 0, `e.id <= ?`, f.Through)
 	where.add(!f.Since.IsZero(), `e.at >= ?`, f.Since.UnixMicro())
 	where.add(!f.Until.IsZero(), `e.at < ?`, f.Until.UnixMicro())
-	addAnyOf(&where, `e.kind`, f.Kinds, func(kind relay.EventKind) any { return string(kind) })
-	addAnyOf(&where, `e.outcome`, f.Outcomes, func(outcome relay.Outcome) any { return []byte(outcome) })
+	addAnyOf(&where, `e.kind`, f.Kinds, func(kind approval.EventKind) any { return string(kind) })
+	addAnyOf(&where, `e.outcome`, f.Outcomes, func(outcome approval.Outcome) any { return []byte(outcome) })
 	where.add(f.Actor != "", `({actor includes} OR {actor includes} OR {actor includes})`,
-		listed(f.Actor), listed(string(relay.Grant)+":"+f.Actor), listed(string(relay.Block)+":"+f.Actor))
+		listed(f.Actor), listed(string(approval.Grant)+":"+f.Actor), listed(string(approval.Block)+":"+f.Actor))
 	where.add(f.Request != 0, `e.request = ?`, f.Request)
 	if f.ID != "" {
 		seqs, err := db.seqsWithID(ctx, f.ID)
@@ -126,7 +126,7 @@ func listed(name string) []byte { return []byte(", " + name + ", ") }
 
 // requestsOf returns, by Seq, the requests of the first n events. n is all of them,
 // unless their requests would not fit in a page. Of a request's Status, only State is set.
-func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []eventRow) (_ map[int64]*relay.Request, n int, _ error) {
+func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []eventRow) (_ map[int64]*approval.Request, n int, _ error) {
 	for n = len(events); ; {
 		seqs := make([]int64, n)
 		for i := range seqs {
@@ -143,9 +143,9 @@ func (db *DB) requestsOf(ctx context.Context, decoder requestDecoder, events []e
 			n = min(len(rows), n-1)
 			continue
 		}
-		requests := make(map[int64]*relay.Request, len(rows))
+		requests := make(map[int64]*approval.Request, len(rows))
 		for _, row := range rows {
-			r := &relay.Request{Status: relay.Status{State: relay.State(row.state)}}
+			r := &approval.Request{Status: approval.Status{State: approval.State(row.state)}}
 			if err := decoder.decodeQuestion(&row.questionRow, r); err != nil {
 				return nil, 0, err
 			}
@@ -172,13 +172,13 @@ func (e *eventRow) columns() []any {
 	return []any{&e.id, &e.request, &e.at, &e.kind, &e.actor, &e.outcome, &e.detail, &e.source, &e.agent, &e.calls}
 }
 
-func (e *eventRow) entry(about *relay.Request) LogEntry {
+func (e *eventRow) entry(about *approval.Request) LogEntry {
 	r := LogEntry{
 		EventID: e.id,
-		Event: relay.Event{
-			Request: e.request, At: time.UnixMicro(e.at).UTC(), Kind: relay.EventKind(e.kind),
-			Actor: e.actor, Outcome: relay.Outcome(e.outcome), Detail: e.detail,
-			Source: relay.Source(e.source), Agent: e.agent, Calls: e.calls,
+		Event: approval.Event{
+			Request: e.request, At: time.UnixMicro(e.at).UTC(), Kind: approval.EventKind(e.kind),
+			Actor: e.actor, Outcome: approval.Outcome(e.outcome), Detail: e.detail,
+			Source: approval.Source(e.source), Agent: e.agent, Calls: e.calls,
 		},
 		Question: &about.Question, Subject: about.Subject, Call: about.Call, State: about.State,
 	}

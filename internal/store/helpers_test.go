@@ -14,15 +14,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/pgtest"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 var (
 	sealKey = strings.Repeat("k", 32)
 	epoch   = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
-	route   = &relay.Route{Name: "default", To: []relay.Target{{Destination: relay.Destination{Platform: "slack", Channel: "C0OPS"}}}}
+	route   = &approval.Route{Name: "default", To: []approval.Target{{Destination: approval.Destination{Platform: "slack", Channel: "C0OPS"}}}}
 
 	sharedServer *pgtest.Server
 	launchServer = sync.OnceValue(func() (err error) {
@@ -119,12 +120,12 @@ func (a active) stop() {
 	check(a.t, a.db.Close())
 }
 
-func (a active) commit(b relay.Batch) {
+func (a active) commit(b journal.Batch) {
 	a.t.Helper()
 	check(a.t, a.Commit(a.t.Context(), &b))
 }
 
-func (a active) load(now time.Time) relay.Snapshot {
+func (a active) load(now time.Time) journal.Snapshot {
 	a.t.Helper()
 	snapshot, err := a.Load(a.t.Context(), now)
 	check(a.t, err)
@@ -166,7 +167,7 @@ func all[T any](t testing.TB, items iter.Seq2[T, error]) (list []T) {
 	return list
 }
 
-func seqs(requests []relay.Request) (list []int64) {
+func seqs(requests []approval.Request) (list []int64) {
 	for _, r := range requests {
 		list = append(list, r.Seq)
 	}
@@ -174,34 +175,34 @@ func seqs(requests []relay.Request) (list []int64) {
 }
 
 // request is an open Gate request of the usual size.
-func request(seq int64) relay.Request {
+func request(seq int64) approval.Request {
 	id, token := fmt.Sprintf("%032x", seq), fmt.Sprintf("review-%036d", seq)
 	link := "https://gate.example.com/approvals/" + id + "?t=" + token
-	return relay.Request{
+	return approval.Request{
 		Seq: seq,
-		Question: relay.Question{
-			ID: id, Source: relay.SourceGate, Agent: fmt.Sprint("agent-", seq%1000), Run: "run-7", Tool: "run_sql",
-			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "The statement deletes rows."}},
+		Question: approval.Question{
+			ID: id, Source: approval.SourceGate, Agent: fmt.Sprint("agent-", seq%1000), Run: "run-7", Tool: "run_sql",
+			Findings:  []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "The statement deletes rows."}},
 			Preview:   "DELETE FROM invoices WHERE issued_at < '2020-01-01' AND customer_id IN (SELECT id FROM customers)",
-			Outcomes:  []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+			Outcomes:  []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 			ExpiresAt: epoch.Add(30 * time.Minute),
 		},
 		Subject:    "run_sql",
 		ReceivedAt: epoch,
 		Route:      route,
-		Secrets: relay.Secrets{
+		Secrets: approval.Secrets{
 			Link: link, ReviewURL: link, DecisionURL: "https://gate.example.com/approvals/" + id,
-			Token: token, Inbound: &relay.Inbound{Secret: strings.Repeat("s", 24)},
+			Token: token, Inbound: &approval.Inbound{Secret: strings.Repeat("s", 24)},
 		},
-		Status: relay.Status{State: relay.Open},
+		Status: approval.Status{State: approval.Open},
 	}
 }
 
-func closed(r relay.Request, at, keepUntil time.Time) relay.Request {
-	r.State, r.ClosedAt, r.KeepUntil, r.Secrets = relay.Expired, at, keepUntil, relay.Secrets{}
+func closed(r approval.Request, at, keepUntil time.Time) approval.Request {
+	r.State, r.ClosedAt, r.KeepUntil, r.Secrets = approval.Expired, at, keepUntil, approval.Secrets{}
 	return r
 }
 
-func event(seq int64, kind relay.EventKind, at time.Time) relay.Event {
-	return relay.Event{Request: seq, Kind: kind, At: at}
+func event(seq int64, kind approval.EventKind, at time.Time) approval.Event {
+	return approval.Event{Request: seq, Kind: kind, At: at}
 }

@@ -10,13 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // Load implements relay.Store. It returns ErrSealKey if the secrets of an open
 // request do not open, unless that request has expired and needs none.
-func (s *Session) Load(ctx context.Context, now time.Time) (relay.Snapshot, error) {
+func (s *Session) Load(ctx context.Context, now time.Time) (journal.Snapshot, error) {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 	s.mu.Lock()
@@ -27,12 +28,12 @@ func (s *Session) Load(ctx context.Context, now time.Time) (relay.Snapshot, erro
 		err = s.write(nil)
 	}
 	if err != nil {
-		return relay.Snapshot{}, asDamage(err)
+		return journal.Snapshot{}, asDamage(err)
 	}
 	return snapshot, nil
 }
 
-func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snapshot, err error) {
+func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot journal.Snapshot, err error) {
 	if snapshot.Postings, err = db.postings(ctx); err != nil {
 		return snapshot, err
 	}
@@ -47,7 +48,7 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 	for _, seq := range open {
 		needed[seq] = true
 	}
-	withSecrets := func(r *relay.Request, sealed []byte) error { return openSecrets(db.box, r, sealed, now) }
+	withSecrets := func(r *approval.Request, sealed []byte) error { return openSecrets(db.box, r, sealed, now) }
 	snapshot.Requests = slices.Grow(snapshot.Requests, len(needed))
 	for r, err := range db.requests(ctx, slices.Sorted(maps.Keys(needed)), withSecrets) {
 		if err != nil {
@@ -58,7 +59,7 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 
 	// A member can have been pruned before its posting was first stored.
 	isPruned := func(seq int64) bool {
-		_, found := slices.BinarySearchFunc(snapshot.Requests, seq, func(r relay.Request, seq int64) int { return cmp.Compare(r.Seq, seq) })
+		_, found := slices.BinarySearchFunc(snapshot.Requests, seq, func(r approval.Request, seq int64) int { return cmp.Compare(r.Seq, seq) })
 		return !found
 	}
 	for i := range snapshot.Postings {
@@ -75,13 +76,13 @@ func (db *DB) snapshot(ctx context.Context, now time.Time) (snapshot relay.Snaps
 }
 
 // RecentlyClosed implements relay.Store.
-func (s *Session) RecentlyClosed(ctx context.Context, now time.Time) iter.Seq2[relay.Request, error] {
-	return func(yield func(relay.Request, error) bool) {
+func (s *Session) RecentlyClosed(ctx context.Context, now time.Time) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
 		ctx, release := s.whileAlive(ctx)
 		defer release()
 		seqs, err := s.db.seqsWhere(ctx, `keep_until >= ? AND keep_until < ?`, now.UnixMicro(), int64(forever))
 		if err != nil {
-			yield(relay.Request{}, asDamage(err))
+			yield(approval.Request{}, asDamage(err))
 			return
 		}
 		for r, err := range s.db.requests(ctx, seqs, nil) {
@@ -107,14 +108,14 @@ func (db *DB) seqsWhere(ctx context.Context, condition string, args ...any) ([]i
 // requests streams the requests with these Seqs in that order, but for any that have been
 // pruned. However large they are, it holds only a page of them. They have no Secrets, unless
 // addSecrets fills those in. An error is the last item.
-func (db *DB) requests(ctx context.Context, seqs []int64, addSecrets func(r *relay.Request, sealed []byte) error) iter.Seq2[relay.Request, error] {
-	return func(yield func(relay.Request, error) bool) {
+func (db *DB) requests(ctx context.Context, seqs []int64, addSecrets func(r *approval.Request, sealed []byte) error) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
 		decoder := requestDecoder{}
 		for seqs, limit := seqs, firstPageRows; len(seqs) > 0; {
 			wanted := seqs[:min(limit, len(seqs))]
 			rows, size, err := readRows[requestRow](ctx, db.source(), pageBytes, selectRequests+withSeqs(wanted))
 			if err != nil {
-				yield(relay.Request{}, err)
+				yield(approval.Request{}, err)
 				return
 			}
 			if size >= pageBytes && len(rows) < len(wanted) { // not all of them fit
@@ -151,12 +152,12 @@ func (db *DB) highestKey(ctx context.Context, table, key, prunedColumn string) (
 	return max(stored, pruned), nil
 }
 
-func (db *DB) postings(ctx context.Context) ([]relay.Posting, error) {
-	return allRecords(ctx, db.source(), "relay_postings", "posting", record.Decode[relay.Posting])
+func (db *DB) postings(ctx context.Context) ([]approval.Posting, error) {
+	return allRecords(ctx, db.source(), "relay_postings", "posting", record.Decode[approval.Posting])
 }
 
-func (db *DB) standingAnswers(ctx context.Context) ([]relay.StandingAnswer, error) {
-	return allRecords(ctx, db.source(), "relay_answers", "answer", record.Decode[relay.StandingAnswer])
+func (db *DB) standingAnswers(ctx context.Context) ([]approval.StandingAnswer, error) {
+	return allRecords(ctx, db.source(), "relay_answers", "answer", record.Decode[approval.StandingAnswer])
 }
 
 // allRecords reads a table that has only an id and a record, in the order of the ids.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store/format1"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
 )
 
 // migrate brings an older database to the current format, and does nothing to one
@@ -103,7 +103,7 @@ func (m migration) fillAutomatic(ctx context.Context) error {
 		}
 		byValue := map[int64][]int64{}
 		for _, row := range page {
-			var status relay.Status
+			var status approval.Status
 			if record.Decode(row.record, &status) != nil {
 				return damagedRequest(row.id)
 			}
@@ -144,7 +144,7 @@ func (m migration) exec(ctx context.Context, script string) error {
 // selectFormat1 pages through the requests of format 1, as requestRows. It has no column for the run.
 var selectFormat1 = strings.Replace(selectRequests, "r.run", "''", 1) + afterSeq + ` ORDER BY r.seq`
 
-func (db *DB) decodeFormat1(row *requestRow, now time.Time) (relay.Request, error) {
+func (db *DB) decodeFormat1(row *requestRow, now time.Time) (approval.Request, error) {
 	r, err := format1.Request(row.question, row.route, row.status)
 	if err != nil {
 		return r, damagedRequest(row.seq)
@@ -190,7 +190,7 @@ func (m migration) rewriteRequests(ctx context.Context) error {
 }
 
 // format1Postings returns them all: there are no more than a relay holds in memory.
-func format1Postings(ctx context.Context, from source) ([]relay.Posting, error) {
+func format1Postings(ctx context.Context, from source) ([]approval.Posting, error) {
 	return allRecords(ctx, from, "relay_postings", "posting", format1.Posting)
 }
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
 	"gaterelay/relay/journal"
 )
 
@@ -122,27 +122,27 @@ func installFormat1History(t testing.TB, dsn string, requests int) {
 }
 
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
-	for fixture, want := range map[string]relay.Batch{"v1.sqlite": version1(), "v1-awkward.sqlite": awkwardVersion1(), "v2.sqlite": version2()} {
+	for fixture, want := range map[string]journal.Batch{"v1.sqlite": version1(), "v1-awkward.sqlite": awkwardVersion1(), "v2.sqlite": version2()} {
 		onBoth(t, func(t *testing.T, dsn string) {
 			install(t, dsn, fixture)
 			lead(t, dsn, sealKey).stop()
 
 			a := lead(t, dsn, sealKey)
-			var open, closed []relay.Request
+			var open, closed []approval.Request
 			for _, r := range want.Added {
-				if r.State == relay.Open {
+				if r.State == approval.Open {
 					open = append(open, r)
 				} else {
 					closed = append(closed, r)
 				}
 			}
-			equal(t, a.load(epoch), relay.Snapshot{
+			equal(t, a.load(epoch), journal.Snapshot{
 				Requests: open, Postings: want.Postings, StandingAnswers: want.StandingAnswers, LastSeq: want.Added[len(want.Added)-1].Seq,
 			})
 			equal(t, all(t, a.RecentlyClosed(t.Context(), epoch.Add(-time.Hour))), closed)
-			slices.SortFunc(closed, func(a, b relay.Request) int { return b.ClosedAt.Compare(a.ClosedAt) })
+			slices.SortFunc(closed, func(a, b approval.Request) int { return b.ClosedAt.Compare(a.ClosedAt) })
 			equal(t, all(t, a.Recent(t.Context(), journal.RecentFilter{})), closed)
-			closed = slices.DeleteFunc(closed, func(r relay.Request) bool { return r.Charged != "" })
+			closed = slices.DeleteFunc(closed, func(r approval.Request) bool { return r.Charged != "" })
 			equal(t, all(t, a.Recent(t.Context(), journal.RecentFilter{NotAutomatic: true})), closed)
 			wantLog(t, a.db, want)
 			first := want.Added[0]
@@ -151,7 +151,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	}
 }
 
-func wantLog(t *testing.T, db *store.DB, want relay.Batch) {
+func wantLog(t *testing.T, db *store.DB, want journal.Batch) {
 	t.Helper()
 	got := all(t, db.Events(t.Context(), store.Filter{}))
 	var entries []store.LogEntry
@@ -306,7 +306,7 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 		history := all(t, a.db.Requests(t.Context(), store.RequestFilter{}))
 		equal(t, len(history), requests)
 		for _, r := range history[2:] {
-			if r.Preview != want.Added[2].Preview || r.State != relay.Undelivered {
+			if r.Preview != want.Added[2].Preview || r.State != approval.Undelivered {
 				t.Fatalf("got %+v", r)
 			}
 		}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store/record"
 	"gaterelay/internal/testing/awkward"
-	"gaterelay/relay"
 )
 
 var update = flag.Bool("update", false, "add new stored names to "+namesFile)
@@ -51,9 +51,9 @@ func storedNames[T any](t *testing.T, root string) (names []string) {
 // protects it too. To rename one, keep its stored name with a json tag.
 func TestStoredNamesStay(t *testing.T) {
 	current := slices.Concat(
-		storedNames[relay.Request](t, "Request"),
-		storedNames[relay.Posting](t, "Posting"),
-		storedNames[relay.StandingAnswer](t, "StandingAnswer"))
+		storedNames[approval.Request](t, "Request"),
+		storedNames[approval.Posting](t, "Posting"),
+		storedNames[approval.StandingAnswer](t, "StandingAnswer"))
 	text, err := os.ReadFile(namesFile)
 	check(t, err)
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })

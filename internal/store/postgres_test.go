@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/pgtest"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // leadSoon tries as a standby does, until it leads.
@@ -63,7 +64,7 @@ func TestConcurrentStartsElectOne(t *testing.T) {
 func TestSchemasHaveTheirOwnLeaders(t *testing.T) {
 	dsn := postgresDSN(t)
 	execute(t, dsn, `CREATE SCHEMA staging`)
-	lead(t, dsn, sealKey).commit(relay.Batch{Added: []relay.Request{request(1)}})
+	lead(t, dsn, sealKey).commit(journal.Batch{Added: []approval.Request{request(1)}})
 	equal(t, lead(t, dsn+"&search_path=staging", sealKey).load(epoch).LastSeq, 0)
 }
 
@@ -71,7 +72,7 @@ func TestOutageEndsTheSessionAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	server := pgtest.New(t)
 	a := lead(t, server.Database(t), sealKey)
-	a.commit(relay.Batch{Added: []relay.Request{request(1)}})
+	a.commit(journal.Batch{Added: []approval.Request{request(1)}})
 
 	server.Stop()
 	<-a.Lost()
@@ -79,10 +80,10 @@ func TestOutageEndsTheSessionAndLosesNothing(t *testing.T) {
 		t.Error("a stopped server named a leader")
 	}
 	check(t, server.Start())
-	if a.Commit(t.Context(), &relay.Batch{}) == nil {
+	if a.Commit(t.Context(), &journal.Batch{}) == nil {
 		t.Error("the old session came back")
 	}
-	equal(t, leadSoon(t, a.db).load(epoch).Requests, []relay.Request{request(1)})
+	equal(t, leadSoon(t, a.db).load(epoch).Requests, []approval.Request{request(1)})
 }
 
 // partition is a TCP proxy that passes nothing on while it is locked.
@@ -136,18 +137,18 @@ func TestOnlyASilentLeaderIsDeposed(t *testing.T) {
 	idleDSN, dsn, network := postgresDSN(t), postgresDSN(t), &partition{}
 	idle := lead(t, idleDSN, sealKey)
 	cutOff := lead(t, network.before(t, dsn), sealKey)
-	cutOff.commit(relay.Batch{Added: []relay.Request{request(1)}})
+	cutOff.commit(journal.Batch{Added: []approval.Request{request(1)}})
 
 	network.Lock()
 	heal := sync.OnceFunc(network.Unlock)
 	defer heal()
-	if cutOff.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(2)}}) == nil {
+	if cutOff.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(2)}}) == nil {
 		t.Fatal("committed through a partition")
 	}
 	<-cutOff.Lost()
 	successor := leadSoon(t, open(t, dsn, sealKey))
 	heal()
-	if cutOff.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(3)}}) == nil {
+	if cutOff.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(3)}}) == nil {
 		t.Error("a deposed relay committed")
 	}
 	equal(t, seqs(successor.load(epoch).Requests), []int64{1})
@@ -155,7 +156,7 @@ func TestOnlyASilentLeaderIsDeposed(t *testing.T) {
 	// The other leader has had nothing to write for even longer.
 	_, err := open(t, idleDSN, sealKey).Lead(t.Context(), "")
 	wantError(t, err, store.ErrStandby)
-	idle.commit(relay.Batch{})
+	idle.commit(journal.Batch{})
 }
 
 func TestErrorsHideThePassword(t *testing.T) {

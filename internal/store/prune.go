@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
 )
 
 const (
@@ -60,7 +60,7 @@ func (s *Session) pruneRequests(ctx context.Context, closedBefore, now time.Time
 
 // pageStillAnswers is false for a record that is damaged, which no page could show.
 func pageStillAnswers(statusRecord []byte, now time.Time) bool {
-	var status relay.Status
+	var status approval.Status
 	return record.Decode(statusRecord, &status) == nil &&
 		status.PageDigest != nil && now.Sub(status.ClosedAt) < pageLifetime
 }

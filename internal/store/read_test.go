@@ -7,20 +7,21 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 func TestEventFilters(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, network := lead(t, dsn, sealKey), request(3)
 		network.Subject, network.Run = "pkg.go.dev", "run-8"
-		batch := relay.Batch{Added: []relay.Request{request(1), closed(request(2), epoch, epoch), network}}
+		batch := journal.Batch{Added: []approval.Request{request(1), closed(request(2), epoch, epoch), network}}
 		for i, seq := range []int64{3, 1, 2, 1} {
-			batch.Events = append(batch.Events, event(seq, relay.EventPosted, epoch.Add(time.Duration(i)*time.Minute)))
+			batch.Events = append(batch.Events, event(seq, approval.EventPosted, epoch.Add(time.Duration(i)*time.Minute)))
 		}
 		batch.Events[0].Actor = "diana@example.com"
-		batch.Events[2].Kind, batch.Events[2].Actor, batch.Events[2].Outcome = relay.EventDecided, "ana@example.com, bo@example.com", relay.Deny
+		batch.Events[2].Kind, batch.Events[2].Actor, batch.Events[2].Outcome = approval.EventDecided, "ana@example.com, bo@example.com", approval.Deny
 		batch.Events[1].Actor, batch.Events[3].Actor = "grant:cy@example.com, di@example.com", "block:cy@example.com"
 		a.commit(batch)
 		second := all(t, a.db.Events(t.Context(), store.Filter{}))[1].EventID
@@ -33,23 +34,23 @@ func TestEventFilters(t *testing.T) {
 			{Since: epoch.Add(time.Minute)}: {1, 2, 1},
 			{Until: epoch.Add(time.Minute)}: {3},
 			{Request: 3}:                    {3},
-			{Kinds: []relay.EventKind{relay.EventDecided, relay.EventVoted}}: {2},
-			{Outcomes: []relay.Outcome{relay.Approve, relay.Deny}}:           {2},
-			{Actor: "ana@example.com"}:                                       {2},
-			{Actor: "bo@example.com"}:                                        {2},
-			{Actor: "cy@example.com"}:                                        {1, 1},
-			{Actor: "block:cy@example.com"}:                                  {1},
-			{Actor: "ana"}:                                                   nil,
-			{Actor: batch.Events[2].Actor}:                                   {2},
-			{RequestFilter: about{Agent: "agent-1"}}:                         {1, 1},
-			{RequestFilter: about{Agent: "agent-%"}}:                         nil,
-			{RequestFilter: about{Subject: "pkg.go.dev"}}:                    {3},
-			{RequestFilter: about{Run: "run-8"}}:                             {3},
-			{RequestFilter: about{State: relay.Expired}}:                     {2},
-			{ID: request(1).ID}:                                              {1, 1},
-			{ID: request(2).ID}:                                              {2},
-			{ID: "unknown"}:                                                  nil,
-			{RequestFilter: about{Subject: "run_sql", State: relay.Open}, Since: epoch.Add(2 * time.Minute)}: {1},
+			{Kinds: []approval.EventKind{approval.EventDecided, approval.EventVoted}}: {2},
+			{Outcomes: []approval.Outcome{approval.Approve, approval.Deny}}:           {2},
+			{Actor: "ana@example.com"}:                      {2},
+			{Actor: "bo@example.com"}:                       {2},
+			{Actor: "cy@example.com"}:                       {1, 1},
+			{Actor: "block:cy@example.com"}:                 {1},
+			{Actor: "ana"}:                                  nil,
+			{Actor: batch.Events[2].Actor}:                  {2},
+			{RequestFilter: about{Agent: "agent-1"}}:        {1, 1},
+			{RequestFilter: about{Agent: "agent-%"}}:        nil,
+			{RequestFilter: about{Subject: "pkg.go.dev"}}:   {3},
+			{RequestFilter: about{Run: "run-8"}}:            {3},
+			{RequestFilter: about{State: approval.Expired}}: {2},
+			{ID: request(1).ID}:                             {1, 1},
+			{ID: request(2).ID}:                             {2},
+			{ID: "unknown"}:                                 nil,
+			{RequestFilter: about{Subject: "run_sql", State: approval.Open}, Since: epoch.Add(2 * time.Minute)}: {1},
 		} {
 			var got []int64
 			for _, record := range all(t, a.db.Events(t.Context(), *filter)) {
@@ -85,7 +86,7 @@ func TestEventIDsNeverComeBack(t *testing.T) {
 			a := lead(t, dsn, sealKey)
 			defer a.stop()
 			seq++
-			a.commit(relay.Batch{Added: []relay.Request{closed(request(seq), epoch, epoch)}, Events: []relay.Event{event(seq, relay.EventClosed, epoch)}})
+			a.commit(journal.Batch{Added: []approval.Request{closed(request(seq), epoch, epoch)}, Events: []approval.Event{event(seq, approval.EventClosed, epoch)}})
 			got := all(t, a.db.Events(t.Context(), store.Filter{After: cursor}))
 			equal(t, len(got), 1)
 			equal(t, got[0].Request, seq)
@@ -108,7 +109,7 @@ func TestEventIDsNeverComeBack(t *testing.T) {
 func TestFindingByID(t *testing.T) {
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
-		var stored []relay.Request
+		var stored []approval.Request
 		for i, id := range []string{"abc", "abc", "abc", "abcd", "ab%", "x1", "y1", "z1", "z2", "z3", "z4", "z5", "z6", "z7"} {
 			r := request(int64(i + 1))
 			if r.ID = id; i != 2 && id != "x1" && id != "z2" {
@@ -116,7 +117,7 @@ func TestFindingByID(t *testing.T) {
 			}
 			stored = append(stored, r)
 		}
-		a.commit(relay.Batch{Added: stored})
+		a.commit(journal.Batch{Added: stored})
 
 		for prefix, want := range map[string][]int64{"abc": {3, 2, 1}, "abcd": {4}, "ab%": {5}, "x": {6}, "y": {7}} {
 			got, err := a.db.RequestsWithID(t.Context(), prefix)
@@ -133,12 +134,12 @@ func TestFindingByID(t *testing.T) {
 			wantText(t, err, candidates)
 		}
 
-		for id, want := range map[string][]relay.Request{"abc": {stored[1], stored[0]}, "ab": nil, "x1": nil} {
+		for id, want := range map[string][]approval.Request{"abc": {stored[1], stored[0]}, "ab": nil, "x1": nil} {
 			got, err := a.Closed(t.Context(), id)
 			check(t, err)
 			equal(t, got, want)
 		}
-		stillOpen := slices.DeleteFunc(stored, func(r relay.Request) bool { return r.State != relay.Open })
-		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{State: relay.Open}))), seqs(stillOpen))
+		stillOpen := slices.DeleteFunc(stored, func(r approval.Request) bool { return r.State != approval.Open })
+		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{State: approval.Open}))), seqs(stillOpen))
 	})
 }

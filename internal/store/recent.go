@@ -7,19 +7,19 @@ import (
 	"math"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/journal"
 )
 
 // Recent implements journal.Store. It reads through an index, and does not wait for commits.
-func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[relay.Request, error] {
-	return func(yield func(relay.Request, error) bool) {
+func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
 		ctx, release := s.whileAlive(ctx)
 		defer release()
 		for last := (closing{math.MaxInt64, math.MaxInt64}); ; {
 			page, err := s.db.closingsBefore(ctx, f, last)
 			if err != nil {
-				yield(relay.Request{}, err)
+				yield(approval.Request{}, err)
 				return
 			}
 			seqs := make([]int64, len(page))

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 	"gaterelay/relay/journal"
 )
 
@@ -21,24 +21,24 @@ func TestRecentIsTheLatestClosingsThatPassTheFilter(t *testing.T) {
 			long += randomID(seq)
 		}
 		names := []string{"", "billing", long + "a", long + "b"}
-		var batch relay.Batch
+		var batch journal.Batch
 		for i := range 900 { // several pages, with ties across their ends
 			r := request(int64(i + 1))
-			r.Source, r.Agent, r.Run = []relay.Source{"gate", "gate", "ask"}[i%3], names[i%4], names[i/5%4]
+			r.Source, r.Agent, r.Run = []approval.Source{"gate", "gate", "ask"}[i%3], names[i%4], names[i/5%4]
 			if batch.Added = append(batch.Added, r); i%50 == 0 {
 				continue
 			}
 			r = closed(r, epoch.Add(time.Duration(i*7%11)*time.Minute), epoch)
-			r.Decision = []*relay.Decision{nil, {Rule: "small"}, {Standing: relay.Grant}, {Standing: relay.Block}, {Reason: "a person"}}[i%7%5]
+			r.Decision = []*approval.Decision{nil, {Rule: "small"}, {Standing: approval.Grant}, {Standing: approval.Block}, {Reason: "a person"}}[i%7%5]
 			if r.Decision != nil {
-				r.State = relay.Decided
+				r.State = approval.Decided
 			}
 			batch.Changed = append(batch.Changed, r)
 		}
 		a := lead(t, dsn, sealKey)
 		a.commit(batch)
 		latestFirst := slices.Clone(batch.Changed)
-		slices.SortStableFunc(latestFirst, func(a, b relay.Request) int { return a.ClosedAt.Compare(b.ClosedAt) })
+		slices.SortStableFunc(latestFirst, func(a, b approval.Request) int { return a.ClosedAt.Compare(b.ClosedAt) })
 		slices.Reverse(latestFirst)
 
 		for i, f := range []journal.RecentFilter{
@@ -46,7 +46,7 @@ func TestRecentIsTheLatestClosingsThatPassTheFilter(t *testing.T) {
 			{Source: "ask", Agent: "billing"}, {Source: "gate"}, {Source: "gate", Agent: names[2], NotAutomatic: true},
 			{Source: "gate", Agent: names[3], Run: names[2]},
 		} {
-			want := slices.DeleteFunc(slices.Clone(latestFirst), func(r relay.Request) bool {
+			want := slices.DeleteFunc(slices.Clone(latestFirst), func(r approval.Request) bool {
 				return r.ClosedAt.Before(f.Since) || f.NotAutomatic && r.Decision != nil && r.Decision.Automatic() ||
 					f.Source != "" && (r.Source != f.Source || r.Agent != f.Agent) || f.Run != "" && r.Run != f.Run
 			})
@@ -72,10 +72,10 @@ func TestLargeClosedRequestsAreHeldAFewAtATime(t *testing.T) {
 		for seq := range int64(requests) {
 			r := closed(request(seq+1), epoch, epoch.Add(time.Hour))
 			r.Preview = strings.Repeat("x", 1<<20)
-			a.commit(relay.Batch{Added: []relay.Request{r}})
+			a.commit(journal.Batch{Added: []approval.Request{r}})
 		}
 		equal(t, a.load(epoch).Requests, nil)
-		for _, stream := range []iter.Seq2[relay.Request, error]{a.RecentlyClosed(t.Context(), epoch), a.Recent(t.Context(), journal.RecentFilter{})} {
+		for _, stream := range []iter.Seq2[approval.Request, error]{a.RecentlyClosed(t.Context(), epoch), a.Recent(t.Context(), journal.RecentFilter{})} {
 			before, seen := liveHeap(), 0
 			for _, err := range stream {
 				check(t, err)

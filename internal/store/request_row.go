@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store/record"
-	"gaterelay/relay"
 )
 
 // selectRequests is the start of a query for requestRows.
@@ -44,10 +44,10 @@ func (r *requestRow) columns() []any { return append(r.questionRow.columns(), &r
 
 // encodeQuestion returns the record of every field that has no column or record of its
 // own. It is read back as a relay.Request.
-func encodeQuestion(r *relay.Request) ([]byte, error) {
+func encodeQuestion(r *approval.Request) ([]byte, error) {
 	question := r.Question
 	question.ID, question.Source, question.Agent, question.Run = "", "", "", ""
-	return record.Encode(&relay.Request{
+	return record.Encode(&approval.Request{
 		Question: question, Fingerprint: r.Fingerprint, Call: r.Call, PolicyHash: r.PolicyHash, ReceivedAt: r.ReceivedAt,
 	})
 }
@@ -57,10 +57,10 @@ const maxCachedRoutes = 1024
 
 // requestDecoder reads requests. It maps the route records that it has seen to their
 // routes, so that equal ones are decoded once and shared. It is not safe for concurrent use.
-type requestDecoder map[string]*relay.Route
+type requestDecoder map[string]*approval.Route
 
 // decode returns the request without its Secrets.
-func (routes requestDecoder) decode(row *requestRow) (r relay.Request, err error) {
+func (routes requestDecoder) decode(row *requestRow) (r approval.Request, err error) {
 	if err = routes.decodeQuestion(&row.questionRow, &r); err == nil && record.Decode(row.status, &r.Status) != nil {
 		err = damagedRequest(row.seq)
 	}
@@ -68,15 +68,15 @@ func (routes requestDecoder) decode(row *requestRow) (r relay.Request, err error
 }
 
 // decodeQuestion fills in all of a request but its Status and Secrets.
-func (routes requestDecoder) decodeQuestion(row *questionRow, r *relay.Request) (err error) {
-	r.Seq, r.ID, r.Source, r.Agent, r.Run, r.Subject = row.seq, row.id, relay.Source(row.source), row.agent, row.run, row.subject
+func (routes requestDecoder) decodeQuestion(row *questionRow, r *approval.Request) (err error) {
+	r.Seq, r.ID, r.Source, r.Agent, r.Run, r.Subject = row.seq, row.id, approval.Source(row.source), row.agent, row.run, row.subject
 	if r.Route, err = routes.route(row.route); err != nil || record.Decode(row.question, r) != nil {
 		return damagedRequest(row.seq)
 	}
 	return nil
 }
 
-func (routes requestDecoder) route(stored []byte) (*relay.Route, error) {
+func (routes requestDecoder) route(stored []byte) (*approval.Route, error) {
 	route := routes[string(stored)]
 	if route == nil {
 		if err := record.Decode(stored, &route); err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // RequestFilter selects requests. A zero field selects all, and text must match exactly.
@@ -16,18 +16,18 @@ type RequestFilter struct {
 	Agent   string
 	Subject string
 	Run     string
-	State   relay.State // now
+	State   approval.State // now
 }
 
 // Requests streams the requests that pass a filter by Seq, without their Secrets. An error is the last item.
-func (db *DB) Requests(ctx context.Context, f RequestFilter) iter.Seq2[relay.Request, error] {
+func (db *DB) Requests(ctx context.Context, f RequestFilter) iter.Seq2[approval.Request, error] {
 	var where conditions
 	f.addTo(&where)
-	return func(yield func(relay.Request, error) bool) {
+	return func(yield func(approval.Request, error) bool) {
 		decoder := requestDecoder{}
 		for page, err := range pages[requestRow](ctx, db.source(), 0, selectRequests+afterSeq+where.sql+` ORDER BY r.seq`, where.args...) {
 			if err != nil {
-				yield(relay.Request{}, err)
+				yield(approval.Request{}, err)
 				return
 			}
 			for i := range page {
@@ -44,15 +44,15 @@ func (f RequestFilter) addTo(where *conditions) {
 	where.add(f.Agent != "", `r.agent = ?`, []byte(f.Agent))
 	where.add(f.Subject != "", `r.subject = ?`, []byte(f.Subject))
 	where.add(f.Run != "", `r.run = ?`, []byte(f.Run))
-	where.add(f.State == relay.Open, `r.`+isOpen)
-	where.add(f.State != relay.Open && f.State != "", `r.state = ?`, string(f.State))
+	where.add(f.State == approval.Open, `r.`+isOpen)
+	where.add(f.State != approval.Open && f.State != "", `r.state = ?`, string(f.State))
 }
 
 // Request returns the latest request with the id that ResolveID finds, without its Secrets.
-func (db *DB) Request(ctx context.Context, idOrPrefix string) (relay.Request, error) {
+func (db *DB) Request(ctx context.Context, idOrPrefix string) (approval.Request, error) {
 	requests, err := db.RequestsWithID(ctx, idOrPrefix)
 	if err != nil {
-		return relay.Request{}, err
+		return approval.Request{}, err
 	}
 	return requests[0], nil
 }
@@ -60,7 +60,7 @@ func (db *DB) Request(ctx context.Context, idOrPrefix string) (relay.Request, er
 // RequestsWithID returns the requests with the id that ResolveID finds, newest first
 // and without their Secrets. There is at least one, and more only if a guard used
 // the id again after the relay had forgotten it.
-func (db *DB) RequestsWithID(ctx context.Context, idOrPrefix string) ([]relay.Request, error) {
+func (db *DB) RequestsWithID(ctx context.Context, idOrPrefix string) ([]approval.Request, error) {
 	id, err := db.ResolveID(ctx, idOrPrefix)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (db *DB) RequestsWithID(ctx context.Context, idOrPrefix string) ([]relay.Re
 	if err != nil {
 		return nil, err
 	}
-	var requests []relay.Request
+	var requests []approval.Request
 	if len(seqs) > 0 {
 		requests, err = db.newestFirst(ctx, withSeqs(seqs))
 	}
@@ -80,20 +80,20 @@ func (db *DB) RequestsWithID(ctx context.Context, idOrPrefix string) ([]relay.Re
 }
 
 // Closed implements relay.Store. It reads through an index, and does not wait for commits.
-func (s *Session) Closed(ctx context.Context, id string) ([]relay.Request, error) {
+func (s *Session) Closed(ctx context.Context, id string) ([]approval.Request, error) {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
 	return s.db.newestFirst(ctx, `AND r.id = ? AND r.`+isClosed, []byte(id))
 }
 
-func (db *DB) newestFirst(ctx context.Context, where string, args ...any) ([]relay.Request, error) {
+func (db *DB) newestFirst(ctx context.Context, where string, args ...any) ([]approval.Request, error) {
 	// Given an ORDER BY, a database might walk the whole table in that order.
 	rows, err := allRows[requestRow](ctx, db.source(), selectRequests+where, args...)
 	if len(rows) == 0 {
 		return nil, err
 	}
 	slices.SortFunc(rows, func(a, b requestRow) int { return cmp.Compare(b.seq, a.seq) })
-	requests, decoder := make([]relay.Request, len(rows)), requestDecoder{}
+	requests, decoder := make([]approval.Request, len(rows)), requestDecoder{}
 	for i := range rows {
 		if requests[i], err = decoder.decode(&rows[i]); err != nil {
 			return nil, err

@@ -5,13 +5,14 @@ import (
 	"path/filepath"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
 	"gaterelay/internal/testing/pgtest"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // isRestored serves from a database for long enough to ask, and to commit a batch.
-func isRestored(t *testing.T, dsn string, then relay.Batch) bool {
+func isRestored(t *testing.T, dsn string, then journal.Batch) bool {
 	t.Helper()
 	a := leadSoon(t, open(t, dsn, sealKey))
 	defer a.stop()
@@ -22,14 +23,14 @@ func isRestored(t *testing.T, dsn string, then relay.Batch) bool {
 
 func wantRestoredUntilNoted(t *testing.T, dsn string) {
 	t.Helper()
-	equal(t, isRestored(t, dsn, relay.Batch{Added: []relay.Request{neverExpiring(100)}}), true)
+	equal(t, isRestored(t, dsn, journal.Batch{Added: []approval.Request{neverExpiring(100)}}), true)
 	a := leadSoon(t, open(t, dsn, sealKey))
-	if a.Commit(t.Context(), &relay.Batch{Added: []relay.Request{request(100)}, RestoreNoted: true}) == nil {
+	if a.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(100)}, RestoreNoted: true}) == nil {
 		t.Fatal("a Seq was stored twice")
 	}
 	a.stop()
-	equal(t, isRestored(t, dsn, relay.Batch{RestoreNoted: true}), true)
-	equal(t, isRestored(t, dsn, relay.Batch{Finished: []int64{1}}), false)
+	equal(t, isRestored(t, dsn, journal.Batch{RestoreNoted: true}), true)
+	equal(t, isRestored(t, dsn, journal.Batch{Finished: []int64{1}}), false)
 }
 
 // inEveryFormat runs a test on a database that a relay of each format has served from.
@@ -60,7 +61,7 @@ func TestABackupIsKnownAsOneHoweverItIsPutInPlace(t *testing.T) {
 		wantRestoredUntilNoted(t, copied)
 
 		execute(t, live, `VACUUM`)
-		equal(t, isRestored(t, live, relay.Batch{}), false)
+		equal(t, isRestored(t, live, journal.Batch{}), false)
 	})
 }
 
@@ -74,11 +75,11 @@ func TestAPostgresDumpIsKnownAsOne(t *testing.T) {
 	inEveryFormat(t, postgresDSN, func(t *testing.T, live string) {
 		restored := dumpAndRestore(t, live, "--single-transaction")
 		wantRestoredUntilNoted(t, restored)
-		equal(t, isRestored(t, dumpAndRestore(t, restored), relay.Batch{}), true)
+		equal(t, isRestored(t, dumpAndRestore(t, restored), journal.Batch{}), true)
 
 		for _, table := range []string{"relay_meta", "relay_origin"} { // before any migration, and after it
 			execute(t, live, `VACUUM (FULL, FREEZE) `+table)
-			equal(t, isRestored(t, live, relay.Batch{}), false)
+			equal(t, isRestored(t, live, journal.Batch{}), false)
 		}
 	})
 }

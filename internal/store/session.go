@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // microsecondsPerEventID is the tick of the clock that a session's first event id is
@@ -51,7 +51,7 @@ type Session struct {
 	postedDuringPrune map[int64]bool
 }
 
-var _ relay.Store = (*Session)(nil)
+var _ journal.Store = (*Session)(nil)
 
 // Lead makes one try at becoming the active relay, which standbys then find at
 // advertiseURL. It returns ErrStandby if another is active, and fails while the

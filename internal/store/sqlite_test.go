@@ -8,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // folder returns the contents of the files beside path, by name.
@@ -40,7 +41,7 @@ func TestSecondServerIsRefused(t *testing.T) {
 		_, err := store.Open(t.Context(), name, sealKey)
 		wantError(t, err, store.ErrInUse)
 	}
-	first.commit(relay.Batch{Added: []relay.Request{request(1)}})
+	first.commit(journal.Batch{Added: []approval.Request{request(1)}})
 	first.stop()
 	equal(t, lead(t, alias, sealKey).load(epoch).LastSeq, 1)
 }
@@ -50,7 +51,7 @@ func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
 	const name = "my relay?mode=ro&é#%41.db"
 	path, r := filepath.Join(t.TempDir(), name), request(1)
 	check(t, os.WriteFile(path, nil, 0o644))
-	lead(t, path, sealKey).commit(relay.Batch{Added: []relay.Request{r}})
+	lead(t, path, sealKey).commit(journal.Batch{Added: []approval.Request{r}})
 
 	files := folder(t, path)
 	equal(t, len(files), 4)
@@ -138,7 +139,7 @@ func TestOnlyAProvisionalCommitDoesNotWaitForTheDisk(t *testing.T) {
 	execute(t, dsn, `CREATE TABLE synced (seq); CREATE TRIGGER note AFTER INSERT ON relay_requests
 		BEGIN INSERT INTO synced SELECT new.seq FROM pragma_synchronous WHERE synchronous = 2; END`)
 	for i, kind := range "SSPSPSSPPSSS" {
-		a.commit(relay.Batch{Added: []relay.Request{request(int64(i + 1))}, Provisional: kind == 'P'})
+		a.commit(journal.Batch{Added: []approval.Request{request(int64(i + 1))}, Provisional: kind == 'P'})
 		if synced := count(t, dsn, fmt.Sprint("synced WHERE seq = ", i+1)) == 1; synced != (kind == 'S') {
 			t.Errorf("commit %d, of kind %c: synced is %t", i+1, kind, synced)
 		}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/store"
-	"gaterelay/relay"
 )
 
 const awkward = "=cmd|'x'!A1\x1b[2J\x00\x7f\u009b\u202e\r\n\t\"é😀\\"
@@ -25,13 +25,13 @@ const awkward = "=cmd|'x'!A1\x1b[2J\x00\x7f\u009b\u202e\r\n\t\"é😀\\"
 var (
 	now      = time.Date(2026, 3, 4, 5, 6, 7, 8000, time.UTC)
 	formats  = []auditlog.Format{auditlog.Table, auditlog.JSONL, auditlog.CSV}
-	question = relay.Question{
-		ID: "a1", Source: relay.SourceGate, Agent: "billing", Run: "r7", Preview: "GET /docs", ExpiresAt: now.Add(29 * time.Minute),
-		Findings: []relay.Finding{{RuleID: "egress", Action: "Escalate", Detail: "New host."}, {RuleID: "size"}},
+	question = approval.Question{
+		ID: "a1", Source: approval.SourceGate, Agent: "billing", Run: "r7", Preview: "GET /docs", ExpiresAt: now.Add(29 * time.Minute),
+		Findings: []approval.Finding{{RuleID: "egress", Action: "Escalate", Detail: "New host."}, {RuleID: "size"}},
 	}
 	decided = store.LogEntry{
-		EventID: 177260076700042, Event: relay.Event{At: now, Kind: relay.EventDecided, Actor: "rule:docs", Outcome: relay.Approve},
-		Question: &question, Subject: "fetch_url", Route: "default", State: relay.Decided,
+		EventID: 177260076700042, Event: approval.Event{At: now, Kind: approval.EventDecided, Actor: "rule:docs", Outcome: approval.Approve},
+		Question: &question, Subject: "fetch_url", Route: "default", State: approval.Decided,
 	}
 )
 
@@ -97,9 +97,9 @@ func TestFormats(t *testing.T) {
 
 func TestAgentTextIsInert(t *testing.T) {
 	r := decided
-	r.Question = &relay.Question{
+	r.Question = &approval.Question{
 		ID: awkward, Agent: awkward, Run: awkward, Preview: strings.Repeat(awkward, 9),
-		Findings: []relay.Finding{{RuleID: awkward, Action: awkward, Detail: awkward}},
+		Findings: []approval.Finding{{RuleID: awkward, Action: awkward, Detail: awkward}},
 	}
 	r.Subject, r.Actor, r.Detail = awkward, awkward, awkward+"\xff"
 	for _, format := range formats {
@@ -147,18 +147,18 @@ func TestClosedOutputStopsTheReading(t *testing.T) {
 
 func TestOnlyATableShortensAPreview(t *testing.T) {
 	r, long := decided, "echo "+strings.Repeat("é", 500)+"; rm -rf /"
-	r.Question = &relay.Question{Preview: long}
+	r.Question = &approval.Question{Preview: long}
 	if got := printed(t, auditlog.Table, r); !regexp.MustCompile(`echo é+ ?\[\d+ chars cut\] ?é+; rm -rf /\n$`).MatchString(got) {
 		t.Errorf("got %s", got)
 	}
 	if got := printed(t, auditlog.CSV, r); !strings.Contains(got, long) {
 		t.Errorf("got %s", got)
 	}
-	r.Question = &relay.Question{Preview: "curl https://example.com/שלום"}
+	r.Question = &approval.Question{Preview: "curl https://example.com/שלום"}
 	if got := printed(t, auditlog.Table, r); !strings.Contains(got, r.Preview) {
 		t.Errorf("a search would miss this preview: %s", got)
 	}
-	r.Question = &relay.Question{Preview: "ls [405 chars cut]"}
+	r.Question = &approval.Question{Preview: "ls [405 chars cut]"}
 	if got := printed(t, auditlog.Table, r); strings.Contains(got, "[405") {
 		t.Errorf("the agent forged a cut: %s", got)
 	}
@@ -166,9 +166,9 @@ func TestOnlyATableShortensAPreview(t *testing.T) {
 
 func TestTheFirstReleasesTextIsMaskedAgain(t *testing.T) {
 	r, credential := decided, "ghp"+"_"+strings.Repeat("aB3x", 9)
-	for _, q := range []relay.Question{
-		{Preview: "[masked 9 chars] " + credential, Findings: []relay.Finding{{Detail: credential}}},
-		{Network: &relay.Network{Path: "/[masked 9 chars]/" + credential}},
+	for _, q := range []approval.Question{
+		{Preview: "[masked 9 chars] " + credential, Findings: []approval.Finding{{Detail: credential}}},
+		{Network: &approval.Network{Path: "/[masked 9 chars]/" + credential}},
 	} {
 		r.Question = &q
 		for _, format := range formats {
@@ -231,7 +231,7 @@ func TestTheManualNamesEveryEventAndField(t *testing.T) {
 	check(t, err)
 	heading, _, _ := strings.Cut(printed(t, auditlog.CSV, decided), "\n")
 	names := strings.Split(heading, ",")
-	for _, kind := range relay.EventKinds {
+	for _, kind := range approval.EventKinds {
 		names = append(names, string(kind))
 	}
 	for _, name := range names {

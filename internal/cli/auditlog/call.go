@@ -7,22 +7,22 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // call is what an agent asked for. Text that the first release stored is masked again
 // on the way out: that release knew fewer kinds of credential, and never printed it.
 type call struct {
-	question *relay.Question
-	key      relay.CallKey // zero for a request from the first release
+	question *approval.Question
+	key      approval.CallKey // zero for a request from the first release
 }
 
-func callOfRequest(r *relay.Request) call { return call{&r.Question, r.Call} }
-func callOfRecord(r *record) call         { return call{r.Question, r.Call} }
+func callOfRequest(r *approval.Request) call { return call{&r.Question, r.Call} }
+func callOfRecord(r *record) call            { return call{r.Question, r.Call} }
 
 func (c call) masked(text string) string {
-	if c.key == (relay.CallKey{}) {
+	if c.key == (approval.CallKey{}) {
 		return safetext.Remask(text)
 	}
 	return text
@@ -37,7 +37,7 @@ func (c call) preview() string {
 	return cmp.Or(to.Method, to.Protocol) + " " + net.JoinHostPort(to.Host, strconv.Itoa(to.Port)) + c.masked(to.Path)
 }
 
-func (c call) findings() []relay.Finding {
+func (c call) findings() []approval.Finding {
 	findings := slices.Clone(c.question.Findings)
 	for i := range findings {
 		findings[i].Detail = c.masked(findings[i].Detail)

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // timeLeft says when the guard stops waiting. It is empty for a closed request.
-func timeLeft(r *relay.Request, now time.Time) string {
-	if r.State != relay.Open {
+func timeLeft(r *approval.Request, now time.Time) string {
+	if r.State != approval.Open {
 		return ""
 	}
 	about := ""
@@ -26,15 +26,15 @@ func timeLeft(r *relay.Request, now time.Time) string {
 
 // NewList returns the printer of `relay list`, which has a row for each request. With
 // onlyOpen, its table leaves out the columns that say how a request ended.
-func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printer[relay.Request] {
-	type request = relay.Request
+func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printer[approval.Request] {
+	type request = approval.Request
 	text := func(name string, value func(*request) string) column[request] {
 		return column[request]{name: name, text: value}
 	}
 	// A decision that the guard has not taken is no outcome.
-	decided := func(part func(*relay.Decision) string) func(*request) string {
+	decided := func(part func(*approval.Decision) string) func(*request) string {
 		return func(r *request) string {
-			if r.State != relay.Decided || r.Decision == nil {
+			if r.State != approval.Decided || r.Decision == nil {
 				return ""
 			}
 			return part(r.Decision)
@@ -46,8 +46,8 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 		tool   = text("tool", func(r *request) string { return r.Subject })
 		ending = []column[request]{
 			text("state", func(r *request) string { return string(r.State) }),
-			text("actor", decided((*relay.Decision).Author)),
-			text("outcome", decided(func(d *relay.Decision) string { return string(d.Outcome) })),
+			text("actor", decided((*approval.Decision).Author)),
+			text("outcome", decided(func(d *approval.Decision) string { return string(d.Outcome) })),
 		}
 	)
 	table := []column[request]{
@@ -65,7 +65,7 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 			text("received", func(r *request) string { return exactTime(r.ReceivedAt) }),
 			text("deadline", func(r *request) string { return exactTime(r.Deadline()) }),
 			text("run", func(r *request) string { return r.Run }),
-			text("route", func(r *request) string { return cmp.Or(r.Route, &relay.Route{}).Name }),
+			text("route", func(r *request) string { return cmp.Or(r.Route, &approval.Route{}).Name }),
 			findingsColumn(callOfRequest),
 			previewColumn(callOfRequest),
 		}))

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/store"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // Show prints the request with this id, or whose id starts this way, whole and with its
@@ -66,12 +66,12 @@ func (s *sheet) block(label, text string) {
 
 func (s *sheet) line(label, inert string) { fmt.Fprintf(s, "%-10s %s\n", label, inert) }
 
-func (s *sheet) describe(r *relay.Request, now time.Time) {
+func (s *sheet) describe(r *approval.Request, now time.Time) {
 	s.field("Request", r.ID)
 	s.field("State", joinWith(": ", string(r.State), r.Cause))
 	s.describeAnswers(r)
 	s.field("Received", shortTime(r.ReceivedAt))
-	if r.State == relay.Open {
+	if r.State == approval.Open {
 		s.field("Deadline", shortTime(r.Deadline())+" ("+timeLeft(r, now)+")")
 	} else {
 		s.field("Closed", shortTime(r.ClosedAt)+" (after "+roughly(r.ClosedAt.Sub(r.ReceivedAt))+")")
@@ -95,12 +95,12 @@ func (s *sheet) describe(r *relay.Request, now time.Time) {
 	}
 
 	s.WriteString("\n")
-	s.describeRoute(cmp.Or(r.Route, &relay.Route{}))
+	s.describeRoute(cmp.Or(r.Route, &approval.Route{}))
 	s.field("Policy", cmp.Or(r.PolicyHash, "none recorded: there was no file, or an older relay took the request"))
 	s.field("Note", r.Note)
 }
 
-func (s *sheet) describeAnswers(r *relay.Request) {
+func (s *sheet) describeAnswers(r *approval.Request) {
 	s.decision("Decision", r.Decision)
 	s.decision("Overruled", r.Overruled)
 	s.decision("Objection", r.Objection)
@@ -123,7 +123,7 @@ func (s *sheet) describeAnswers(r *relay.Request) {
 }
 
 // decision adds nothing for nil.
-func (s *sheet) decision(label string, d *relay.Decision) {
+func (s *sheet) decision(label string, d *approval.Decision) {
 	if d != nil {
 		s.field(label, string(d.Outcome)+", by "+cmp.Or(d.Author(), "a person who did not sign in"), joinWith(": ", resultWords[d.Result], d.Cause))
 		s.field("Reason", d.Reason)
@@ -131,13 +131,13 @@ func (s *sheet) decision(label string, d *relay.Decision) {
 }
 
 // resultWords qualify a decision that the guard has not been seen to take.
-var resultWords = map[relay.Result]string{
-	relay.Sending:  "it is being sent",
-	relay.NotTaken: "it was not taken",
-	relay.Unknown:  "whether it was taken is unknown",
+var resultWords = map[approval.Result]string{
+	approval.Sending:  "it is being sent",
+	approval.NotTaken: "it was not taken",
+	approval.Unknown:  "whether it was taken is unknown",
 }
 
-func (s *sheet) describeRoute(route *relay.Route) {
+func (s *sheet) describeRoute(route *approval.Route) {
 	s.field("Route", route.Name)
 	s.field("Channels", channels("", route.To), channels("if those fail, ", route.Fallback),
 		channels("after "+roughly(route.EscalateAfter)+", ", route.EscalateTo))
@@ -149,7 +149,7 @@ func (s *sheet) describeRoute(route *relay.Route) {
 }
 
 // channels is empty if there are no targets.
-func channels(when string, targets []relay.Target) string {
+func channels(when string, targets []approval.Target) string {
 	if len(targets) == 0 {
 		return ""
 	}

@@ -9,12 +9,12 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Request reads the three plain records of a request. It leaves Seq, Subject and
 // Secrets for the caller, and every field that format 1 lacks at zero.
-func Request(question, route, status []byte) (r relay.Request, err error) {
+func Request(question, route, status []byte) (r approval.Request, err error) {
 	if err = decode(question, &r, questionLayout); err != nil {
 		return r, err
 	}
@@ -28,13 +28,13 @@ func Request(question, route, status []byte) (r relay.Request, err error) {
 }
 
 // Secrets reads a request's secrets, once they have been unsealed.
-func Secrets(record []byte, s *relay.Secrets) error { return decode(record, s, secretsLayout) }
+func Secrets(record []byte, s *approval.Secrets) error { return decode(record, s, secretsLayout) }
 
 // Posting reads the record of a chat message.
-func Posting(record []byte, p *relay.Posting) error { return decode(record, p, postingLayout) }
+func Posting(record []byte, p *approval.Posting) error { return decode(record, p, postingLayout) }
 
 // SealContext is what format 1 bound a request's sealed secrets to.
-func SealContext(r *relay.Request) []byte {
+func SealContext(r *approval.Request) []byte {
 	return append(binary.AppendVarint(binary.AppendVarint(nil, r.Seq), int64(len(r.ID))), r.ID...)
 }
 
@@ -44,19 +44,19 @@ func decode[T any](record []byte, v *T, layout func(*decoder, *T)) error {
 	return d.finish()
 }
 
-func questionLayout(d *decoder, r *relay.Request) {
+func questionLayout(d *decoder, r *approval.Request) {
 	text(d, &r.ID)
 	text(d, &r.Source)
 	text(d, &r.Agent)
 	text(d, &r.Run)
 	text(d, &r.Tool)
-	list(d, &r.Findings, func(d *decoder, f *relay.Finding) {
+	list(d, &r.Findings, func(d *decoder, f *approval.Finding) {
 		text(d, &f.RuleID)
 		text(d, &f.Action)
 		text(d, &f.Detail)
 	})
 	text(d, &r.Preview)
-	optional(d, &r.Network, func(d *decoder, n *relay.Network) {
+	optional(d, &r.Network, func(d *decoder, n *approval.Network) {
 		text(d, &n.Host)
 		text(d, &n.Domain)
 		number(d, &n.Port)
@@ -71,20 +71,20 @@ func questionLayout(d *decoder, r *relay.Request) {
 	instant(d, &r.ReceivedAt)
 }
 
-func statusLayout(d *decoder, s *relay.Status) {
+func statusLayout(d *decoder, s *approval.Status) {
 	text(d, &s.State)
 	instant(d, &s.ClosedAt)
 	instant(d, &s.KeepUntil)
 	text(d, &s.Cause)
 	text(d, &s.Note)
-	list(d, &s.Votes, func(d *decoder, v *relay.Vote) {
+	list(d, &s.Votes, func(d *decoder, v *approval.Vote) {
 		text(d, &v.By)
 		text(d, &v.Outcome)
 	})
-	optional(d, &s.Decision, func(d *decoder, decision *relay.Decision) {
+	optional(d, &s.Decision, func(d *decoder, decision *approval.Decision) {
 		text(d, &decision.Outcome)
 		text(d, &decision.Rule)
-		list(d, &decision.Votes, func(d *decoder, v *relay.Vote) {
+		list(d, &decision.Votes, func(d *decoder, v *approval.Vote) {
 			text(d, &v.By)
 			v.Outcome = decision.Outcome
 		})
@@ -95,16 +95,16 @@ func statusLayout(d *decoder, s *relay.Status) {
 		flag(d, &decision.UnderWay)
 	})
 	text(d, &s.Charged)
-	flagged(d, &s.Admission, relay.Acknowledged)
-	flagged(d, &s.Admission, relay.Refused)
+	flagged(d, &s.Admission, approval.Acknowledged)
+	flagged(d, &s.Admission, approval.Refused)
 	flag(d, &s.FellBack)
 	flag(d, &s.Escalated)
 	text(d, &s.LinkTrust)
 	number(d, &s.Revision)
 }
 
-func routeLayout(d *decoder, route **relay.Route) {
-	optional(d, route, func(d *decoder, r *relay.Route) {
+func routeLayout(d *decoder, route **approval.Route) {
+	optional(d, route, func(d *decoder, r *approval.Route) {
 		text(d, &r.Name)
 		list(d, &r.To, targetLayout)
 		list(d, &r.Fallback, targetLayout)
@@ -117,28 +117,28 @@ func routeLayout(d *decoder, route **relay.Route) {
 	})
 }
 
-func targetLayout(d *decoder, t *relay.Target) {
+func targetLayout(d *decoder, t *approval.Target) {
 	text(d, &t.Platform)
 	text(d, &t.Channel)
 	list(d, &t.Mentions, text)
 }
 
-func secretsLayout(d *decoder, s *relay.Secrets) {
+func secretsLayout(d *decoder, s *approval.Secrets) {
 	text(d, &s.Link)
-	var page relay.TokenDigest
-	if digest(d, page[:]); page != (relay.TokenDigest{}) {
+	var page approval.TokenDigest
+	if digest(d, page[:]); page != (approval.TokenDigest{}) {
 		s.PageDigest = &page
 	}
 	text(d, &s.ReviewURL)
 	text(d, &s.DecisionURL)
 	text(d, &s.Token)
-	var inbound relay.Inbound
+	var inbound approval.Inbound
 	if text(d, &inbound.Secret); inbound.Secret != "" {
 		s.Inbound = &inbound
 	}
 }
 
-func postingLayout(d *decoder, p *relay.Posting) {
+func postingLayout(d *decoder, p *approval.Posting) {
 	number(d, &p.ID)
 	text(d, &p.Key)
 	text(d, &p.Kind)
@@ -146,23 +146,23 @@ func postingLayout(d *decoder, p *relay.Posting) {
 	text(d, &p.To.Channel)
 	list(d, &p.Members, number)
 	list(d, &p.Mentions, text)
-	list(d, &p.More, func(d *decoder, t *relay.Tally) {
+	list(d, &p.More, func(d *decoder, t *approval.Tally) {
 		text(d, &t.Rule)
 		text(d, &t.Outcome)
 		text(d, &t.Result)
 		number(d, &t.Count)
 	})
-	flagged(d, &p.Stage, relay.Attempted)
+	flagged(d, &p.Stage, approval.Attempted)
 	text(d, &p.Ref.Channel)
 	text(d, &p.Ref.ID)
-	if p.Ref != (relay.Ref{}) {
-		p.Stage = relay.Posted
+	if p.Ref != (approval.Ref{}) {
+		p.Stage = approval.Posted
 	}
 	instant(d, &p.PostedAt)
 	number(d, &p.Shown)
 	flag(d, &p.Minimal)
-	flagged(d, &p.Stage, relay.Deleted)
-	flagged(d, &p.Stage, relay.Frozen)
+	flagged(d, &p.Stage, approval.Deleted)
+	flagged(d, &p.Stage, approval.Frozen)
 	number(d, &p.Reminders)
 	instant(d, &p.RemindedAt)
 }
