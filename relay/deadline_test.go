@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay"
 )
 
@@ -92,8 +92,8 @@ func TestWhenTheRelayKnowsThatNobodyAnswered(t *testing.T) {
 				if card := w.chat.Messages()[0]; strings.Contains(card.Text, "answered here") != want || len(card.Links) > 0 {
 					w.Errorf("the card has %d links, and says:\n%s", len(card.Links), card.Text)
 				}
-				var last store.LogEntry
-				for record, err := range w.db.Events(w.Context(), store.Filter{ID: e.ID}) {
+				var last history.Entry
+				for record, err := range history.Events(w.Context(), w.db, history.Filter{ID: e.ID}) {
 					last = must(record, err)
 				}
 				if last.Kind != approval.EventClosed || last.Detail != test.cause {

@@ -14,7 +14,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/review"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay"
 )
 
@@ -203,7 +203,7 @@ func TestTheAuditLogSaysWhenGroupsCouldNotBeRead(t *testing.T) {
 			sleep(10 * time.Second)
 			w.choose(w.messages(i + 1)[i].Links[0], tc.p, approval.Approve, relay.ErrNotApprover)
 			var got []string
-			for record, err := range w.db.Events(w.Context(), store.Filter{ID: e.ID, Kinds: []approval.EventKind{approval.EventForbidden}}) {
+			for record, err := range history.Events(w.Context(), w.db, history.Filter{ID: e.ID, Kinds: []approval.EventKind{approval.EventForbidden}}) {
 				got = append(got, must(record, err).Detail)
 			}
 			if !slices.Equal(got, []string{tc.want}) {

@@ -17,7 +17,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/policy"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay"
 )
 
@@ -234,7 +234,7 @@ func (s *storm) checkHalted() {
 // relay recorded and reported, and had the authority that it claims.
 func (s *storm) checkAnswers() {
 	for id, c := range s.calls {
-		r, err := s.db.Request(s.Context(), id)
+		r, err := history.Request(s.Context(), s.db, id)
 		var heard approval.Outcome
 		var by string
 		if c.atGate != nil {
@@ -290,39 +290,39 @@ func (s *storm) authorised(c *stormCall, route *approval.Route, by string) bool 
 // checkAuditLog requires that grants are used only while in force, and that nothing is
 // approved after a refusal of it or during a block on its agent and route.
 func (s *storm) checkAuditLog() {
-	grants, blocks, refused := map[string]time.Time{}, map[string]store.LogEntry{}, map[string]bool{}
-	for record, err := range s.db.Events(s.Context(), store.Filter{}) {
+	grants, blocks, refused := map[string]time.Time{}, map[string]history.Entry{}, map[string]bool{}
+	for record, err := range history.Events(s.Context(), s.db, history.Filter{}) {
 		e := must(record, err)
 		lastWord := e.Detail[strings.LastIndex(e.Detail, " ")+1:]
 		switch e.Kind {
 		case approval.EventGranted:
-			if grants[e.ID] = must(time.Parse(time.RFC3339, lastWord)); grants[e.ID].Sub(e.At) > time.Hour || refused[e.ID] {
-				s.Errorf("%s: a grant too long, or made against a refusal: %s", e.ID, e.Detail)
+			if grants[e.About.ID] = must(time.Parse(time.RFC3339, lastWord)); grants[e.About.ID].Sub(e.At) > time.Hour || refused[e.About.ID] {
+				s.Errorf("%s: a grant too long, or made against a refusal: %s", e.About.ID, e.Detail)
 			}
 		case approval.EventGrantEnded:
-			delete(grants, e.ID)
+			delete(grants, e.About.ID)
 		case approval.EventGrantUsed:
 			if e.At.After(grants[lastWord].Add(time.Second)) {
-				s.Errorf("%s: %s, which is not in force", e.ID, e.Detail)
+				s.Errorf("%s: %s, which is not in force", e.About.ID, e.Detail)
 			}
 		case approval.EventBlocked:
-			blocks[e.ID] = e
+			blocks[e.About.ID] = e
 		case approval.EventBlockEnded:
-			delete(blocks, e.ID)
+			delete(blocks, e.About.ID)
 		case approval.EventDeciding, approval.EventObjected:
 			if !e.Outcome.Allows() {
-				if refused[e.ID] = true; s.lastApproval[e.ID].After(e.At) {
-					s.Errorf("%s: an approval left for Gate after a refusal", e.ID)
+				if refused[e.About.ID] = true; s.lastApproval[e.About.ID].After(e.At) {
+					s.Errorf("%s: an approval left for Gate after a refusal", e.About.ID)
 				}
 				continue
 			}
-			if refused[e.ID] {
-				s.Errorf("%s was approved after a refusal", e.ID)
+			if refused[e.About.ID] {
+				s.Errorf("%s was approved after a refusal", e.About.ID)
 			}
 			for _, block := range blocks {
 				// After a reload, two routes of one name may have different approvers.
-				if block.Question.Agent == e.Question.Agent && s.stored(block.ID).Route.SameAuthority(s.stored(e.ID).Route) {
-					s.Errorf("%s was approved by %s during the block made on %s", e.ID, e.Actor, block.ID)
+				if block.About.Agent == e.About.Agent && s.stored(block.About.ID).Route.SameAuthority(s.stored(e.About.ID).Route) {
+					s.Errorf("%s was approved by %s during the block made on %s", e.About.ID, e.Actor, block.About.ID)
 				}
 			}
 		default:

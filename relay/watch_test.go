@@ -12,6 +12,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/testing/chatfake"
 )
 
@@ -185,7 +186,7 @@ func TestUnderSteadyTrafficEveryCloseIsNoticedIn32Seconds(t *testing.T) {
 				time.Sleep(time.Duration(15+i*7%45) * time.Second)
 				w.answerAtGate(e, approval.Approve)
 				time.Sleep(32 * time.Second)
-				if r := must(w.db.Request(w.Context(), e.ID)); r.State != approval.ClosedAtGate {
+				if r := must(history.Request(w.Context(), w.db, e.ID)); r.State != approval.ClosedAtGate {
 					w.Errorf("request %d is %s", i, r.State)
 				}
 			})

@@ -25,6 +25,7 @@ import (
 	"gaterelay/internal/review"
 	"gaterelay/internal/server/metrics"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay"
@@ -405,7 +406,7 @@ func (w *world) showsEachOnce(chat *chatfake.Server, all []escalation) {
 
 func (w *world) stored(id string) approval.Request {
 	synctest.Wait()
-	r := must(w.db.Request(w.Context(), id))
+	r := must(history.Request(w.Context(), w.db, id))
 	r.Examine()
 	return r
 }
@@ -422,7 +423,7 @@ func (w *world) audited(id string, want ...string) {
 	w.Helper()
 	synctest.Wait()
 	var got []string
-	for record, err := range w.db.Events(w.Context(), store.Filter{ID: id}) {
+	for record, err := range history.Events(w.Context(), w.db, history.Filter{ID: id}) {
 		got = append(got, strings.TrimSpace(string(must(record, err).Kind)+" "+record.Actor))
 	}
 	if !slices.Equal(got, want) {

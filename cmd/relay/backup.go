@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gaterelay/internal/config"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/backup"
 )
 
 func backupCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func backupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			contents, err := store.Backup(cmd.Context(), database, args[0])
+			contents, err := backup.Write(cmd.Context(), database, args[0])
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Wrote and verified %s: %s.\n", args[0], contents)
 			}
@@ -45,7 +45,7 @@ func restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			restored, err := store.Restore(cmd.Context(), database, args[0])
+			restored, err := backup.Restore(cmd.Context(), database, args[0])
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/config"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/wording"
 )
 
@@ -35,7 +36,7 @@ func showCommand() *cobra.Command {
 }
 
 func listCommand() *cobra.Command {
-	filter, format := store.RequestFilter{State: approval.Open}, auditlog.Table
+	filter, format := history.RequestFilter{State: approval.Open}, auditlog.Table
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "Print the open requests, one line each",
@@ -44,7 +45,9 @@ func listCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list := auditlog.NewList(cmd.OutOrStdout(), format, time.Now(), filter.State == approval.Open)
-			return withHistory(cmd.Context(), func(db *store.DB) error { return list.Print(db.Requests(cmd.Context(), filter)) })
+			return withHistory(cmd.Context(), func(db *store.DB) error {
+				return list.Print(history.Requests(cmd.Context(), db, filter, history.Period{}))
+			})
 		},
 	}
 	addRequestFlags(cmd.Flags(), &filter, &format)
@@ -52,7 +55,7 @@ func listCommand() *cobra.Command {
 }
 
 // addRequestFlags adds the flags that `relay list` and `relay log` share.
-func addRequestFlags(flags *pflag.FlagSet, filter *store.RequestFilter, format *auditlog.Format) {
+func addRequestFlags(flags *pflag.FlagSet, filter *history.RequestFilter, format *auditlog.Format) {
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent, or wardcell sandbox")
 	flags.StringVar(&filter.Subject, "tool", "", "only this tool, or wardcell host")
 	flags.StringVar(&filter.Run, "run", "", "only this run")

@@ -13,12 +13,13 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/wording"
 )
 
 // logOptions are what the flags of `relay log` ask for.
 type logOptions struct {
-	filter store.Filter // its ID may be only the start of one
+	filter history.Filter // its ID may be only the start of one
 	format auditlog.Format
 	follow bool
 }
@@ -65,14 +66,14 @@ func printLog(cmd *cobra.Command, db *store.DB, o logOptions) (err error) {
 		filter.Actor = strings.ToLower(filter.Actor)
 	}
 	if filter.ID != "" {
-		filter.ID, err = db.ResolveID(ctx, filter.ID)
+		filter.ID, err = history.ResolveID(ctx, db, filter.ID)
 		if err != nil {
 			return fmt.Errorf("--id %q: %w", o.filter.ID, err)
 		}
 	}
 	log := auditlog.NewLog(cmd.OutOrStdout(), o.format)
 	if !o.follow {
-		return log.Print(db.Events(ctx, filter))
+		return log.Print(history.Events(ctx, db, filter))
 	}
 	return auditlog.Follow(ctx, db, filter, log, func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "relay: waiting for the database:", err) })
 }

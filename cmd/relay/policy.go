@@ -18,6 +18,7 @@ import (
 	"gaterelay/internal/policy"
 	"gaterelay/internal/policy/trial"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/wording"
 )
 
@@ -146,7 +147,7 @@ func policySuggestCommand() *cobra.Command {
 // eachStoredRequest visits the history in order of arrival, until the first error.
 func eachStoredRequest(ctx context.Context, visit func(approval.Request) error) error {
 	return withHistory(ctx, func(db *store.DB) error {
-		for request, err := range db.Requests(ctx, store.RequestFilter{}) {
+		for request, err := range history.Requests(ctx, db, history.RequestFilter{}, history.Period{}) {
 			if err == nil {
 				err = visit(request)
 			}
@@ -188,7 +189,7 @@ func findQuestion(ctx context.Context, name string, stdin io.Reader) (approval.Q
 		return question, err
 	}
 	var stored approval.Request
-	if err := withHistory(ctx, func(db *store.DB) (err error) { stored, err = db.Request(ctx, name); return err }); err != nil {
+	if err := withHistory(ctx, func(db *store.DB) (err error) { stored, err = history.Request(ctx, db, name); return err }); err != nil {
 		return approval.Question{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
 	}
 	return stored.Question, nil

@@ -64,6 +64,7 @@ type Vote struct {
 	Outcome Outcome
 	Grant   Span   // how long an approver would also allow the same call
 	Note    string // typed by an approver, so as untrusted as the agent's text
+	Calls   int    // how many requests the press answered, this one included; 0 if that was not recorded
 }
 
 // CastBy reports whether the vote is this person's, who then cannot add another. It is

@@ -12,6 +12,8 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/backup"
+	"gaterelay/internal/store/sqlitefile"
 	"gaterelay/relay/journal"
 )
 
@@ -27,7 +29,7 @@ func crashCopy(t *testing.T, path string) string {
 func backUp(t *testing.T, path string) (file string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "backup's ?.db")
-	_, err := store.Backup(t.Context(), path, file)
+	_, err := backup.Write(t.Context(), path, file)
 	check(t, err)
 	return file
 }
@@ -41,6 +43,7 @@ func storedSeqs(t *testing.T, path string) []int64 {
 }
 
 func TestABackupUnderLoadIsOneMoment(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	path := sqliteDSN(t)
 	a := lead(t, path, sealKey)
@@ -56,7 +59,7 @@ func TestABackupUnderLoadIsOneMoment(t *testing.T) {
 	})
 	for range 3 {
 		file := sqliteDSN(t)
-		got, err := store.Backup(t.Context(), path, file)
+		got, err := backup.Write(t.Context(), path, file)
 		check(t, err)
 		if got.Requests == 0 || got.Requests%5 != 0 || got.Events != 2*got.Requests {
 			t.Errorf("the backup holds %s", got)
@@ -70,6 +73,7 @@ func TestABackupUnderLoadIsOneMoment(t *testing.T) {
 }
 
 func TestABackupThatFailsLeavesNoFile(t *testing.T) {
+	t.Parallel()
 	sound, damaged, file := sqliteDSN(t), sqliteDSN(t), sqliteDSN(t)
 	for _, path := range []string{sound, damaged} {
 		a := lead(t, path, sealKey)
@@ -78,56 +82,58 @@ func TestABackupThatFailsLeavesNoFile(t *testing.T) {
 	}
 	execute(t, damaged, `UPDATE relay_requests SET status = x'00' WHERE seq = 2`)
 	for path, want := range map[string]error{damaged: store.ErrDamaged, corruptFile(t): store.ErrDamaged, sqliteDSN(t): store.ErrAbsent} {
-		_, err := store.Backup(t.Context(), path, file)
+		_, err := backup.Write(t.Context(), path, file)
 		wantError(t, err, want)
 		equal(t, len(folder(t, file)), 0)
 	}
 
 	before := folder(t, sound)
 	for _, taken := range []string{sound, damaged, sound + "-wal", sound + ".key"} {
-		_, err := store.Backup(t.Context(), sound, taken)
+		_, err := backup.Write(t.Context(), sound, taken)
 		wantText(t, err, taken)
 	}
 	equal(t, folder(t, sound), before)
 }
 
 func TestRestoreAfterACrash(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	live := sqliteDSN(t)
 	a := lead(t, live, sealKey)
 	a.commit(*arrivals(1, 1, 1))
-	backup := backUp(t, live)
+	saved := backUp(t, live)
 	a.commit(*arrivals(2, 2, 1))
-	_, err := store.Restore(t.Context(), live, backup)
+	_, err := backup.Restore(t.Context(), live, saved)
 	wantError(t, err, store.ErrInUse)
 
-	path, pristine := crashCopy(t, live), folder(t, backup)
-	restored, err := store.Restore(t.Context(), path, backup)
+	path, pristine := crashCopy(t, live), folder(t, saved)
+	restored, err := backup.Restore(t.Context(), path, saved)
 	check(t, err)
 	equal(t, storedSeqs(t, path), []int64{1})
-	equal(t, folder(t, backup), pristine)
+	equal(t, folder(t, saved), pristine)
 
 	// What was replaced was kept with its log, so the restore can be undone.
-	_, err = store.Restore(t.Context(), path, restored.Kept)
+	_, err = backup.Restore(t.Context(), path, restored.Kept)
 	check(t, err)
 	equal(t, storedSeqs(t, path), []int64{1, 2, 3})
 
 	fresh := sqliteDSN(t)
-	restored, err = store.Restore(t.Context(), fresh, backup)
+	restored, err = backup.Restore(t.Context(), fresh, saved)
 	check(t, err)
 	equal(t, restored.Kept, "")
 	equal(t, storedSeqs(t, fresh), []int64{1})
 }
 
 func TestABackupCopiedOverACrashedDatabaseIsNotOpened(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	live := sqliteDSN(t)
 	a := lead(t, live, sealKey)
 	a.commit(*arrivals(1, 1, 1))
-	backup := backUp(t, live)
+	saved := backUp(t, live)
 	a.commit(*arrivals(2, 50, 1))
 	path := crashCopy(t, live)
-	check(t, os.WriteFile(path, []byte(folder(t, backup)[filepath.Base(backup)]), 0o600))
+	check(t, os.WriteFile(path, []byte(folder(t, saved)[filepath.Base(saved)]), 0o600))
 
 	before := folder(t, path)
 	_, serving := store.Open(t.Context(), path, sealKey)
@@ -138,12 +144,13 @@ func TestABackupCopiedOverACrashedDatabaseIsNotOpened(t *testing.T) {
 	}
 	equal(t, folder(t, path), before)
 
-	_, err := store.Restore(t.Context(), path, path) // the backup may have been moved, not copied
+	_, err := backup.Restore(t.Context(), path, path) // the backup may have been moved, not copied
 	check(t, err)
 	equal(t, storedSeqs(t, path), []int64{1})
 }
 
 func TestABadBackupReplacesNothing(t *testing.T) {
+	t.Parallel()
 	path, text, empty, newer := sqliteDSN(t), sqliteDSN(t), sqliteDSN(t), sqliteDSN(t)
 	lead(t, path, sealKey).stop()
 	lead(t, newer, sealKey).stop()
@@ -154,29 +161,31 @@ func TestABadBackupReplacesNothing(t *testing.T) {
 	before := folder(t, path)
 	for file, want := range map[string]error{
 		text: store.ErrForeign, empty: store.ErrAbsent, newer: store.ErrNewer, corruptFile(t): store.ErrDamaged,
-		sqliteDSN(t): os.ErrNotExist, t.TempDir(): store.ErrForeign,
+		sqliteDSN(t): os.ErrNotExist, t.TempDir(): sqlitefile.ErrNotAFile,
 	} {
-		_, err := store.Restore(t.Context(), path, file)
+		_, err := backup.Restore(t.Context(), path, file)
 		wantError(t, err, want)
 		equal(t, folder(t, path), before)
 	}
 }
 
 func TestFormat1IsBackedUpAndRestoredAsItIs(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	old, path := sqliteDSN(t), sqliteDSN(t)
 	install(t, old, "v1-awkward.sqlite")
-	_, err := store.Restore(t.Context(), path, backUp(t, old))
+	_, err := backup.Restore(t.Context(), path, backUp(t, old))
 	check(t, err)
 	equal(t, contents(t, path), contents(t, old))
 }
 
 func TestARestoreEndsGrantsAndKeepsBlocks(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	live, path, until := sqliteDSN(t), sqliteDSN(t), time.Now().Add(time.Hour)
 	block := approval.StandingAnswer{ID: 2, StandingTerms: approval.StandingTerms{Kind: approval.Block, Until: until}}
 	lead(t, live, sealKey).commit(journal.Batch{StandingAnswers: []approval.StandingAnswer{{ID: 1, StandingTerms: approval.StandingTerms{Kind: approval.Grant, Until: until}}, block}})
-	_, err := store.Restore(t.Context(), path, backUp(t, live))
+	_, err := backup.Restore(t.Context(), path, backUp(t, live))
 	check(t, err)
 	answers := lead(t, path, sealKey).load(epoch).StandingAnswers
 	if answers[0].Until.After(time.Now()) {
@@ -186,6 +195,7 @@ func TestARestoreEndsGrantsAndKeepsBlocks(t *testing.T) {
 }
 
 func TestAMissingFileStopsCommitsAndLosesNone(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	remove := func(suffixes ...string) func(*testing.T, string) {
 		return func(t *testing.T, path string) {
@@ -219,8 +229,9 @@ func TestAMissingFileStopsCommitsAndLosesNone(t *testing.T) {
 
 			after := crashCopy(t, path)
 			rescued := slices.DeleteFunc(slices.Collect(maps.Keys(folder(t, after))), func(name string) bool { return !strings.Contains(name, "rescued") })
-			if equal(t, len(rescued) == 1, c.rescued); c.rescued {
-				_, err := store.Restore(t.Context(), after, filepath.Join(filepath.Dir(after), rescued[0]))
+			equal(t, len(rescued) == 1, c.rescued)
+			if c.rescued {
+				_, err := backup.Restore(t.Context(), after, filepath.Join(filepath.Dir(after), rescued[0]))
 				check(t, err)
 			}
 			equal(t, storedSeqs(t, after), []int64{1, 2, 3})
@@ -229,6 +240,7 @@ func TestAMissingFileStopsCommitsAndLosesNone(t *testing.T) {
 }
 
 func TestAMissingLockOrIndexIsNoticed(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	for _, suffix := range []string{".lock", "-shm"} {
 		path := sqliteDSN(t)
@@ -240,13 +252,14 @@ func TestAMissingLockOrIndexIsNoticed(t *testing.T) {
 }
 
 func TestAFileThatIsWrittenOverStopsCommits(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	for name, mishap := range map[string]func(t *testing.T, path string){
 		"an emptied log": func(t *testing.T, path string) { check(t, os.Truncate(path+"-wal", 0)) },
 		"a copied backup": func(t *testing.T, path string) {
-			backup, err := os.ReadFile(backUp(t, path))
+			saved, err := os.ReadFile(backUp(t, path))
 			check(t, err)
-			check(t, os.WriteFile(path, backup, 0o600))
+			check(t, os.WriteFile(path, saved, 0o600))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -267,6 +280,7 @@ func TestAFileThatIsWrittenOverStopsCommits(t *testing.T) {
 }
 
 func TestAnotherProgramMayCheckpointTheLog(t *testing.T) {
+	t.Parallel()
 	path := sqliteDSN(t)
 	a := lead(t, path, sealKey)
 	a.commit(*arrivals(1, 3, 1))

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
@@ -107,7 +107,9 @@ func BenchmarkMillionEvents(b *testing.B) {
 		last, err := a.db.LastEventID(ctx)
 		check(b, err)
 		id, lastHour := randomID(requests/2), epoch.Add(requests*time.Second-time.Hour)
-		events := func(f store.Filter) func() int { return func() int { return length(b, a.db.Events(ctx, f)) } }
+		events := func(f history.Filter) func() int {
+			return func() int { return length(b, history.Events(ctx, a.db, f)) }
+		}
 		found := func(requests []approval.Request, err error) int { check(b, err); return len(requests) }
 		for _, read := range []struct {
 			name string
@@ -115,16 +117,18 @@ func BenchmarkMillionEvents(b *testing.B) {
 			want int
 		}{
 			{"closed", func() int { return found(a.Closed(ctx, id)) }, 1},
-			{"prefix", func() int { return found(a.db.RequestsWithID(ctx, id[:16])) }, 1},
-			{"open", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{State: approval.Open})) }, stillOpen},
-			{"timeline", events(store.Filter{ID: id}), eventsEach},
-			{"after", events(store.Filter{After: last - 100}), 100},
-			{"agent", events(store.Filter{RequestFilter: store.RequestFilter{Agent: "agent-7"}}), 1000},
-			{"no-match", events(store.Filter{RequestFilter: store.RequestFilter{State: approval.Withdrawn}}), 0},
-			{"last-hour", events(store.Filter{Since: lastHour}), 3601 * eventsEach},
-			{"common-tool-last-hour", events(store.Filter{RequestFilter: store.RequestFilter{Subject: "run_sql"}, Since: lastHour}), 3601 * eventsEach},
-			{"all-events", events(store.Filter{}), requests * eventsEach},
-			{"all-requests", func() int { return length(b, a.db.Requests(ctx, store.RequestFilter{})) }, requests},
+			{"prefix", func() int { return found(history.RequestsWithID(ctx, a.db, id[:16])) }, 1},
+			{"open", func() int {
+				return length(b, history.Requests(ctx, a.db, history.RequestFilter{State: approval.Open}, history.Period{}))
+			}, stillOpen},
+			{"timeline", events(history.Filter{ID: id}), eventsEach},
+			{"after", events(history.Filter{After: last - 100}), 100},
+			{"agent", events(history.Filter{RequestFilter: history.RequestFilter{Agent: "agent-7"}}), 1000},
+			{"no-match", events(history.Filter{RequestFilter: history.RequestFilter{State: approval.Withdrawn}}), 0},
+			{"last-hour", events(history.Filter{Period: history.Period{Since: lastHour}}), 3601 * eventsEach},
+			{"common-tool-last-hour", events(history.Filter{RequestFilter: history.RequestFilter{Subject: "run_sql"}, Period: history.Period{Since: lastHour}}), 3601 * eventsEach},
+			{"all-events", events(history.Filter{}), requests * eventsEach},
+			{"all-requests", func() int { return length(b, history.Requests(ctx, a.db, history.RequestFilter{}, history.Period{})) }, requests},
 		} {
 			b.Run(read.name, func(b *testing.B) {
 				for b.Loop() {
@@ -137,7 +141,8 @@ func BenchmarkMillionEvents(b *testing.B) {
 
 func length[T any](b *testing.B, items iter.Seq2[T, error]) (n int) {
 	for _, err := range items {
-		if n++; err != nil {
+		n++
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

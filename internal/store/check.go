@@ -15,6 +15,8 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 
 	"gaterelay/internal/seal"
+	"gaterelay/internal/store/rows"
+	"gaterelay/internal/store/sqlitefile"
 	"gaterelay/internal/wording"
 )
 
@@ -62,6 +64,29 @@ func Check(ctx context.Context, dsn, sealKey string) (Contents, error) {
 	return db.verify(ctx)
 }
 
+// CopyVerified copies the SQLite database at a URI into an empty file, and verifies the copy.
+func CopyVerified(ctx context.Context, fromURI, to string) (Contents, error) {
+	from, err := newSQLiteDB("", fromURI)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer from.Close()
+	if format, err := from.format(ctx, from.pool); err != nil {
+		return Contents{}, err
+	} else if format == 0 {
+		return Contents{}, ErrAbsent
+	}
+	if _, err := from.pool.ExecContext(ctx, `VACUUM INTO ?`, to); err != nil {
+		return Contents{}, asDamage(err)
+	}
+	copied, err := newSQLiteDB(to, sqlitefile.ImmutableURI(to))
+	if err != nil {
+		return Contents{}, err
+	}
+	defer copied.Close()
+	return copied.verify(ctx)
+}
+
 // verify reads a whole database of any format. It opens the sealed secrets too, if
 // the DB has a key.
 func (db *DB) verify(ctx context.Context) (c Contents, err error) {
@@ -75,64 +100,49 @@ func (db *DB) verify(ctx context.Context) (c Contents, err error) {
 	if c.Format, err = db.format(ctx, db.pool); err != nil {
 		return c, err
 	}
-	if err = db.verifyRequests(ctx, &c); err != nil {
-		return c, err
-	}
-	if err = db.verifyOtherRecords(ctx, c.Format); err != nil {
+	if err = db.verifyRecords(ctx, &c); err != nil {
 		return c, err
 	}
 	var last sql.Null[int64]
-	if err = db.pool.QueryRowContext(ctx, `SELECT count(*), max(at) FROM relay_events`).Scan(&c.Events, &last); last.Valid {
+	err = db.pool.QueryRowContext(ctx, `SELECT count(*), max(at) FROM relay_events`).Scan(&c.Events, &last)
+	if last.Valid {
 		c.LastEvent = time.UnixMicro(last.V).UTC()
 	}
 	return c, err
 }
 
-func (db *DB) verifyRequests(ctx context.Context, c *Contents) error {
+func (db *DB) verifyRecords(ctx context.Context, c *Contents) error {
 	// Every other read joins the two tables, and so would pass over half a request.
-	halves, err := allRows[keyRow](ctx, db.source(),
-		`SELECT seq FROM relay_requests r WHERE NOT EXISTS (SELECT 1 FROM relay_questions WHERE seq = r.seq) LIMIT 1`)
+	halves, err := db.seqsWhere(ctx, `NOT EXISTS (SELECT 1 FROM relay_questions q WHERE q.seq = relay_requests.seq) LIMIT 1`)
 	if err != nil {
 		return err
 	}
 	if len(halves) > 0 {
-		return damagedRequest(int64(halves[0]))
+		return rows.DamagedRequest(halves[0])
 	}
-	decoder, now := requestDecoder{}, time.Now()
-	query := selectRequests + afterSeq + ` ORDER BY r.seq`
+	now := time.Now()
 	if c.Format == 1 {
-		query = selectFormat1
+		return db.verifyFormat1(ctx, c, now)
 	}
-	for page, err := range pages[requestRow](ctx, db.source(), 0, query) {
+	for r, err := range rows.Where(ctx, db.Source(), rows.Conditions{}) {
+		if err == nil {
+			err = openSecrets(db.box, &r.Request, r.Sealed, now)
+		}
 		if err != nil {
 			return err
 		}
-		for i := range page {
-			var r approval.Request
-			if c.Format == 1 {
-				r, err = db.decodeFormat1(&page[i], now)
-			} else if r, err = decoder.decode(&page[i]); err == nil {
-				err = openSecrets(db.box, &r, page[i].secrets, now)
-			}
-			if err != nil {
-				return err
-			}
-			if c.Requests++; r.State == approval.Open {
-				c.Open++
-			}
-		}
+		c.count(&r.Request)
 	}
-	return nil
+	_, postingsErr := db.postings(ctx)
+	_, answersErr := db.standingAnswers(ctx)
+	return errors.Join(postingsErr, answersErr)
 }
 
-func (db *DB) verifyOtherRecords(ctx context.Context, format int) error {
-	if format > 1 {
-		_, postingsErr := db.postings(ctx)
-		_, answersErr := db.standingAnswers(ctx)
-		return errors.Join(postingsErr, answersErr)
+func (c *Contents) count(r *approval.Request) {
+	c.Requests++
+	if r.State == approval.Open {
+		c.Open++
 	}
-	_, err := format1Postings(ctx, db.source())
-	return err
 }
 
 // asDamage turns SQLite's report of a corrupt file into ErrDamaged, and returns any
@@ -145,8 +155,8 @@ func asDamage(err error) error {
 }
 
 func (d *sqliteDialect) checkWritable(context.Context, int) error {
-	for _, suffix := range []string{"", walSuffix, shmSuffix, lockSuffix} {
-		if info, err := os.Stat(d.path + suffix); err == nil && !mayOwn(info) {
+	for _, suffix := range []string{"", sqlitefile.WALSuffix, sqlitefile.SHMSuffix, sqlitefile.LockSuffix} {
+		if info, err := os.Stat(d.path + suffix); err == nil && !sqlitefile.MayOwn(info) {
 			return fmt.Errorf("%s belongs to another user: run this as the relay's user, or give that user the file", d.path+suffix)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
@@ -20,6 +21,7 @@ func neverExpiring(seq int64) approval.Request {
 }
 
 func TestCheckPassesWhatServesAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		found, err := store.Check(t.Context(), dsn, sealKey)
 		check(t, err)
@@ -43,6 +45,7 @@ func TestCheckPassesWhatServesAndChangesNothing(t *testing.T) {
 }
 
 func TestCheckNamesADamagedRecord(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		installFormat1History(t, dsn, 100)
 		wantDamage := func(name string) {
@@ -89,6 +92,7 @@ func corruptFile(t *testing.T) string {
 }
 
 func TestCheckFindsACorruptFile(t *testing.T) {
+	t.Parallel()
 	path := corruptFile(t)
 	_, err := store.Check(t.Context(), path, sealKey)
 	wantError(t, err, store.ErrDamaged)
@@ -98,6 +102,7 @@ func TestCheckFindsACorruptFile(t *testing.T) {
 }
 
 func TestARoleWithoutTheRightsIsNamed(t *testing.T) {
+	t.Parallel()
 	dsn := postgresDSN(t)
 	role, guest := sharedServer.Guest(t, dsn)
 	execute(t, dsn, `REVOKE CREATE ON SCHEMA public FROM PUBLIC`)
@@ -121,10 +126,11 @@ func TestARoleWithoutTheRightsIsNamed(t *testing.T) {
 	reader, err := store.OpenReader(t.Context(), guest)
 	check(t, err)
 	defer reader.Close()
-	equal(t, len(all(t, reader.Events(t.Context(), store.Filter{}))), 1)
+	equal(t, len(all(t, history.Events(t.Context(), reader, history.Filter{}))), 1)
 }
 
 func TestASharingPoolerIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, settings := range []string{
 		"pool_mode = transaction",
 		"pool_mode = transaction, server_round_robin = 1",
@@ -152,6 +158,7 @@ func TestASharingPoolerIsRefused(t *testing.T) {
 }
 
 func TestASessionPoolerServes(t *testing.T) {
+	t.Parallel()
 	for _, options := range []string{"", "&default_query_exec_mode=exec", "&default_query_exec_mode=simple_protocol"} {
 		direct := postgresDSN(t)
 		install(t, direct, "v1-awkward.sqlite")

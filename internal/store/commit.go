@@ -9,10 +9,11 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
+	"gaterelay/internal/store/rows"
 	"gaterelay/relay/journal"
 )
 
-// Commit implements relay.Store. Cancelling the context does not interrupt it.
+// Commit implements journal.Store. Cancelling the context does not interrupt it.
 func (s *Session) Commit(_ context.Context, b *journal.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -49,9 +50,6 @@ func (s *Session) Commit(_ context.Context, b *journal.Batch) error {
 	}
 	if tx.err != nil {
 		return fmt.Errorf("encode a record: %w", tx.err)
-	}
-	if s.postedDuringPrune != nil {
-		addMembers(s.postedDuringPrune, b.Postings)
 	}
 	return s.transact(tx.steps, b.Provisional)
 }
@@ -100,9 +98,19 @@ func (s *script) addEvent(id int64, e approval.Event) {
 	}
 }
 
+// encodeQuestion returns the record of every field that has no column or record of its
+// own. It is read back as a relay.Request.
+func encodeQuestion(r *approval.Request) ([]byte, error) {
+	question := r.Question
+	question.ID, question.Source, question.Agent, question.Run = "", "", "", ""
+	return record.Encode(&approval.Request{
+		Question: question, Fingerprint: r.Fingerprint, Call: r.Call, PolicyHash: r.PolicyHash, ReceivedAt: r.ReceivedAt,
+	})
+}
+
 func keepUntil(r *approval.Request) int64 {
 	if r.State == approval.Open {
-		return forever
+		return rows.Forever
 	}
 	return r.KeepUntil.UnixMicro()
 }
@@ -113,14 +121,4 @@ func automatic(s *approval.Status) sql.NullInt64 {
 		return sql.NullInt64{Int64: 1, Valid: true}
 	}
 	return sql.NullInt64{Valid: s.State != approval.Open}
-}
-
-// addMembers adds to a set the requests that the postings show, and returns it.
-func addMembers(seqs map[int64]bool, postings []approval.Posting) map[int64]bool {
-	for i := range postings {
-		for _, seq := range postings[i].Members {
-			seqs[seq] = true
-		}
-	}
-	return seqs
 }

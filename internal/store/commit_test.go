@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
 func TestARequestKeepsItsNewRoute(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, r := lead(t, dsn, sealKey), request(1)
 		a.commit(journal.Batch{Added: []approval.Request{r, request(2)}})
@@ -20,6 +21,7 @@ func TestARequestKeepsItsNewRoute(t *testing.T) {
 }
 
 func TestEventsWithNoRequest(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		events := []approval.Event{
@@ -29,23 +31,24 @@ func TestEventsWithNoRequest(t *testing.T) {
 			{At: epoch, Kind: approval.EventPolicyLoaded, Detail: "second"},
 		}
 		a.commit(journal.Batch{Added: []approval.Request{request(1)}, Events: events})
-		found := func(about store.RequestFilter) (found []approval.Event) {
-			for _, entry := range all(t, a.db.Events(t.Context(), store.Filter{RequestFilter: about})) {
+		found := func(about history.RequestFilter) (found []approval.Event) {
+			for _, entry := range all(t, history.Events(t.Context(), a.db, history.Filter{RequestFilter: about})) {
 				found = append(found, entry.Event)
 			}
 			return found
 		}
-		equal(t, found(store.RequestFilter{}), events)
-		equal(t, found(store.RequestFilter{Agent: "agent-1"}), events[1:3])
-		equal(t, found(store.RequestFilter{Agent: "agent-1", Run: "run-7"}), events[2:3])
+		equal(t, found(history.RequestFilter{}), events)
+		equal(t, found(history.RequestFilter{Agent: "agent-1"}), events[1:3])
+		equal(t, found(history.RequestFilter{Agent: "agent-1", Run: "run-7"}), events[2:3])
 
 		check(t, a.Prune(t.Context(), epoch.Add(time.Hour), epoch.Add(time.Hour)))
-		equal(t, found(store.RequestFilter{}), events[2:3])
+		equal(t, found(history.RequestFilter{}), events[2:3])
 		equal(t, a.load(epoch).PolicyHash, "second")
 	})
 }
 
 func TestACommitThatFailsAmongItsNewRowsStoresNoneOfThem(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		a.commit(journal.Batch{Added: []approval.Request{request(20)}})

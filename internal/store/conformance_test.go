@@ -8,11 +8,14 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/awkward"
 	"gaterelay/relay/journal"
 )
 
 func TestEveryFieldSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		full, posting, e := awkward.Filled[approval.Request](t), awkward.Filled[approval.Posting](t), awkward.Filled[approval.Event](t)
 		answers := []approval.StandingAnswer{awkward.Filled[approval.StandingAnswer](t)}
@@ -30,17 +33,19 @@ func TestEveryFieldSurvivesARestart(t *testing.T) {
 		equal(t, second.load(epoch), journal.Snapshot{Requests: []approval.Request{bare, full}, Postings: []approval.Posting{posting}, StandingAnswers: answers, LastSeq: full.Seq})
 		last, err := second.db.LastEventID(t.Context())
 		check(t, err)
-		filter := store.Filter{
+		full.Secrets = approval.Secrets{}
+		filter := history.Filter{
 			ID: full.ID, Actor: e.Actor, Outcomes: []approval.Outcome{e.Outcome},
-			RequestFilter: store.RequestFilter{Agent: full.Agent, Subject: full.Subject, Run: full.Run},
+			RequestFilter: history.RequestFilter{Agent: full.Agent, Subject: full.Subject, Run: full.Run},
 		}
-		equal(t, all(t, second.db.Events(t.Context(), filter)), []store.LogEntry{
-			{EventID: last, Event: e, Question: &full.Question, Subject: full.Subject, Call: full.Call, Route: full.Route.Name, State: approval.Open},
+		equal(t, all(t, history.Events(t.Context(), second.db, filter)), []history.Entry{
+			{EventID: last, Event: e, About: &full},
 		})
 	})
 }
 
 func TestLoadReturnsOnlyWhatIsStillNeeded(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		equal(t, a.load(epoch), journal.Snapshot{})
@@ -70,6 +75,7 @@ func TestLoadReturnsOnlyWhatIsStillNeeded(t *testing.T) {
 }
 
 func TestCommitIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		a.commit(journal.Batch{Added: []approval.Request{request(1)}})
@@ -81,6 +87,7 @@ func TestCommitIsAllOrNothing(t *testing.T) {
 }
 
 func TestOneSessionAtATime(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		wantLeader := func(want string) {
@@ -95,7 +102,7 @@ func TestOneSessionAtATime(t *testing.T) {
 		wantLeader("http://a.example.com")
 
 		a.Close()
-		<-a.Lost()
+		await.Receive(t, "the end of the session", a.Lost())
 		wantLeader("")
 		if a.Commit(t.Context(), &journal.Batch{}) == nil {
 			t.Error("a closed session committed")
@@ -108,6 +115,7 @@ func TestOneSessionAtATime(t *testing.T) {
 }
 
 func TestSecretsAreSealedToTheirRowAndErased(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		stillSecret := func(r approval.Request) approval.Request { r.State = approval.Decided; return r }
@@ -122,6 +130,7 @@ func TestSecretsAreSealedToTheirRowAndErased(t *testing.T) {
 }
 
 func TestWrongKeyMattersOnlyUntilExpiry(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, r := lead(t, dsn, sealKey), request(1)
 		a.commit(journal.Batch{Added: []approval.Request{r}})
@@ -136,6 +145,7 @@ func TestWrongKeyMattersOnlyUntilExpiry(t *testing.T) {
 }
 
 func TestDamagedRecordIsAnError(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		a.commit(journal.Batch{Added: []approval.Request{request(1)}})
@@ -147,6 +157,7 @@ func TestDamagedRecordIsAnError(t *testing.T) {
 }
 
 func TestNewerDatabaseIsRefused(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		db := open(t, dsn, sealKey)
 		execute(t, dsn, `UPDATE relay_meta SET version = 999`)
@@ -163,6 +174,7 @@ func TestNewerDatabaseIsRefused(t *testing.T) {
 }
 
 func TestReaderBesideAServer(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		for range 2 { // the first try must create nothing
 			_, err := store.OpenReader(t.Context(), dsn)
@@ -180,16 +192,17 @@ func TestReaderBesideAServer(t *testing.T) {
 		again.ID = first.ID
 		a.commit(journal.Batch{Added: []approval.Request{first, again}})
 		first.Secrets, again.Secrets = approval.Secrets{}, approval.Secrets{}
-		equal(t, all(t, reader.Requests(t.Context(), store.RequestFilter{})), []approval.Request{first, again})
-		latest, err := reader.Request(t.Context(), first.ID)
+		equal(t, all(t, history.Requests(t.Context(), reader, history.RequestFilter{}, history.Period{})), []approval.Request{first, again})
+		latest, err := history.Request(t.Context(), reader, first.ID)
 		check(t, err)
 		equal(t, latest, again)
-		_, err = reader.Request(t.Context(), "unknown")
-		wantError(t, err, store.ErrNoSuch)
+		_, err = history.Request(t.Context(), reader, "unknown")
+		wantError(t, err, history.ErrNoSuch)
 	})
 }
 
 func TestPrune(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		const last = 700 // several chunks
 		a, cutoff, now := lead(t, dsn, sealKey), epoch.Add(time.Hour), epoch.Add(2*time.Hour)
@@ -218,7 +231,7 @@ func TestPrune(t *testing.T) {
 		check(t, a.Prune(t.Context(), cutoff, now))
 		commits.Wait()
 
-		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{}))), []int64{1, 2, 3, 4})
+		equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{}, history.Period{}))), []int64{1, 2, 3, 4})
 		equal(t, count(t, dsn, `relay_questions`), 4)
 		equal(t, count(t, dsn, `relay_events`), 4+20)
 
@@ -230,6 +243,7 @@ func TestPrune(t *testing.T) {
 }
 
 func TestAClosedPageOutlivesAShortRetention(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, withPage := lead(t, dsn, sealKey), closed(request(1), epoch, epoch)
 		withPage.PageDigest = &approval.TokenDigest{1}
@@ -237,7 +251,7 @@ func TestAClosedPageOutlivesAShortRetention(t *testing.T) {
 		leftAfter := func(age time.Duration) []int64 {
 			now := epoch.Add(age)
 			check(t, a.Prune(t.Context(), now.Add(-time.Minute), now))
-			return seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{})))
+			return seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{}, history.Period{})))
 		}
 		equal(t, leftAfter(24*time.Hour-time.Second), []int64{1})
 		equal(t, leftAfter(24*time.Hour), nil)

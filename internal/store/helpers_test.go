@@ -27,7 +27,7 @@ var (
 
 	sharedServer *pgtest.Server
 	launchServer = sync.OnceValue(func() (err error) {
-		sharedServer, err = pgtest.Launch()
+		sharedServer, err = pgtest.Launch("fsync=off")
 		return err
 	})
 )

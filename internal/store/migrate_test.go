@@ -15,6 +15,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
@@ -122,6 +123,7 @@ func installFormat1History(t testing.TB, dsn string, requests int) {
 }
 
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
+	t.Parallel()
 	for fixture, want := range map[string]journal.Batch{"v1.sqlite": version1(), "v1-awkward.sqlite": awkwardVersion1(), "v2.sqlite": version2()} {
 		onBoth(t, func(t *testing.T, dsn string) {
 			install(t, dsn, fixture)
@@ -146,33 +148,32 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 			equal(t, all(t, a.Recent(t.Context(), journal.RecentFilter{NotAutomatic: true})), closed)
 			wantLog(t, a.db, want)
 			first := want.Added[0]
-			equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{Run: first.Run}))), []int64{first.Seq})
+			equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{Run: first.Run}, history.Period{}))), []int64{first.Seq})
 		})
 	}
 }
 
 func wantLog(t *testing.T, db *store.DB, want journal.Batch) {
 	t.Helper()
-	got := all(t, db.Events(t.Context(), store.Filter{}))
-	var entries []store.LogEntry
+	got := all(t, history.Events(t.Context(), db, history.Filter{}))
+	var entries []history.Entry
 	for i, e := range want.Events {
 		r := want.Added[e.Request-want.Added[0].Seq]
-		entries = append(entries, store.LogEntry{EventID: got[0].EventID + int64(i), Event: e, Question: &r.Question, Subject: r.Subject, State: r.State})
-		if r.Route != nil {
-			entries[i].Route = r.Route.Name
-		}
+		r.Secrets = approval.Secrets{}
+		entries = append(entries, history.Entry{EventID: got[0].EventID + int64(i), Event: e, About: &r})
 	}
 	equal(t, got, entries)
 }
 
 func TestAReaderReadsFormat2UntilItIsMigrated(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		install(t, dsn, "v2.sqlite")
 		reader, err := store.OpenReader(t.Context(), dsn)
 		check(t, err)
 		defer reader.Close()
 		wantLog(t, reader, version2())
-		equal(t, len(all(t, reader.Events(t.Context(), store.Filter{RequestFilter: store.RequestFilter{Agent: "agent-5"}}))), 1)
+		equal(t, len(all(t, history.Events(t.Context(), reader, history.Filter{RequestFilter: history.RequestFilter{Agent: "agent-5"}}))), 1)
 		check(t, reader.CheckReadable(t.Context()))
 		lead(t, dsn, sealKey)
 		wantError(t, reader.CheckReadable(t.Context()), store.ErrMigrated)
@@ -180,6 +181,7 @@ func TestAReaderReadsFormat2UntilItIsMigrated(t *testing.T) {
 }
 
 func TestAReaderRefusesFormat1AndLeavesItAlone(t *testing.T) {
+	t.Parallel()
 	path := sqliteDSN(t)
 	install(t, path, "v1.sqlite")
 	before := folder(t, path)
@@ -189,6 +191,7 @@ func TestAReaderRefusesFormat1AndLeavesItAlone(t *testing.T) {
 }
 
 func TestAMigratedSchemaIsTheNewOne(t *testing.T) {
+	t.Parallel()
 	for _, fixture := range []string{"v1.sqlite", "v2.sqlite"} {
 		onBoth(t, func(t *testing.T, migrated string) {
 			fresh, describe := sqliteDSN(t), `SELECT s.name, c.name, c.type, c."notnull", c.dflt_value, c.pk, CASE s.type WHEN 'index' THEN s.sql END
@@ -207,6 +210,7 @@ func TestAMigratedSchemaIsTheNewOne(t *testing.T) {
 }
 
 func TestAFailedMigrationChangesNothing(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		key, damage string
 		want        error
@@ -243,6 +247,7 @@ func holdLeaderLock(t *testing.T, dsn string) *sql.DB {
 }
 
 func TestAStandbyLeavesAnOlderRelaysDatabaseAlone(t *testing.T) {
+	t.Parallel()
 	dsn := postgresDSN(t)
 	install(t, dsn, "v1.sqlite")
 	before, older := contents(t, dsn), holdLeaderLock(t, dsn)
@@ -273,6 +278,7 @@ func migrateAndExit(dsn string) {
 }
 
 func TestAKilledMigrationLosesNothing(t *testing.T) {
+	t.Parallel()
 	const requests = 8000
 	onBoth(t, func(t *testing.T, dsn string) {
 		t.Parallel()
@@ -303,9 +309,9 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 
 		a, want := leadSoon(t, open(t, dsn, sealKey)), awkwardVersion1()
 		equal(t, a.load(epoch).Requests, want.Added[:1])
-		history := all(t, a.db.Requests(t.Context(), store.RequestFilter{}))
-		equal(t, len(history), requests)
-		for _, r := range history[2:] {
+		stored := all(t, history.Requests(t.Context(), a.db, history.RequestFilter{}, history.Period{}))
+		equal(t, len(stored), requests)
+		for _, r := range stored[2:] {
 			if r.Preview != want.Added[2].Preview || r.State != approval.Undelivered {
 				t.Fatalf("got %+v", r)
 			}

@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"gaterelay/internal/store/rows"
 )
 
 const (
@@ -127,7 +129,7 @@ func (*postgresDialect) translate(query string) string {
 
 // hasTables lets the relay share a database: all its tables are named relay_*. It
 // queries pg_class, since to_regclass may answer from a cache that predates {lock schema}.
-func (*postgresDialect) hasTables(ctx context.Context, q querier) (exists bool, err error) {
+func (*postgresDialect) hasTables(ctx context.Context, q rows.Querier) (exists bool, err error) {
 	err = q.QueryRowContext(ctx,
 		`SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'relay_meta' AND pg_table_is_visible(oid))`).Scan(&exists)
 	return exists, err

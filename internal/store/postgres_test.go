@@ -12,6 +12,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/relay/journal"
 )
@@ -19,7 +20,7 @@ import (
 // leadSoon tries as a standby does, until it leads.
 func leadSoon(t *testing.T, db *store.DB) active {
 	t.Helper()
-	for giveUp := time.After(time.Minute); ; {
+	for giveUp := time.After(await.Limit); ; {
 		session, err := db.Lead(t.Context(), "http://b.example.com")
 		if err == nil {
 			t.Cleanup(session.Close)
@@ -34,18 +35,21 @@ func leadSoon(t *testing.T, db *store.DB) active {
 }
 
 func TestConcurrentStartsElectOne(t *testing.T) {
+	t.Parallel()
 	dsn := postgresDSN(t)
 	var starts sync.WaitGroup
 	results := make([]error, 6)
 	for i := range results {
 		starts.Go(func() {
 			db, err := store.Open(t.Context(), dsn, sealKey)
-			if results[i] = err; err != nil {
+			results[i] = err
+			if err != nil {
 				return
 			}
 			t.Cleanup(func() { _ = db.Close() })
 			session, err := db.Lead(t.Context(), "")
-			if results[i] = err; err == nil {
+			results[i] = err
+			if err == nil {
 				t.Cleanup(session.Close)
 			}
 		})
@@ -62,6 +66,7 @@ func TestConcurrentStartsElectOne(t *testing.T) {
 }
 
 func TestSchemasHaveTheirOwnLeaders(t *testing.T) {
+	t.Parallel()
 	dsn := postgresDSN(t)
 	execute(t, dsn, `CREATE SCHEMA staging`)
 	lead(t, dsn, sealKey).commit(journal.Batch{Added: []approval.Request{request(1)}})
@@ -75,7 +80,7 @@ func TestOutageEndsTheSessionAndLosesNothing(t *testing.T) {
 	a.commit(journal.Batch{Added: []approval.Request{request(1)}})
 
 	server.Stop()
-	<-a.Lost()
+	await.Receive(t, "the end of the session", a.Lost())
 	if _, err := a.db.Leader(t.Context()); err == nil {
 		t.Error("a stopped server named a leader")
 	}
@@ -145,7 +150,7 @@ func TestOnlyASilentLeaderIsDeposed(t *testing.T) {
 	if cutOff.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(2)}}) == nil {
 		t.Fatal("committed through a partition")
 	}
-	<-cutOff.Lost()
+	await.Receive(t, "the end of the session", cutOff.Lost())
 	successor := leadSoon(t, open(t, dsn, sealKey))
 	heal()
 	if cutOff.Commit(t.Context(), &journal.Batch{Added: []approval.Request{request(3)}}) == nil {
@@ -160,6 +165,7 @@ func TestOnlyASilentLeaderIsDeposed(t *testing.T) {
 }
 
 func TestErrorsHideThePassword(t *testing.T) {
+	t.Parallel()
 	u, err := url.Parse(postgresDSN(t))
 	check(t, err)
 	const password = "hunter" + "two"
@@ -180,6 +186,7 @@ func TestErrorsHideThePassword(t *testing.T) {
 
 // The trigger makes the commit outlast the time that the server has for a small one.
 func TestALargeCommitIsGivenTimeForEachOfItsRows(t *testing.T) {
+	t.Parallel()
 	dsn := postgresDSN(t)
 	a := lead(t, dsn, sealKey)
 	execute(t, dsn, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(4.5); RETURN NEW; END';

@@ -7,6 +7,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store/record"
+	"gaterelay/internal/store/rows"
 )
 
 const (
@@ -19,13 +20,11 @@ const (
 )
 
 // Prune deletes the requests that closed before closedBefore, with their events. It
-// spares those that Load would return at now, and those whose review page must
+// spares those that a start would read at now, and those whose review page must
 // still answer.
 func (s *Session) Prune(ctx context.Context, closedBefore, now time.Time) error {
 	ctx, release := s.whileAlive(ctx)
 	defer release()
-	s.pruning.Lock()
-	defer s.pruning.Unlock()
 	if err := s.pruneRequests(ctx, closedBefore, now); err != nil {
 		return err
 	}
@@ -33,22 +32,20 @@ func (s *Session) Prune(ctx context.Context, closedBefore, now time.Time) error 
 }
 
 func (s *Session) pruneRequests(ctx context.Context, closedBefore, now time.Time) error {
-	s.trackPostings(map[int64]bool{})
-	defer s.trackPostings(nil)
 	postings, err := s.db.postings(ctx)
 	if err != nil {
 		return err
 	}
-	posted := addMembers(map[int64]bool{}, postings)
+	posted := membersOf(postings)
 
 	// "+ 0" keeps the search off the index, whose order would need a sort for each page.
-	for page, err := range pages[recordRow](ctx, s.db.source(), 0,
+	for page, err := range rows.Pages[rows.Record](ctx, s.db.Source(), 0,
 		`SELECT seq, status FROM relay_requests WHERE seq > {after} AND closed_at < ? AND keep_until + 0 < ? ORDER BY seq`,
 		closedBefore.UnixMicro(), now.UnixMicro()) {
 		if err != nil {
 			return err
 		}
-		page = slices.DeleteFunc(page, func(r recordRow) bool { return posted[r.id] || pageStillAnswers(r.record, now) })
+		page = slices.DeleteFunc(page, func(r rows.Record) bool { return posted[r.Key] || pageStillAnswers(r.Bytes, now) })
 		for chunk := range slices.Chunk(page, chunkSize) {
 			if err := s.deleteRequests(chunk, now); err != nil {
 				return err
@@ -65,27 +62,24 @@ func pageStillAnswers(statusRecord []byte, now time.Time) bool {
 		status.PageDigest != nil && now.Sub(status.ClosedAt) < pageLifetime
 }
 
-// deleteRequests spares those that a commit has made needed again since the search,
-// by putting them in a posting or by moving their KeepUntil.
-func (s *Session) deleteRequests(requests []recordRow, now time.Time) error {
+// deleteRequests spares those whose KeepUntil a commit has moved since the search.
+func (s *Session) deleteRequests(requests []rows.Record, now time.Time) error {
+	var tx script
+	last := requests[len(requests)-1].Key
+	tx.run(`UPDATE relay_meta SET pruned_seq = ? WHERE pruned_seq < ?`, last, last)
+	for _, r := range requests {
+		tx.run(`DELETE FROM relay_requests WHERE seq = ? AND keep_until < ?`, r.Key, now.UnixMicro())
+		tx.run(`DELETE FROM relay_questions WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM relay_requests WHERE seq = ?)`, r.Key, r.Key)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := requests[len(requests)-1].id
-	steps := []statement{newStatement(`UPDATE relay_meta SET pruned_seq = ? WHERE pruned_seq < ?`, last, last)}
-	for _, r := range requests {
-		if !s.postedDuringPrune[r.id] {
-			steps = append(steps,
-				newStatement(`DELETE FROM relay_requests WHERE seq = ? AND keep_until < ?`, r.id, now.UnixMicro()),
-				newStatement(`DELETE FROM relay_questions WHERE seq = ? AND NOT EXISTS (SELECT 1 FROM relay_requests WHERE seq = ?)`, r.id, r.id))
-		}
-	}
-	return s.write(steps)
+	return s.write(tx.steps)
 }
 
-// pruneEvents deletes the events whose requests are gone. Such an event is never
-// shown, and its request's Seq never comes back, so it can wait for a later Prune.
+// pruneEvents deletes the events that have no request, or no longer. One of a pruned request
+// is never shown, and that Seq never comes back, so it can wait for a later Prune.
 func (s *Session) pruneEvents(ctx context.Context, before time.Time) error {
-	for page, err := range pages[keyRow](ctx, s.db.source(), 0, `SELECT id FROM relay_events e WHERE id > {after} AND at < ?
+	for page, err := range rows.Pages[rows.Key](ctx, s.db.Source(), 0, `SELECT id FROM relay_events e WHERE id > {after} AND at < ?
 		AND NOT EXISTS (SELECT 1 FROM relay_requests WHERE seq = e.request) ORDER BY id`, before.UnixMicro()) {
 		if err != nil {
 			return err
@@ -99,20 +93,14 @@ func (s *Session) pruneEvents(ctx context.Context, before time.Time) error {
 	return nil
 }
 
-func (s *Session) deleteEvents(ids []keyRow) error {
+func (s *Session) deleteEvents(ids []rows.Key) error {
 	last := int64(ids[len(ids)-1])
-	steps := []statement{newStatement(`UPDATE relay_meta SET pruned_event = ? WHERE pruned_event < ?`, last, last)}
+	var tx script
+	tx.run(`UPDATE relay_meta SET pruned_event = ? WHERE pruned_event < ?`, last, last)
 	for _, id := range ids {
-		steps = append(steps, newStatement(`DELETE FROM relay_events WHERE id = ?`, int64(id)))
+		tx.run(`DELETE FROM relay_events WHERE id = ?`, int64(id))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.write(steps)
-}
-
-// trackPostings has commits add the members of their postings to seqs, or with nil stop.
-func (s *Session) trackPostings(seqs map[int64]bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.postedDuringPrune = seqs
+	return s.write(tx.steps)
 }

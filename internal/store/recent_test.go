@@ -14,6 +14,7 @@ import (
 )
 
 func TestRecentIsTheLatestClosingsThatPassTheFilter(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		// These agree for longer than an index looks, and are longer than PostgreSQL could index.
 		var long string
@@ -25,7 +26,8 @@ func TestRecentIsTheLatestClosingsThatPassTheFilter(t *testing.T) {
 		for i := range 900 { // several pages, with ties across their ends
 			r := request(int64(i + 1))
 			r.Source, r.Agent, r.Run = []approval.Source{"gate", "gate", "ask"}[i%3], names[i%4], names[i/5%4]
-			if batch.Added = append(batch.Added, r); i%50 == 0 {
+			batch.Added = append(batch.Added, r)
+			if i%50 == 0 {
 				continue
 			}
 			r = closed(r, epoch.Add(time.Duration(i*7%11)*time.Minute), epoch)
@@ -79,7 +81,8 @@ func TestLargeClosedRequestsAreHeldAFewAtATime(t *testing.T) {
 			before, seen := liveHeap(), 0
 			for _, err := range stream {
 				check(t, err)
-				if seen++; seen%8 == 1 && liveHeap()-before > limit {
+				seen++
+				if seen%8 == 1 && liveHeap()-before > limit {
 					t.Fatalf("it holds %d MiB", (liveHeap()-before)>>20)
 				}
 			}

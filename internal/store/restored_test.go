@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/backup"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/relay/journal"
 )
@@ -49,14 +49,15 @@ func inEveryFormat(t *testing.T, newDSN func(testing.TB) string, test func(t *te
 }
 
 func TestABackupIsKnownAsOneHoweverItIsPutInPlace(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	inEveryFormat(t, sqliteDSN, func(t *testing.T, live string) {
-		backup, restored, copied := backUp(t, live), sqliteDSN(t), sqliteDSN(t)
-		_, err := store.Restore(t.Context(), restored, backup)
+		saved, restored, copied := backUp(t, live), sqliteDSN(t), sqliteDSN(t)
+		_, err := backup.Restore(t.Context(), restored, saved)
 		check(t, err)
 		wantRestoredUntilNoted(t, restored)
 
-		check(t, os.WriteFile(copied, []byte(folder(t, backup)[filepath.Base(backup)]), 0o600))
+		check(t, os.WriteFile(copied, []byte(folder(t, saved)[filepath.Base(saved)]), 0o600))
 		check(t, open(t, copied, sealKey).Close()) // a start that got no further
 		wantRestoredUntilNoted(t, copied)
 
@@ -66,6 +67,7 @@ func TestABackupIsKnownAsOneHoweverItIsPutInPlace(t *testing.T) {
 }
 
 func TestAPostgresDumpIsKnownAsOne(t *testing.T) {
+	t.Parallel()
 	dumpAndRestore := func(t *testing.T, from string, options ...string) (to string) {
 		to, dump := postgresDSN(t), filepath.Join(t.TempDir(), "relay.dump")
 		pgtest.Run(t, "pg_dump", "--format", "custom", "--table", "relay_*", "--file", dump, from)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"gaterelay/internal/store/rows"
 )
 
 // currentFormat is the database format that this relay writes.
@@ -28,7 +28,7 @@ const currentFormat = 3
 // A closed request's automatic is 1 if a rule, a grant or a block decided it, and 0 if not.
 // It is NULL while the request is open, and in all but the latest that an older format stored.
 // An event's request is 0 if it has none; only then does it need a source and an agent.
-const schema = `
+var schema = `
 CREATE TABLE relay_meta (
 	version      BIGINT NOT NULL,
 	term         BIGINT NOT NULL,
@@ -87,10 +87,10 @@ CREATE TABLE relay_answers (
 // many requests it holds. Ids are random, and cost a page each. They are therefore
 // indexed when a request closes, not on the way from webhook to card: the open
 // requests are few enough to scan through keep_until.
-const createIndexes = `
+var createIndexes = `
 CREATE INDEX relay_requests_keep_until ON relay_requests (keep_until);
 CREATE INDEX relay_events_request ON relay_events (request);
-CREATE INDEX relay_requests_closed_id ON relay_requests (id) WHERE ` + isClosed + `;`
+CREATE INDEX relay_requests_closed_id ON relay_requests (id) WHERE ` + rows.IsClosed + `;`
 
 // createRecentIndexes serves Session.Recent: for everyone, for an agent and for a run.
 const createRecentIndexes = `
@@ -98,18 +98,9 @@ CREATE INDEX relay_requests_recent ON relay_requests (automatic, closed_at, seq)
 CREATE INDEX relay_requests_recent_agent ON relay_requests (source, ` + agentKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;
 CREATE INDEX relay_requests_recent_run ON relay_requests (source, ` + agentKey + `, ` + runKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;`
 
-// forever is the keep_until of an open request.
-const forever = math.MaxInt64
-
-// isClosed and isOpen are conditions on relay_requests, spelled so that the database
-// uses an index for them.
-const isClosed = `state <> 'open'`
-
-var isOpen = `keep_until = ` + strconv.FormatInt(forever, 10)
-
 // format returns the database's format, which is 0 while it has no tables. A
 // database that this relay must not touch is an error.
-func (db *DB) format(ctx context.Context, q querier) (int, error) {
+func (db *DB) format(ctx context.Context, q rows.Querier) (int, error) {
 	exists, err := db.dialect.hasTables(ctx, q)
 	if err != nil || !exists {
 		return 0, err

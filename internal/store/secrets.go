@@ -9,6 +9,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/seal"
 	"gaterelay/internal/store/record"
+	"gaterelay/internal/store/rows"
 )
 
 // sealSecrets returns the sealed record of an open request's Secrets, and nil for a closed one.
@@ -38,7 +39,7 @@ func openSecrets(box *seal.Box, r *approval.Request, sealed []byte, now time.Tim
 		URLBytes, TokenBytes uint
 	}
 	if record.Decode(plain, &s) != nil || max(s.URLBytes, s.TokenBytes) > uint(len(s.ReviewURL)) {
-		return damagedRequest(r.Seq)
+		return rows.DamagedRequest(r.Seq)
 	}
 	s.Link = cmp.Or(s.Link, s.ReviewURL)
 	s.DecisionURL = cmp.Or(s.DecisionURL, s.ReviewURL[:s.URLBytes])

@@ -32,8 +32,6 @@ type statement struct {
 	args  []any
 }
 
-func newStatement(query string, args ...any) statement { return statement{query, args} }
-
 // Session is the right to write, from Lead until it is closed or lost. It never comes
 // back: the next term takes a new Session. It is safe for concurrent use.
 type Session struct {
@@ -41,14 +39,9 @@ type Session struct {
 	alive context.Context // ends with the session
 	lose  func()          // ends alive
 
-	pruning sync.Mutex // one Prune at a time; taken before mu
-
 	mu          sync.Mutex
 	writer      writer // nil once closed
 	lastEventID int64
-	// postedDuringPrune holds the members of the postings that were committed since
-	// the current Prune began. It is nil between Prunes.
-	postedDuringPrune map[int64]bool
 }
 
 var _ journal.Store = (*Session)(nil)
@@ -89,7 +82,7 @@ func (s *Session) begin(ctx context.Context, advertiseURL string) error {
 	// a restore, a power cut or a failover to a replica. Starting each session from the
 	// clock puts its events after those too.
 	s.lastEventID = max(last, time.Now().UnixMicro()/microsecondsPerEventID)
-	return s.write([]statement{newStatement(`UPDATE relay_meta SET term = term + 1, leader_url = ?`, advertiseURL)})
+	return s.write([]statement{{`UPDATE relay_meta SET term = term + 1, leader_url = ?`, []any{advertiseURL}}})
 }
 
 // Lost is closed once the session is known to have ended, by Close or otherwise.

@@ -7,26 +7,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
+
+	"gaterelay/internal/store/rows"
+	"gaterelay/internal/store/sqlitefile"
 )
 
-const privateMode = 0o600
-
-// These follow a database's path to name the files beside it: SQLite's write-ahead
-// log, that log's index, and the lock that keeps a second server out.
-const (
-	walSuffix  = "-wal"
-	shmSuffix  = "-shm"
-	lockSuffix = ".lock"
-)
+// dataFiles is how many of a server's watched files hold data. They come first: the
+// database, and then its log.
+const dataFiles = 2
 
 var sqliteWords = strings.NewReplacer("{blob}", "BLOB", "{key}", "INTEGER PRIMARY KEY",
 	"{actor includes}", `instr(CAST(', ' || e.actor || ', ' AS BLOB), ?) > 0`,
@@ -42,9 +37,9 @@ var sqliteWords = strings.NewReplacer("{blob}", "BLOB", "{key}", "INTEGER PRIMAR
 // lock file decides when it opens, so there are no standbys.
 type sqliteDialect struct {
 	path    string // absolute, with no symbolic link in it
-	files   fileWatch
-	headers *headerWatch // nil in a reader
-	lock    *flock.Flock // nil in a reader
+	files   sqlitefile.Watch
+	headers *sqlitefile.HeaderWatch // nil in a reader
+	lock    *flock.Flock            // nil in a reader
 	leading atomic.Bool
 	// anchor is a connection that a server keeps for as long as it has the file open.
 	// SQLite removes its log when the last connection closes, so with this one the
@@ -60,16 +55,21 @@ func connectSQLite(ctx context.Context, dsn string, serving bool) (_ *DB, err er
 			err = fmt.Errorf("RELAY_DATABASE %s: %w", dsn, err)
 		}
 	}()
-	path, err := locate(dsn, serving)
-	if err != nil {
+	path, err := sqlitefile.Locate(dsn, serving)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !serving:
+		return nil, fmt.Errorf("%w: there is no such file; give the path that `relay serve` uses", ErrAbsent)
+	case errors.Is(err, sqlitefile.ErrNotAFile):
+		return nil, fmt.Errorf("%w: name a file, such as relay.db", ErrForeign)
+	case err != nil:
 		return nil, err
 	}
-	if err := refuseStaleLog(ctx, path); err != nil {
+	if err := sqlitefile.RefuseStaleLog(ctx, path); err != nil {
 		return nil, err
 	}
 	// Even a reader opens the file for writing if it may: a read-only connection
 	// would leave the -wal and -shm files behind.
-	db, err := newSQLiteDB(path, readWriteURI(path, fmt.Sprintf("query_only(%t)", !serving)))
+	db, err := newSQLiteDB(path, sqlitefile.ReadWriteURI(path, fmt.Sprintf("query_only(%t)", !serving)))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func connectSQLite(ctx context.Context, dsn string, serving bool) (_ *DB, err er
 	// Nothing is changed until the file is known to be ours.
 	format, err := db.format(ctx, db.pool)
 	if err == nil {
-		err = d.files.add(path)
+		err = d.files.Add(path)
 	}
 	if err == nil && serving {
 		err = d.claim(ctx, db.pool, format != 0)
@@ -87,6 +87,16 @@ func connectSQLite(ctx context.Context, dsn string, serving bool) (_ *DB, err er
 		return nil, err
 	}
 	return db, nil
+}
+
+// FindFile returns the one true name of a SQLite database's file, once it has seen that a
+// relay can open it.
+func FindFile(ctx context.Context, dsn string) (string, error) {
+	db, err := connectSQLite(ctx, dsn, false)
+	if err != nil {
+		return "", err
+	}
+	return db.dialect.(*sqliteDialect).path, db.Close()
 }
 
 func newSQLiteDB(path, uri string) (*DB, error) {
@@ -99,74 +109,17 @@ func newSQLiteDB(path, uri string) (*DB, error) {
 	return &DB{pool: pool, dialect: &sqliteDialect{path: path}}, nil
 }
 
-// locate returns the file's one true name, which the lock and SQLite's sidecar
-// files go by. It never opens an existing file: closing that would drop the POSIX
-// locks that SQLite holds on it in this process.
-func locate(path string, create bool) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && !create:
-		return "", fmt.Errorf("%w: there is no such file; give the path that `relay serve` uses", ErrAbsent)
-	case errors.Is(err, fs.ErrNotExist):
-		file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, privateMode)
-		if err != nil {
-			return "", fmt.Errorf("%w: its folder must exist and be writable", err)
-		}
-		if err := file.Close(); err != nil {
-			return "", err
-		}
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("%w: name a file, such as relay.db", ErrForeign)
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
-}
-
-func readWriteURI(path string, pragmas ...string) string {
-	return fileURI(path, url.Values{
-		"mode":    {"rw"},
-		"_pragma": append(pragmas, "busy_timeout(2000)", "synchronous(FULL)", "secure_delete(ON)"),
-	})
-}
-
-// immutableURI reads the main file alone: it takes no lock, ignores any log and makes no file.
-func immutableURI(path string) string {
-	return fileURI(path, url.Values{"mode": {"ro"}, "immutable": {"1"}})
-}
-
-func fileURI(path string, options url.Values) string {
-	path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String()
-}
-
-// lockFile returns the held lock of the database at path, or ErrInUse.
-func lockFile(path string) (*flock.Flock, error) {
-	lock := flock.New(path+lockSuffix, flock.SetPermissions(privateMode))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = ErrInUse
-	}
-	if err != nil {
-		return nil, err
-	}
-	return lock, nil
-}
-
 // claim makes this process the file's only server, and the file private.
 func (d *sqliteDialect) claim(ctx context.Context, pool *sql.DB, hasTables bool) (err error) {
-	d.lock, err = lockFile(d.path)
+	d.lock, err = sqlitefile.Lock(d.path)
 	if errors.Is(err, ErrInUse) {
 		return fmt.Errorf("%w: stop it, give this one its own file, or use PostgreSQL to run several", err)
 	} else if err != nil {
 		return err
 	}
 	// Sidecar files made later take the main file's mode.
-	for _, suffix := range []string{"", walSuffix, shmSuffix} {
-		if err := os.Chmod(d.path+suffix, privateMode); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, suffix := range []string{"", sqlitefile.WALSuffix, sqlitefile.SHMSuffix} {
+		if err := os.Chmod(d.path+suffix, sqlitefile.PrivateMode); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w: the relay's user must own the file", err)
 		}
 	}
@@ -191,15 +144,15 @@ func (d *sqliteDialect) claim(ctx context.Context, pool *sql.DB, hasTables bool)
 	if _, err = d.anchor.ExecContext(ctx, `PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_schema`); err != nil {
 		return err
 	}
-	if d.headers, err = watchHeaders(d.path); err != nil {
+	if d.headers, err = sqlitefile.WatchHeaders(d.path); err != nil {
 		return err
 	}
-	return d.files.add(d.path+walSuffix, d.path+shmSuffix, d.path+lockSuffix)
+	return d.files.Add(d.path+sqlitefile.WALSuffix, d.path+sqlitefile.SHMSuffix, d.path+sqlitefile.LockSuffix)
 }
 
 func (*sqliteDialect) translate(query string) string { return sqliteWords.Replace(query) }
 
-func (*sqliteDialect) hasTables(ctx context.Context, q querier) (bool, error) {
+func (*sqliteDialect) hasTables(ctx context.Context, q rows.Querier) (bool, error) {
 	var all, ours int
 	err := q.QueryRowContext(ctx, `SELECT count(*), count(*) FILTER (WHERE name = 'relay_meta') FROM sqlite_schema`).Scan(&all, &ours)
 	switch {
@@ -217,7 +170,7 @@ func hasSQLiteCode(err error, code int) bool {
 }
 
 func damagedFile(finding string) error {
-	return fmt.Errorf("%w: SQLite says %q; %s", ErrDamaged, finding, restoreAdvice)
+	return rows.Damaged(fmt.Sprintf("SQLite says %q", finding))
 }
 
 func (d *sqliteDialect) acquire(ctx context.Context, _ func()) (writer, error) {
@@ -234,25 +187,27 @@ func (d *sqliteDialect) acquire(ctx context.Context, _ func()) (writer, error) {
 func (d *sqliteDialect) hasLeader(context.Context) (bool, error) { return d.leading.Load(), nil }
 
 func (d *sqliteDialect) checkFiles() error {
-	return cmp.Or(d.headers.checkDatabase(), d.files.check(len(d.files)))
+	return cmp.Or(d.headers.CheckDatabase(), d.files.Check(len(d.files)))
 }
 
 // checkDataFiles is checkFiles for only the database and its log.
 func (d *sqliteDialect) checkDataFiles() error {
-	return cmp.Or(d.files.check(dataFiles), d.headers.checkDatabase())
+	return cmp.Or(d.files.Check(dataFiles), d.headers.CheckDatabase())
 }
 
 // close releases the lock last, so that the next server finds the file closed.
 func (d *sqliteDialect) close(pool *sql.DB) (err error) {
 	if d.anchor != nil {
-		if err = d.salvageIfGone(); errors.Is(err, ErrOverwritten) {
+		err = d.salvageIfGone()
+		if errors.Is(err, ErrOverwritten) {
 			// The anchor stays open until the process ends. Closing the last connection
 			// would copy the log into the main file, and the two no longer belong together.
 			return errors.Join(err, pool.Close(), d.lock.Close())
 		}
 		_ = d.anchor.Close()
 	}
-	if err = errors.Join(err, pool.Close(), d.headers.close()); d.lock != nil {
+	err = errors.Join(err, pool.Close(), d.headers.Close())
+	if d.lock != nil {
 		err = errors.Join(err, d.lock.Close())
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
@@ -33,6 +34,7 @@ func needUnix(t *testing.T) {
 }
 
 func TestSecondServerIsRefused(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	path, alias := sqliteDSN(t), sqliteDSN(t)
 	first := lead(t, path, sealKey)
@@ -47,6 +49,7 @@ func TestSecondServerIsRefused(t *testing.T) {
 }
 
 func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	const name = "my relay?mode=ro&é#%41.db"
 	path, r := filepath.Join(t.TempDir(), name), request(1)
@@ -71,6 +74,7 @@ func TestFilesArePrivateAndHoldNoSecret(t *testing.T) {
 }
 
 func TestCommitsSurviveACrash(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	path, last := sqliteDSN(t), int64(0)
 	for _, commits := range []int{3, 150, 3} { // 150 rewind the log
@@ -86,6 +90,7 @@ func TestCommitsSurviveACrash(t *testing.T) {
 }
 
 func TestRefusedFilesAreUntouched(t *testing.T) {
+	t.Parallel()
 	text, other, newer := sqliteDSN(t), sqliteDSN(t), sqliteDSN(t)
 	check(t, os.WriteFile(text, []byte(strings.Repeat("notes\n", 100)), 0o644))
 	execute(t, other, `CREATE TABLE songs (title TEXT)`)
@@ -105,6 +110,7 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 }
 
 func TestLeadFailsWhileWritesAreRefused(t *testing.T) {
+	t.Parallel()
 	path := sqliteDSN(t)
 	db := open(t, path, sealKey)
 	execute(t, path, `CREATE TRIGGER refuse BEFORE UPDATE ON relay_meta BEGIN SELECT RAISE(FAIL, 'no room'); END`)
@@ -119,13 +125,14 @@ func TestLeadFailsWhileWritesAreRefused(t *testing.T) {
 
 // A read that stayed open, behind a pager or a slow log shipper, would keep the log from rewinding.
 func TestAStalledReaderDoesNotGrowTheLog(t *testing.T) {
+	t.Parallel()
 	path := sqliteDSN(t)
 	a := lead(t, path, sealKey)
 	a.commit(*arrivals(1, 100, 2))
 	reader, err := store.OpenReader(t.Context(), path)
 	check(t, err)
 	defer reader.Close()
-	for _, err := range reader.Events(t.Context(), store.Filter{}) {
+	for _, err := range history.Events(t.Context(), reader, history.Filter{}) {
 		check(t, err)
 		equal(t, table(t, path, `PRAGMA wal_checkpoint(TRUNCATE)`), [][]any{{int64(0), int64(0), int64(0)}})
 		break
@@ -134,6 +141,7 @@ func TestAStalledReaderDoesNotGrowTheLog(t *testing.T) {
 
 // A trigger runs on the writer's own connection, and so can note that connection's setting.
 func TestOnlyAProvisionalCommitDoesNotWaitForTheDisk(t *testing.T) {
+	t.Parallel()
 	dsn := sqliteDSN(t)
 	a := lead(t, dsn, sealKey)
 	execute(t, dsn, `CREATE TABLE synced (seq); CREATE TRIGGER note AFTER INSERT ON relay_requests

@@ -5,6 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+
+	"gaterelay/internal/store/sqlitefile"
 )
 
 const (
@@ -35,7 +37,7 @@ func newSQLiteWriter(ctx context.Context, d *sqliteDialect) (writer, error) {
 		return nil, err
 	}
 	// Only a log that a long read, such as a backup, kept from rewinding is cut back.
-	pool, err := sql.Open("sqlite", readWriteURI(d.path, fmt.Sprintf("journal_size_limit(%d)", 2*walBytes)))
+	pool, err := sql.Open("sqlite", sqlitefile.ReadWriteURI(d.path, fmt.Sprintf("journal_size_limit(%d)", 2*walBytes)))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +61,7 @@ func (w *sqliteWriter) write(steps []statement, provisional bool) error {
 		return err
 	}
 	// A commit to a deleted file succeeds, and is lost at exit. Looking before it would leave a gap.
-	return cmp.Or(d.checkDataFiles(), d.headers.checkLog())
+	return cmp.Or(d.checkDataFiles(), d.headers.CheckLog())
 }
 
 // commit does not use a sql.Tx, which would prepare each statement anew.

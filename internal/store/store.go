@@ -4,6 +4,9 @@
 // Anyone may read through a DB. Writing takes a Session, which DB.Lead gives to one
 // process at a time: that is the leader election. The SQL is shared, and a dialect
 // holds what differs. schema.go describes the tables.
+//
+// Package history has the queries for people, and package backup copies a SQLite database.
+// Their tests are here, with the databases and fixtures that they need.
 package store
 
 import (
@@ -14,11 +17,13 @@ import (
 	"strings"
 
 	"gaterelay/internal/seal"
+	"gaterelay/internal/store/rows"
+	"gaterelay/internal/store/sqlitefile"
 )
 
 // Errors that callers act on. They may come wrapped with details.
 var (
-	ErrInUse   = errors.New("another relay is serving from this SQLite file")
+	ErrInUse   = sqlitefile.ErrInUse
 	ErrAbsent  = errors.New("no relay has written to this database yet")
 	ErrForeign = errors.New("this is not a Gate Relay database")
 	ErrNewer   = errors.New("the database was written by a newer relay")
@@ -26,12 +31,10 @@ var (
 		"or let this version's `relay serve` migrate it, or a restored copy of it")
 	ErrMigrated    = errors.New("the database has been migrated to a newer format since it was opened")
 	ErrStandby     = errors.New("another relay is active")
-	ErrNoSuch      = errors.New("no stored request has this id")
-	ErrAmbiguous   = errors.New("several stored requests have ids that start this way")
-	ErrDamaged     = errors.New("the database is damaged")
-	ErrFileGone    = errors.New("was deleted or replaced while the database was open")
-	ErrOverwritten = errors.New("was emptied or written over while the database was open")
-	ErrStaleLog    = errors.New("a backup was copied over the database, whose old write-ahead log would corrupt it")
+	ErrDamaged     = rows.ErrDamaged
+	ErrFileGone    = sqlitefile.ErrGone
+	ErrOverwritten = sqlitefile.ErrOverwritten
+	ErrStaleLog    = sqlitefile.ErrStaleLog
 	ErrPooler      = errors.New("it is behind a pooler in transaction or statement mode, where several relays would be active at once: " +
 		"connect directly, or give the relay's database pool_mode=session")
 	ErrSealKey = errors.New("open requests were sealed under another key: " +
@@ -55,7 +58,7 @@ type dialect interface {
 	//	{note restore}      makes that condition false
 	translate(query string) string
 	// hasTables reports whether the relay's tables exist, or ErrForeign.
-	hasTables(ctx context.Context, q querier) (bool, error)
+	hasTables(ctx context.Context, q rows.Querier) (bool, error)
 	// acquire takes the right to write, or returns ErrStandby. It calls lose if
 	// that right ends by itself.
 	acquire(ctx context.Context, lose func()) (writer, error)
@@ -71,7 +74,7 @@ type dialect interface {
 	// that has this format. It changes nothing.
 	checkWritable(ctx context.Context, format int) error
 	// updateRows sets columns in one or more rows, which are in the order of their keys.
-	updateRows(ctx context.Context, tx *sql.Tx, table, key string, columns []string, rows []rowUpdate) error
+	updateRows(ctx context.Context, tx *sql.Tx, table, key string, columns []string, updates []rowUpdate) error
 }
 
 // sealPurpose derives the key for stored secrets. It is part of every format.
@@ -142,6 +145,19 @@ func connect(ctx context.Context, dsn string, serving bool) (*DB, error) {
 // Outdated reports whether Open found an older format, which the next Lead that
 // succeeds will have migrated.
 func (db *DB) Outdated() bool { return db.opened != 0 && db.opened < currentFormat }
+
+// Format is the format that the database had when it was opened, or 0 if it was new.
+func (db *DB) Format() int { return db.opened }
+
+// Source is where queries run.
+func (db *DB) Source() rows.Source {
+	return rows.Source{Querier: db.pool, Translate: db.dialect.translate}
+}
+
+// LastEventID returns an event id that no stored event exceeds, and every later one will.
+func (db *DB) LastEventID(ctx context.Context) (int64, error) {
+	return db.highestKey(ctx, "relay_events", "id", "pruned_event")
+}
 
 // Leader returns the URL that the active relay advertises, or "" if none is active.
 func (db *DB) Leader(ctx context.Context) (string, error) {

@@ -17,7 +17,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/safetext"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 )
 
 const awkward = "=cmd|'x'!A1\x1b[2J\x00\x7f\u009b\u202e\r\n\t\"é😀\\"
@@ -29,11 +29,17 @@ var (
 		ID: "a1", Source: approval.SourceGate, Agent: "billing", Run: "r7", Preview: "GET /docs", ExpiresAt: now.Add(29 * time.Minute),
 		Findings: []approval.Finding{{RuleID: "egress", Action: "Escalate", Detail: "New host."}, {RuleID: "size"}},
 	}
-	decided = store.LogEntry{
+	decided = history.Entry{
 		EventID: 177260076700042, Event: approval.Event{At: now, Kind: approval.EventDecided, Actor: "rule:docs", Outcome: approval.Approve},
-		Question: &question, Subject: "fetch_url", Route: "default", State: approval.Decided,
+		About: about(question),
 	}
 )
+
+func about(q approval.Question) *approval.Request {
+	r := &approval.Request{Question: q, Subject: "fetch_url", Route: &approval.Route{Name: "default"}}
+	r.State = approval.Decided
+	return r
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -63,7 +69,7 @@ func repeat[T any](r T, n int, last error) iter.Seq2[T, error] {
 	}
 }
 
-func printed(t *testing.T, format auditlog.Format, r store.LogEntry) string {
+func printed(t *testing.T, format auditlog.Format, r history.Entry) string {
 	t.Helper()
 	var out strings.Builder
 	if err := auditlog.NewLog(&out, format).Print(repeat(r, 1, nil)); err != nil {
@@ -97,11 +103,11 @@ func TestFormats(t *testing.T) {
 
 func TestAgentTextIsInert(t *testing.T) {
 	r := decided
-	r.Question = &approval.Question{
+	r.About = about(approval.Question{
 		ID: awkward, Agent: awkward, Run: awkward, Preview: strings.Repeat(awkward, 9),
 		Findings: []approval.Finding{{RuleID: awkward, Action: awkward, Detail: awkward}},
-	}
-	r.Subject, r.Actor, r.Detail = awkward, awkward, awkward+"\xff"
+	})
+	r.About.Subject, r.Actor, r.Detail = awkward, awkward, awkward+"\xff"
 	for _, format := range formats {
 		got := printed(t, format, r)
 		if safetext.Hidden(got) || strings.Count(got, "\n") != strings.Count(printed(t, format, decided), "\n") {
@@ -110,7 +116,7 @@ func TestAgentTextIsInert(t *testing.T) {
 	}
 
 	var parsed struct{ Agent, Preview string }
-	if err := json.Unmarshal([]byte(printed(t, auditlog.JSONL, r)), &parsed); err != nil || parsed.Agent != awkward || parsed.Preview != r.Preview {
+	if err := json.Unmarshal([]byte(printed(t, auditlog.JSONL, r)), &parsed); err != nil || parsed.Agent != awkward || parsed.Preview != r.About.Preview {
 		t.Errorf("JSON gives back %q, %v", parsed.Agent, err)
 	}
 	rows, err := csv.NewReader(strings.NewReader(printed(t, auditlog.CSV, r))).ReadAll()
@@ -147,18 +153,18 @@ func TestClosedOutputStopsTheReading(t *testing.T) {
 
 func TestOnlyATableShortensAPreview(t *testing.T) {
 	r, long := decided, "echo "+strings.Repeat("é", 500)+"; rm -rf /"
-	r.Question = &approval.Question{Preview: long}
+	r.About = about(approval.Question{Preview: long})
 	if got := printed(t, auditlog.Table, r); !regexp.MustCompile(`echo é+ ?\[\d+ chars cut\] ?é+; rm -rf /\n$`).MatchString(got) {
 		t.Errorf("got %s", got)
 	}
 	if got := printed(t, auditlog.CSV, r); !strings.Contains(got, long) {
 		t.Errorf("got %s", got)
 	}
-	r.Question = &approval.Question{Preview: "curl https://example.com/שלום"}
-	if got := printed(t, auditlog.Table, r); !strings.Contains(got, r.Preview) {
+	r.About = about(approval.Question{Preview: "curl https://example.com/שלום"})
+	if got := printed(t, auditlog.Table, r); !strings.Contains(got, r.About.Preview) {
 		t.Errorf("a search would miss this preview: %s", got)
 	}
-	r.Question = &approval.Question{Preview: "ls [405 chars cut]"}
+	r.About = about(approval.Question{Preview: "ls [405 chars cut]"})
 	if got := printed(t, auditlog.Table, r); strings.Contains(got, "[405") {
 		t.Errorf("the agent forged a cut: %s", got)
 	}
@@ -170,7 +176,7 @@ func TestTheFirstReleasesTextIsMaskedAgain(t *testing.T) {
 		{Preview: "[masked 9 chars] " + credential, Findings: []approval.Finding{{Detail: credential}}},
 		{Network: &approval.Network{Path: "/[masked 9 chars]/" + credential}},
 	} {
-		r.Question = &q
+		r.About = about(q)
 		for _, format := range formats {
 			if got := printed(t, format, r); strings.Contains(got, credential) || !strings.Contains(got, "[masked 9 chars]") {
 				t.Errorf("got %s", got)

@@ -19,7 +19,7 @@ type call struct {
 }
 
 func callOfRequest(r *approval.Request) call { return call{&r.Question, r.Call} }
-func callOfRecord(r *record) call            { return call{r.Question, r.Call} }
+func callOfRecord(r *record) call            { return callOfRequest(r.About) }
 
 func (c call) masked(text string) string {
 	if c.key == (approval.CallKey{}) {

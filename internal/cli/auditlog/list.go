@@ -24,6 +24,8 @@ func timeLeft(r *approval.Request, now time.Time) string {
 	return about + roughly(now.Sub(r.Deadline())) + " ago"
 }
 
+func routeName(r *approval.Request) string { return cmp.Or(r.Route, &approval.Route{}).Name }
+
 // NewList returns the printer of `relay list`, which has a row for each request. With
 // onlyOpen, its table leaves out the columns that say how a request ended.
 func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printer[approval.Request] {
@@ -65,7 +67,7 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 			text("received", func(r *request) string { return exactTime(r.ReceivedAt) }),
 			text("deadline", func(r *request) string { return exactTime(r.Deadline()) }),
 			text("run", func(r *request) string { return r.Run }),
-			text("route", func(r *request) string { return cmp.Or(r.Route, &approval.Route{}).Name }),
+			text("route", routeName),
 			findingsColumn(callOfRequest),
 			previewColumn(callOfRequest),
 		}))

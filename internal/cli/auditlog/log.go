@@ -9,20 +9,21 @@ import (
 	"time"
 
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/schedule"
 )
 
-type record = store.LogEntry
+type record = history.Entry
 
 var (
 	timeColumn = column[record]{name: "time", text: func(r *record) string { return shortTime(r.At) }}
 	// requestColumns say which request an event belongs to, and eventColumns what happened.
 	requestColumns = []column[record]{
-		{name: "id", text: func(r *record) string { return r.ID }},
-		{name: "source", text: func(r *record) string { return string(r.Question.Source) }},
-		{name: "agent", text: func(r *record) string { return r.Question.Agent }},
-		{name: "tool", text: func(r *record) string { return r.Subject }},
-		{name: "state", text: func(r *record) string { return string(r.State) }},
+		{name: "id", text: func(r *record) string { return r.About.ID }},
+		{name: "source", text: func(r *record) string { return string(r.About.Source) }},
+		{name: "agent", text: func(r *record) string { return r.About.Agent }},
+		{name: "tool", text: func(r *record) string { return r.About.Subject }},
+		{name: "state", text: func(r *record) string { return string(r.About.State) }},
 	}
 	eventColumns = []column[record]{
 		{name: "event", text: func(r *record) string { return string(r.Kind) }},
@@ -43,15 +44,15 @@ var (
 				text: func(r *record) string { return strconv.FormatInt(r.EventID, 10) },
 				json: func(out []byte, r *record) []byte { return strconv.AppendInt(out, r.EventID, 10) },
 			},
-			{name: "run", text: func(r *record) string { return r.Run }},
-			{name: "route", text: func(r *record) string { return r.Route }},
+			{name: "run", text: func(r *record) string { return r.About.Run }},
+			{name: "route", text: func(r *record) string { return routeName(r.About) }},
 			findingsColumn(callOfRecord),
 			previewColumn(callOfRecord),
 		})
 )
 
 // NewLog returns the printer of `relay log`, which has a row for each event.
-func NewLog(out io.Writer, format Format) *Printer[store.LogEntry] {
+func NewLog(out io.Writer, format Format) *Printer[history.Entry] {
 	return newPrinter(out, format, logTable, logFields)
 }
 
@@ -64,10 +65,10 @@ var lasting = []error{store.ErrDamaged, store.ErrFileGone, store.ErrNewer, store
 // Follow prints the events that pass the filter, and then each new one, exactly once,
 // until ctx ends. It waits out a database that does not answer, and calls warn once for
 // each such outage. It returns an error only if waiting cannot help.
-func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer[store.LogEntry], warn func(error)) error {
+func Follow(ctx context.Context, db *store.DB, filter history.Filter, log *Printer[history.Entry], warn func(error)) error {
 	for failing := false; ; {
 		var readErr error
-		if err := log.Print(func(yield func(store.LogEntry, error) bool) { readErr = readNew(ctx, db, &filter, yield) }); err != nil {
+		if err := log.Print(func(yield func(history.Entry, error) bool) { readErr = readNew(ctx, db, &filter, yield) }); err != nil {
 			return err
 		}
 		switch {
@@ -86,14 +87,14 @@ func Follow(ctx context.Context, db *store.DB, filter store.Filter, log *Printer
 
 // readNew yields the events after filter.After, and moves that past all that it has
 // dealt with, so that no poll searches the same events again.
-func readNew(ctx context.Context, db *store.DB, filter *store.Filter, yield func(store.LogEntry, error) bool) (err error) {
+func readNew(ctx context.Context, db *store.DB, filter *history.Filter, yield func(history.Entry, error) bool) (err error) {
 	if err := db.CheckReadable(ctx); err != nil {
 		return err
 	}
 	if filter.Through, err = db.LastEventID(ctx); err != nil || filter.Through <= filter.After {
 		return err
 	}
-	for r, err := range db.Events(ctx, *filter) {
+	for r, err := range history.Events(ctx, db, *filter) {
 		if err != nil || !yield(r, nil) {
 			return err
 		}

@@ -83,7 +83,8 @@ func (p *Printer[T]) Print(items iter.Seq2[T, error]) (err error) {
 		if err != nil {
 			break
 		}
-		if p.add(&item); p.lines.Len() >= writeSize {
+		p.add(&item)
+		if p.lines.Len() >= writeSize {
 			if err := p.write(); err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/auditlog"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
@@ -27,8 +28,8 @@ func golden(t *testing.T, name, got string) {
 	equal(t, got, string(want))
 }
 
-// history holds an approved call, a question that waits, and a hostile call whose id was used twice.
-func history(t *testing.T) *store.DB {
+// sample holds an approved call, a question that waits, and a hostile call whose id was used twice.
+func sample(t *testing.T) *store.DB {
 	slack := func(channel string) []approval.Target {
 		return []approval.Target{{Destination: approval.Destination{Platform: "slack", Channel: channel}}}
 	}
@@ -95,7 +96,7 @@ func history(t *testing.T) *store.DB {
 }
 
 func TestShow(t *testing.T) {
-	db := history(t)
+	db := sample(t)
 	var out strings.Builder
 	for _, id := range []string{"7f3c2a9e", "w-", "h1"} {
 		out.WriteString("$ relay show " + id + "\n")
@@ -106,12 +107,12 @@ func TestShow(t *testing.T) {
 }
 
 func TestList(t *testing.T) {
-	db := history(t)
+	db := sample(t)
 	var out strings.Builder
-	check(t, auditlog.NewList(&out, auditlog.Table, now, true).Print(db.Requests(t.Context(), store.RequestFilter{State: approval.Open})))
+	check(t, auditlog.NewList(&out, auditlog.Table, now, true).Print(history.Requests(t.Context(), db, history.RequestFilter{State: approval.Open}, history.Period{})))
 	for _, format := range formats {
 		out.WriteString("\n")
-		check(t, auditlog.NewList(&out, format, now, false).Print(db.Requests(t.Context(), store.RequestFilter{})))
+		check(t, auditlog.NewList(&out, format, now, false).Print(history.Requests(t.Context(), db, history.RequestFilter{}, history.Period{})))
 	}
 	golden(t, "list", out.String())
 }

@@ -13,13 +13,14 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/wording"
 )
 
 // Show prints the request with this id, or whose id starts this way, whole and with its
 // timeline. If a guard used the id more than once, it prints each request, oldest first.
 func Show(ctx context.Context, out io.Writer, db *store.DB, idOrPrefix string, now time.Time) error {
-	requests, err := db.RequestsWithID(ctx, idOrPrefix)
+	requests, err := history.RequestsWithID(ctx, db, idOrPrefix)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func Show(ctx context.Context, out io.Writer, db *store.DB, idOrPrefix string, n
 			return err
 		}
 		timeline := newPrinter(out, Table, append([]column[record]{timeColumn}, eventColumns...), nil)
-		if err := timeline.Print(db.Events(ctx, store.Filter{Request: requests[i].Seq})); err != nil {
+		if err := timeline.Print(history.Events(ctx, db, history.Filter{Request: requests[i].Seq})); err != nil {
 			return err
 		}
 	}

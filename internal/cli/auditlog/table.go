@@ -31,7 +31,8 @@ func (t *table) add(cells []string) {
 		}
 		t.size += len(cell)
 	}
-	if t.rows = append(t.rows, cells); len(t.rows) >= tableBlock || t.size >= writeSize {
+	t.rows = append(t.rows, cells)
+	if len(t.rows) >= tableBlock || t.size >= writeSize {
 		t.flush()
 	}
 }

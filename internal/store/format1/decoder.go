@@ -35,7 +35,8 @@ func number[T ~int | ~int32 | ~int64](d *decoder, v *T) {
 
 // count reads a number of things that each take at least a byte of what is left.
 func (d *decoder) count() (n int) {
-	if number(d, &n); d.malformed || n < 0 || n > len(d.rest) {
+	number(d, &n)
+	if d.malformed || n < 0 || n > len(d.rest) {
 		d.malformed = true
 		return 0
 	}
@@ -81,7 +82,8 @@ func list[T any](d *decoder, items *[]T, item func(*decoder, *T)) {
 // optional reads a flag, and then the value if the flag is set.
 func optional[T any](d *decoder, p **T, fields func(*decoder, *T)) {
 	var present bool
-	if flag(d, &present); present {
+	flag(d, &present)
+	if present {
 		*p = new(T)
 		fields(d, *p)
 	}

@@ -126,14 +126,16 @@ func targetLayout(d *decoder, t *approval.Target) {
 func secretsLayout(d *decoder, s *approval.Secrets) {
 	text(d, &s.Link)
 	var page approval.TokenDigest
-	if digest(d, page[:]); page != (approval.TokenDigest{}) {
+	digest(d, page[:])
+	if page != (approval.TokenDigest{}) {
 		s.PageDigest = &page
 	}
 	text(d, &s.ReviewURL)
 	text(d, &s.DecisionURL)
 	text(d, &s.Token)
 	var inbound approval.Inbound
-	if text(d, &inbound.Secret); inbound.Secret != "" {
+	text(d, &inbound.Secret)
+	if inbound.Secret != "" {
 		s.Inbound = &inbound
 	}
 }
@@ -170,7 +172,8 @@ func postingLayout(d *decoder, p *approval.Posting) {
 // flagged reads one of the flags that together have since become a named state.
 func flagged[State ~string](d *decoder, state *State, meaning State) {
 	var set bool
-	if flag(d, &set); set {
+	flag(d, &set)
+	if set {
 		*state = meaning
 	}
 }

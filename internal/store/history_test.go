@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/relay/journal"
 )
 
 func TestEventFilters(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, network := lead(t, dsn, sealKey), request(3)
 		network.Subject, network.Run = "pkg.go.dev", "run-8"
@@ -24,16 +25,16 @@ func TestEventFilters(t *testing.T) {
 		batch.Events[2].Kind, batch.Events[2].Actor, batch.Events[2].Outcome = approval.EventDecided, "ana@example.com, bo@example.com", approval.Deny
 		batch.Events[1].Actor, batch.Events[3].Actor = "grant:cy@example.com, di@example.com", "block:cy@example.com"
 		a.commit(batch)
-		second := all(t, a.db.Events(t.Context(), store.Filter{}))[1].EventID
+		second := all(t, history.Events(t.Context(), a.db, history.Filter{}))[1].EventID
 
-		type about = store.RequestFilter
-		for filter, want := range map[*store.Filter][]int64{
-			{}:                              {3, 1, 2, 1},
-			{After: second}:                 {2, 1},
-			{Through: second}:               {3, 1},
-			{Since: epoch.Add(time.Minute)}: {1, 2, 1},
-			{Until: epoch.Add(time.Minute)}: {3},
-			{Request: 3}:                    {3},
+		type about = history.RequestFilter
+		for filter, want := range map[*history.Filter][]int64{
+			{}:                {3, 1, 2, 1},
+			{After: second}:   {2, 1},
+			{Through: second}: {3, 1},
+			{Period: history.Period{Since: epoch.Add(time.Minute)}}: {1, 2, 1},
+			{Period: history.Period{Until: epoch.Add(time.Minute)}}: {3},
+			{Request: 3}: {3},
 			{Kinds: []approval.EventKind{approval.EventDecided, approval.EventVoted}}: {2},
 			{Outcomes: []approval.Outcome{approval.Approve, approval.Deny}}:           {2},
 			{Actor: "ana@example.com"}:                      {2},
@@ -50,10 +51,10 @@ func TestEventFilters(t *testing.T) {
 			{ID: request(1).ID}:                             {1, 1},
 			{ID: request(2).ID}:                             {2},
 			{ID: "unknown"}:                                 nil,
-			{RequestFilter: about{Subject: "run_sql", State: approval.Open}, Since: epoch.Add(2 * time.Minute)}: {1},
+			{RequestFilter: about{Subject: "run_sql", State: approval.Open}, Period: history.Period{Since: epoch.Add(2 * time.Minute)}}: {1},
 		} {
 			var got []int64
-			for _, record := range all(t, a.db.Events(t.Context(), *filter)) {
+			for _, record := range all(t, history.Events(t.Context(), a.db, *filter)) {
 				got = append(got, record.Request)
 			}
 			t.Run("", func(t *testing.T) { t.Logf("%+v", filter); equal(t, got, want) })
@@ -62,6 +63,7 @@ func TestEventFilters(t *testing.T) {
 }
 
 func TestPagesJoinUpWhateverTheSizeOfRows(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a, batch := lead(t, dsn, sealKey), arrivals(1, 500, 1)
 		for i := 60; i < 72; i++ {
@@ -69,15 +71,16 @@ func TestPagesJoinUpWhateverTheSizeOfRows(t *testing.T) {
 		}
 		a.commit(*batch)
 		var ofEvents []int64
-		for _, record := range all(t, a.db.Events(t.Context(), store.Filter{})) {
+		for _, record := range all(t, history.Events(t.Context(), a.db, history.Filter{})) {
 			ofEvents = append(ofEvents, record.Request)
 		}
 		equal(t, ofEvents, seqs(batch.Added))
-		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{}))), seqs(batch.Added))
+		equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{}, history.Period{}))), seqs(batch.Added))
 	})
 }
 
 func TestEventIDsNeverComeBack(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		var cursor, seq int64
 		// Each session writes one event, which must be the one event after the cursor.
@@ -87,7 +90,7 @@ func TestEventIDsNeverComeBack(t *testing.T) {
 			defer a.stop()
 			seq++
 			a.commit(journal.Batch{Added: []approval.Request{closed(request(seq), epoch, epoch)}, Events: []approval.Event{event(seq, approval.EventClosed, epoch)}})
-			got := all(t, a.db.Events(t.Context(), store.Filter{After: cursor}))
+			got := all(t, history.Events(t.Context(), a.db, history.Filter{After: cursor}))
 			equal(t, len(got), 1)
 			equal(t, got[0].Request, seq)
 			cursor = got[0].EventID
@@ -107,12 +110,14 @@ func TestEventIDsNeverComeBack(t *testing.T) {
 }
 
 func TestFindingByID(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, dsn string) {
 		a := lead(t, dsn, sealKey)
 		var stored []approval.Request
 		for i, id := range []string{"abc", "abc", "abc", "abcd", "ab%", "x1", "y1", "z1", "z2", "z3", "z4", "z5", "z6", "z7"} {
 			r := request(int64(i + 1))
-			if r.ID = id; i != 2 && id != "x1" && id != "z2" {
+			r.ID = id
+			if i != 2 && id != "x1" && id != "z2" {
 				r = closed(r, epoch, epoch)
 			}
 			stored = append(stored, r)
@@ -120,17 +125,17 @@ func TestFindingByID(t *testing.T) {
 		a.commit(journal.Batch{Added: stored})
 
 		for prefix, want := range map[string][]int64{"abc": {3, 2, 1}, "abcd": {4}, "ab%": {5}, "x": {6}, "y": {7}} {
-			got, err := a.db.RequestsWithID(t.Context(), prefix)
+			got, err := history.RequestsWithID(t.Context(), a.db, prefix)
 			check(t, err)
 			equal(t, seqs(got), want)
 		}
 		for _, unknown := range []string{"", "abd", "a_", "%", "x12", "\xff"} {
-			_, err := a.db.Request(t.Context(), unknown)
-			wantError(t, err, store.ErrNoSuch)
+			_, err := history.Request(t.Context(), a.db, unknown)
+			wantError(t, err, history.ErrNoSuch)
 		}
 		for prefix, candidates := range map[string]string{"ab": `: "ab%", "abc", "abcd"`, "z": `: "z1", "z2", "z3", "z4", "z5", and more`} {
-			_, err := a.db.Request(t.Context(), prefix)
-			wantError(t, err, store.ErrAmbiguous)
+			_, err := history.Request(t.Context(), a.db, prefix)
+			wantError(t, err, history.ErrAmbiguous)
 			wantText(t, err, candidates)
 		}
 
@@ -140,6 +145,6 @@ func TestFindingByID(t *testing.T) {
 			equal(t, got, want)
 		}
 		stillOpen := slices.DeleteFunc(stored, func(r approval.Request) bool { return r.State != approval.Open })
-		equal(t, seqs(all(t, a.db.Requests(t.Context(), store.RequestFilter{State: approval.Open}))), seqs(stillOpen))
+		equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{State: approval.Open}, history.Period{}))), seqs(stillOpen))
 	})
 }

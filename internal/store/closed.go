@@ -8,8 +8,22 @@ import (
 	"strings"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/store/rows"
 	"gaterelay/relay/journal"
 )
+
+// Closed implements journal.Store. It reads through an index, and does not wait for commits.
+func (s *Session) Closed(ctx context.Context, id string) ([]approval.Request, error) {
+	ctx, release := s.whileAlive(ctx)
+	defer release()
+	seqs, err := s.db.seqsWhere(ctx, `id = ? AND `+rows.IsClosed, []byte(id))
+	if err != nil {
+		return nil, err
+	}
+	return rows.NewestFirst(ctx, s.db.Source(), seqs)
+}
+
+const closingsPerPage = 64
 
 // Recent implements journal.Store. It reads through an index, and does not wait for commits.
 func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[approval.Request, error] {
@@ -26,12 +40,12 @@ func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[
 			for i, c := range page {
 				seqs[i], last = c.seq, c
 			}
-			for r, err := range s.db.requests(ctx, seqs, nil) {
+			for r, err := range rows.Requests(rows.WithSeqs(ctx, s.db.Source(), seqs)) {
 				if !yield(r, err) || err != nil {
 					return
 				}
 			}
-			if len(page) < firstPageRows {
+			if len(page) < closingsPerPage {
 				return
 			}
 		}
@@ -41,30 +55,30 @@ func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[
 // closing is a request's place in the order of closing.
 type closing struct{ seq, at int64 }
 
-func (c *closing) columns() []any { return []any{&c.seq, &c.at} }
+func (c *closing) Columns() []any { return []any{&c.seq, &c.at} }
 
 // closingsBefore returns a page of the closings that pass a filter, latest first.
 func (db *DB) closingsBefore(ctx context.Context, f journal.RecentFilter, last closing) ([]closing, error) {
-	var where conditions
+	var where rows.Conditions
 	// Numbers are written out, or PostgreSQL would come to plan for average values.
-	where.add(true, fmt.Sprintf(`(closed_at, seq) < (%d, %d)`, last.at, last.seq))
-	where.add(!f.Since.IsZero(), fmt.Sprint(`closed_at >= `, f.Since.UnixMicro()))
-	where.add(f.Source != "", `source = ? AND agent = ? AND `+agentKey+` = ?`, string(f.Source), []byte(f.Agent), indexed(f.Agent))
-	where.add(f.Run != "", `run = ? AND `+runKey+` = ?`, []byte(f.Run), indexed(f.Run))
+	where.Add(true, fmt.Sprintf(`(closed_at, seq) < (%d, %d)`, last.at, last.seq))
+	where.Add(!f.Since.IsZero(), fmt.Sprint(`closed_at >= `, f.Since.UnixMicro()))
+	where.Add(f.Source != "", `source = ? AND agent = ? AND `+agentKey+` = ?`, string(f.Source), []byte(f.Agent), indexed(f.Agent))
+	where.Add(f.Run != "", `run = ? AND `+runKey+` = ?`, []byte(f.Run), indexed(f.Run))
 
 	// An index has the automatic closings in one stretch, and the others in another.
 	stretches := []string{`automatic = 0`, `automatic = 1`}
 	if f.NotAutomatic {
 		stretches = stretches[:1]
 	}
-	latest := fmt.Sprint(` ORDER BY closed_at DESC, seq DESC LIMIT `, firstPageRows)
+	latest := fmt.Sprint(` ORDER BY closed_at DESC, seq DESC LIMIT `, closingsPerPage)
 	var parts []string
 	var args []any
 	for _, stretch := range stretches {
-		parts = append(parts, `SELECT * FROM (SELECT seq, closed_at FROM relay_requests WHERE `+stretch+where.sql+latest+`) stretch`)
-		args = append(args, where.args...)
+		parts = append(parts, `SELECT * FROM (SELECT seq, closed_at FROM relay_requests WHERE `+stretch+where.SQL+latest+`) stretch`)
+		args = append(args, where.Args...)
 	}
-	return allRows[closing](ctx, db.source(), strings.Join(parts, ` UNION ALL `)+latest, args...)
+	return rows.All[closing](ctx, db.Source(), strings.Join(parts, ` UNION ALL `)+latest, args...)
 }
 
 // agentKey and runKey are as much of these texts as an index holds. PostgreSQL would

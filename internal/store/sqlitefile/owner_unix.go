@@ -1,6 +1,6 @@
 //go:build unix
 
-package store
+package sqlitefile
 
 import (
 	"os"
@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// giveToOwnerOf hands a file that root made to the owner of a database, or of its folder
+// GiveToOwnerOf hands a file that root made to the owner of a database, or of its folder
 // if it is missing, so that the relay's own user can still start.
-func giveToOwnerOf(database, file string) error {
+func GiveToOwnerOf(database, file string) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
@@ -24,7 +24,7 @@ func giveToOwnerOf(database, file string) error {
 	return os.Lchown(file, int(owner.Uid), int(owner.Gid))
 }
 
-// mayOwn reports whether this process may make the file private, as a server does.
-func mayOwn(info os.FileInfo) bool {
+// MayOwn reports whether this process may make the file private, as a server does.
+func MayOwn(info os.FileInfo) bool {
 	return os.Geteuid() == 0 || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
 }

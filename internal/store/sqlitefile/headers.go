@@ -1,4 +1,4 @@
-package store
+package sqlitefile
 
 import (
 	"errors"
@@ -17,48 +17,49 @@ const (
 	logMagic      = "\x37\x7f\x06"
 )
 
-// headerWatch notices that a server's database or log has been emptied or written over in
+// HeaderWatch notices that a server's database or log has been emptied or written over in
 // place, as by `truncate` or `cp`. The file keeps its name then, and SQLite goes on
 // committing to it. Once the watch has found that, it reports it ever after. It is safe
 // for concurrent use, and a reader's, which is nil, finds nothing.
 //
-// It keeps the files open until SQLite has closed them, for the reason given at locate.
-type headerWatch struct {
+// It keeps the files open until SQLite has closed them, for the reason given at Locate.
+type HeaderWatch struct {
 	database, log *os.File
 	found         atomic.Pointer[error]
 }
 
-func watchHeaders(path string) (*headerWatch, error) {
+// WatchHeaders starts to watch a database that is in WAL mode.
+func WatchHeaders(path string) (*HeaderWatch, error) {
 	database, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.Open(path + walSuffix)
+	log, err := os.Open(path + WALSuffix)
 	if err != nil {
 		return nil, errors.Join(err, database.Close())
 	}
-	return &headerWatch{database: database, log: log}, nil
+	return &HeaderWatch{database: database, log: log}, nil
 }
 
-// checkDatabase returns ErrOverwritten if the main file is no longer a database in WAL mode.
-func (w *headerWatch) checkDatabase() error {
+// CheckDatabase returns ErrOverwritten if the main file is no longer a database in WAL mode.
+func (w *HeaderWatch) CheckDatabase() error {
 	if w == nil {
 		return nil
 	}
-	return w.check(w.database, "stop the relay and "+restoreAdvice, func(header string) bool {
+	return w.check(w.database, "stop the relay and restore it from a backup", func(header string) bool {
 		return strings.HasPrefix(header, databaseMagic) && len(header) > modeOffset && header[modeOffset] == walMode
 	})
 }
 
-// checkLog is for just after a commit, when the log must have a header. One that was
+// CheckLog is for just after a commit, when the log must have a header. One that was
 // emptied has a hole there. One that SQLite itself cut back is empty, or has a new header.
-func (w *headerWatch) checkLog() error {
+func (w *HeaderWatch) CheckLog() error {
 	const advice = "the latest records were in it, and are lost; stop the relay, and run `relay doctor` before you start it"
 	return w.check(w.log, advice, func(header string) bool { return header == "" || strings.HasPrefix(header, logMagic) })
 }
 
 // check judges the start of a file, and returns the first fault that any check has found.
-func (w *headerWatch) check(file *os.File, advice string, intact func(header string) bool) error {
+func (w *HeaderWatch) check(file *os.File, advice string, intact func(header string) bool) error {
 	var header [modeOffset + 1]byte
 	n, err := file.ReadAt(header[:], 0)
 	if errors.Is(err, io.EOF) { // a short file is judged as it is
@@ -73,7 +74,8 @@ func (w *headerWatch) check(file *os.File, advice string, intact func(header str
 	return err
 }
 
-func (w *headerWatch) close() error {
+// Close may be called once SQLite has closed the files.
+func (w *HeaderWatch) Close() error {
 	if w == nil {
 		return nil
 	}
