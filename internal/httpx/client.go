@@ -34,9 +34,10 @@ func NewClient() (*http.Client, error) {
 			TLSHandshakeTimeout: 5 * time.Second,
 			ForceAttemptHTTP2:   true,
 			// Without pings, every call would hang on an HTTP/2 connection that died silently.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     50 * time.Second,
+			HTTP2:                 &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
+			ExpectContinueTimeout: 3 * time.Second, // with none, "Expect: 100-continue" holds no body back
+			MaxIdleConnsPerHost:   64,
+			IdleConnTimeout:       50 * time.Second,
 		},
 	}), nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"sync"
 	"time"
 
 	"gaterelay/internal/httpx"
@@ -50,6 +51,10 @@ func (h *Handler) forward(w http.ResponseWriter, c call, leader string) error {
 	out.URL.Path, out.URL.RawPath, out.URL.RawQuery = c.URL.Path, c.URL.RawPath, c.URL.RawQuery
 	out.Header = endToEnd(c.Header)
 	h.signer.sign(out, c)
+	withheld := func() bool { return false }
+	if !c.route.Repeatable && len(c.body) > 0 {
+		withheld = withholdBody(out)
+	}
 
 	got, err := h.exchange(out)
 	switch {
@@ -60,7 +65,7 @@ func (h *Handler) forward(w http.ResponseWriter, c call, leader string) error {
 		w.WriteHeader(got.Status)
 		_, _ = w.Write(got.Body)
 		return nil
-	case !c.route.Repeatable && !httpx.NeverSent(err):
+	case !c.route.Repeatable && !httpx.NeverSent(err) && !withheld():
 		// The leader may have served it.
 		c.fail(w, http.StatusBadGateway, "the active relay did not answer")
 		return nil
@@ -70,6 +75,36 @@ func (h *Handler) forward(w http.ResponseWriter, c call, leader string) error {
 		h.warn("cannot reach the active relay at its RELAY_ADVERTISE_URL", httpx.Describe(err))
 	}
 	return errors.New("the active relay does not answer")
+}
+
+// withholdBody keeps a call's body back until the leader asks for it. A leader that had
+// stopped or frozen by then cannot have served the call, which may therefore go to the
+// next. The function that it returns reports whether that is so, and then keeps it so.
+func withholdBody(out *http.Request) (withheld func() bool) {
+	body := &offeredBody{ReadCloser: out.Body}
+	out.Header.Set("Expect", "100-continue")
+	out.Body, out.GetBody = body, nil
+	return func() bool { return !body.settle(false) }
+}
+
+// offeredBody is either taken, by its first Read, or withdrawn before that.
+type offeredBody struct {
+	io.ReadCloser
+	once  sync.Once
+	taken bool
+}
+
+// settle reports whether the body is taken. Only the first call decides.
+func (b *offeredBody) settle(take bool) (taken bool) {
+	b.once.Do(func() { b.taken = take })
+	return b.taken
+}
+
+func (b *offeredBody) Read(p []byte) (int, error) {
+	if !b.settle(true) {
+		return 0, io.ErrClosedPipe
+	}
+	return b.ReadCloser.Read(p)
 }
 
 // exchange reads the whole answer, so that one that breaks midway can be retried.

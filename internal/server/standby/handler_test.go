@@ -58,9 +58,11 @@ func TestTakeover(t *testing.T) {
 	})
 }
 
+// failAt fails each call to a relay once its body has left.
 func failAt(host string, err error) func(*http.Request) error {
 	return func(r *http.Request) error {
 		if r.URL.Host == host {
+			_, _ = io.Copy(io.Discard, r.Body)
 			return err
 		}
 		return nil
@@ -171,6 +173,37 @@ func TestDecisionOutlastsHandover(t *testing.T) {
 			c.electAfter(100*time.Millisecond, "c", stoppedEngine)
 			equal(t, call(t, c.a, "/review/1").Code, want)
 		})
+	}
+}
+
+// A stopping relay closes connections on which a call may just be arriving.
+func TestADecisionIsSentAgainOnlyIfTheLeaderNeverAskedForIt(t *testing.T) {
+	for want, beforeClosing := range map[int]func(*http.Request){
+		http.StatusOK:         func(*http.Request) {},
+		http.StatusBadGateway: func(r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) },
+	} {
+		next := standby.NewHandler(standby.Config{SealKey: sealKey})
+		next.Activate(http.HandlerFunc(echo))
+		var closed atomic.Bool
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if closed.Swap(true) {
+				next.ServeHTTP(w, r)
+				return
+			}
+			beforeClosing(r)
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_ = conn.Close()
+			}
+		}))
+		defer server.Close()
+		client, err := httpx.NewClient()
+		if err != nil {
+			t.Fatal(err)
+		}
+		forwarder := standby.NewHandler(standby.Config{
+			SealKey: sealKey, HTTP: client, Routes: routes(), Leader: func(context.Context) (string, error) { return server.URL, nil },
+		})
+		equal(t, call(t, forwarder, "/review/1").Code, want)
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gaterelay/internal/server/standby"
 	"gaterelay/internal/wardcell"
 )
 
@@ -106,7 +105,7 @@ func excused(r *http.Request, status int, took time.Duration) bool {
 	if r.URL.Path == wardcell.PathWait { // a stopping relay sends long polls away on purpose
 		return true
 	}
-	// A busy machine can hold a decision up until the old relay has stopped lingering. The
-	// person is then told to try again, and the checks see to it that this works.
-	return status == http.StatusBadGateway && strings.HasPrefix(r.URL.Path, "/review/") && took > standby.Linger/2
+	// A busy machine can hold a decision up for longer than a replaced relay has to answer.
+	// The person is then told to try again, and the checks see to it that this works.
+	return status == http.StatusBadGateway && strings.HasPrefix(r.URL.Path, "/review/") && took > 2*time.Second
 }
