@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -26,7 +25,7 @@ const (
 type stage struct {
 	*payloads
 	chatURL          string
-	chat             *lightChat // nil beside a strict fake
+	unlimited        bool // the chat sets no limits
 	posts, decisions *tally
 	env              rig.Env // what any contender needs to reach the chat
 }
@@ -35,7 +34,7 @@ type stage struct {
 func (l *lab) lightStage() *stage {
 	chat := &lightChat{posts: newTally()}
 	s := l.stageWith(chat, chat.posts)
-	s.chat = chat
+	s.unlimited = true
 	return s
 }
 
@@ -59,13 +58,11 @@ func (l *lab) relayEnv(s *stage) rig.Env {
 		"RELAY_GATE_SECRET": gateSecret, "RELAY_GATE_URL": s.gateURL,
 		"RELAY_SLACK_TOKEN": slackToken, "RELAY_SLACK_CHANNEL": slackChannel, "RELAY_SLACK_API_URL": s.chatURL,
 	}.With(s.env)
-	if s.chat != nil {
-		return env.With(unpaced)
+	if s.unlimited {
+		return env.With(rig.Env{"RELAY_SLACK_RATE": "1000000"})
 	}
 	return env
 }
-
-var unpaced = rig.Env{"RELAY_SLACK_RATE": "1000000"}
 
 func (l *lab) startRelay(s *stage) *contender { return l.startRelayWith(s, l.relayEnv(s)) }
 
@@ -106,7 +103,7 @@ receivers:
 func (l *lab) startPeer(s *stage) *contender {
 	// After a 429 it tries again at the next interval. Without limits, a short one only costs it time.
 	interval := "1s"
-	if s.chat != nil {
+	if s.unlimited {
 		interval = "1h"
 	}
 	address := must(rig.FreeAddress())
@@ -131,10 +128,4 @@ func asAlert(p gatesim.Payload) []byte {
 		Annotations: map[string]string{"preview": p.Preview, "findings": findings, "run": p.RunID, "expires": p.ExpiresAt, "link": p.ReviewURL},
 		EndsAt:      p.ExpiresAt,
 	}}))
-}
-
-func (l *lab) startForwarder(s *stage) *contender {
-	address := must(rig.FreeAddress())
-	process := l.start("http://"+address+"/", must(os.Executable()), s.env, forwarderMode, address, s.chatURL)
-	return &contender{s, process, address, "/gate", gatesim.Payload.JSON}
 }

@@ -17,11 +17,11 @@ import (
 	"gaterelay/internal/testing/chatfake"
 )
 
-// lightChat is Slack and Discord without limits or checks. It notes the ids in a
-// post first, and then echoes the message in its answer, as both platforms do.
+// lightChat is Slack without limits or checks. It notes the ids in a
+// post first, and then echoes the message in its answer, as Slack does.
 type lightChat struct {
-	posts         *tally
-	lastID, edits atomic.Int64
+	posts  *tally
+	lastID atomic.Int64
 }
 
 func (c *lightChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -29,17 +29,15 @@ func (c *lightChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.ReadFull(r.Body, message); err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	if call := path.Base(r.URL.Path); call == "chat.postMessage" || call == "messages" {
+	if path.Base(r.URL.Path) == "chat.postMessage" {
 		c.posts.record(message)
-	} else if call == "chat.update" {
-		c.edits.Add(1)
 	}
 	if !isJSON(r) {
 		form, _ := url.ParseQuery(string(message))
 		message = fmt.Appendf(message[:0], `{"blocks":[%s]}`, strings.TrimSuffix(strings.TrimPrefix(form.Get("blocks"), "["), "]"))
 	}
 	id := c.lastID.Add(1)
-	answer := fmt.Appendf(nil, `{"ok":true,"channel":%q,"ts":"%d.000100","id":"%d","message":%s}`, slackChannel, 1_800_000_000+id, id, message)
+	answer := fmt.Appendf(nil, `{"ok":true,"channel":%q,"ts":"%d.000100","message":%s}`, slackChannel, 1_800_000_000+id, message)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
 	_, _ = w.Write(answer)
@@ -70,8 +68,8 @@ func counting(posts *tally) chatfake.Options {
 	}}
 }
 
-// acceptingAttachments rewrites the JSON post of Alertmanager or the forwarder as the form that the strict
-// Slack reads, so that all contenders meet the very same rate limit.
+// acceptingAttachments rewrites Alertmanager's JSON post as the form that the strict
+// Slack reads, so that both contenders meet the very same rate limit.
 func acceptingAttachments(slack http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if isJSON(r) {

@@ -12,7 +12,6 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
-	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/relay/journal"
 	"gaterelay/slack"
@@ -24,20 +23,10 @@ const (
 	requestInterval  = 10 * time.Second
 )
 
+// longHistory times the commands that read a history in SQLite.
 func longHistory(l *lab) {
-	readHistory(l, "", func() string { return filepath.Join(l.folder(), "relay.db") })
-}
-
-func longHistoryOnPostgres(l *lab) {
-	server := must(pgtest.Launch())
-	l.cleanup(server.Close)
-	readHistory(l, "PostgreSQL, ", func() string { return must(server.NewDatabase()) })
-}
-
-// readHistory times the commands that read a history, and starts each label with prefix.
-func readHistory(l *lab, prefix string, newDatabase func() string) {
 	l.grow(l.count(100_000), "events", func(events int) []reading {
-		env := rig.Env{"RELAY_DATABASE": newDatabase()}
+		env := rig.Env{"RELAY_DATABASE": filepath.Join(l.folder(), "relay.db")}
 		requests := (events + eventsPerRequest - 1) / eventsPerRequest
 		last, lastEvent := fillHistory(env["RELAY_DATABASE"], requests)
 
@@ -48,14 +37,10 @@ func readHistory(l *lab, prefix string, newDatabase func() string) {
 			minLines int
 		}{
 			{"`relay show`", []string{"show", last.ID[:16]}, eventsPerRequest},
-			{"`relay list`, with none open", []string{"list"}, 0},
-			{"`relay log --id`", []string{"log", "--id", last.ID}, eventsPerRequest},
 			{"`relay log --after`, the last 100", []string{"log", "--format=jsonl", fmt.Sprint("--after=", lastEvent-100)}, 100},
 			{"`relay log --since 1h`", []string{"log", "--since=1h"}, eventsPerRequest},
 			{"`relay log --agent`, one of 100", []string{"log", "--agent", last.Agent}, eventsPerRequest},
-			{"`relay log --state open`, of which there are none", []string{"log", "--state=open"}, 0},
 			{"`relay log`, everything", []string{"log"}, events},
-			{"`relay log --format jsonl`, everything", []string{"log", "--format=jsonl"}, events},
 			{"`relay policy replay`, 10 rules", []string{"policy", "replay", l.file("policy.yaml", policyOf(10))}, 1},
 			{"`relay policy suggest`", []string{"policy", "suggest"}, 1},
 		} {
@@ -63,12 +48,10 @@ func readHistory(l *lab, prefix string, newDatabase func() string) {
 			if run.lines < c.minLines {
 				check(fmt.Errorf("%s printed %d lines, fewer than %d", c.label, run.lines, c.minLines))
 			}
-			readings = append(readings, reading{prefix + c.label, elapsed(run.took)}, reading{"its peak memory", run.peak})
+			readings = append(readings, reading{c.label, elapsed(run.took)}, reading{"its peak memory", run.peak})
 		}
-		if !store.IsPostgres(env["RELAY_DATABASE"]) {
-			backup := l.command(env, "backup", filepath.Join(l.folder(), "backup.db"))
-			readings = append(readings, reading{"`relay backup`, written and verified", elapsed(backup.took)}, reading{"its peak memory", backup.peak})
-		}
+		backup := l.command(env, "backup", filepath.Join(l.folder(), "backup.db"))
+		readings = append(readings, reading{"`relay backup`, written and verified", elapsed(backup.took)}, reading{"its peak memory", backup.peak})
 		return readings
 	})
 }
@@ -134,7 +117,7 @@ func (l *lab) command(env rig.Env, args ...string) finished {
 	process := must(rig.Start(cmd))
 	l.cleanup(process.Kill)
 	for {
-		if peak, err := memory(process.PID(), peakMemory); err == nil {
+		if peak, err := peakMemory(process.PID()); err == nil {
 			f.peak = peak
 		}
 		select {

@@ -8,21 +8,27 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
-	"time"
 
 	"gaterelay/internal/testing/rig"
 )
 
-// lab holds the options of a run, and all that must be cleaned up after it.
+// lab holds the options of a run, the rows that it has measured, and all that must be cleaned up after it.
 type lab struct {
-	binaries      rig.Binaries
-	shrink        int
-	skipPeerBurst bool
-	settle        time.Duration
+	binaries rig.Binaries
+	shrink   int
+	rows     strings.Builder
 
 	mu       sync.Mutex
 	cleanups []func()
+}
+
+// branch returns a lab that can be used beside this one, and is cleaned up with it at the latest.
+func (l *lab) branch() *lab {
+	branch := &lab{binaries: l.binaries, shrink: l.shrink}
+	l.cleanup(func() { branch.unwind(0) })
+	return branch
 }
 
 // failure ends one measure, as t.Fatal ends one test. Only check raises it, and

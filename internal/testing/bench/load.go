@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -83,9 +82,9 @@ func (c *contender) webhookOf(p gatesim.Payload) []byte {
 	return encoded(request)
 }
 
-// oneAtATime times n webhooks, each from its sending until it arrives at a tally.
+// oneAtATime times n webhooks, each from its sending until it is in chat.
 // A twentieth as many go first, untimed.
-func (l *lab) oneAtATime(c *contender, n int, at *tally, pause time.Duration) []time.Duration {
+func (l *lab) oneAtATime(c *contender, n int) []time.Duration {
 	defer l.scope()()
 	warmUp, before := n/20+1, c.made
 	requests, w := c.webhooks(warmUp+n), l.dial(c.address)
@@ -94,10 +93,10 @@ func (l *lab) oneAtATime(c *contender, n int, at *tally, pause time.Duration) []
 	for i, request := range requests {
 		began := time.Now()
 		check(w.call(request))
-		arrived := at.await(before + i + 1)
+		arrived := c.posts.await(before + i + 1)
 		check(arrived.verify(before + i + 1))
 		samples = append(samples, arrived.last.Sub(began))
-		time.Sleep(pause)
+		time.Sleep(breather)
 	}
 	return samples[warmUp:]
 }
@@ -105,36 +104,31 @@ func (l *lab) oneAtATime(c *contender, n int, at *tally, pause time.Duration) []
 // flooded is how a flood went.
 type flooded struct {
 	arrivals
-	sent          int
-	took          time.Duration // until the last request was in chat
-	slowestAnswer time.Duration
-	peak          mebibytes
+	sent int
+	took time.Duration // until the last request was in chat
+	peak mebibytes
 }
 
 func (f flooded) rate() perSecond { return perSecond(float64(f.requests) / f.took.Seconds()) }
 
 // flood sends a fresh contender n webhooks as fast as it answers them.
-func (l *lab) flood(c *contender, n, connections int) flooded {
+func (l *lab) flood(c *contender, n int) flooded {
 	defer l.scope()()
-	requests, wires := c.webhooks(n), make([]wire, connections)
+	requests, wires := c.webhooks(n), make([]wire, floodConnections)
 	for i := range wires {
 		wires[i] = l.dial(c.address)
 	}
 	var (
 		senders  sync.WaitGroup
 		taken    atomic.Int64
-		slowest  = make([]time.Duration, connections)
-		failures = make([]error, connections)
+		failures = make([]error, floodConnections)
 	)
 	runtime.GC()
 	began := time.Now()
 	for i, w := range wires {
 		senders.Go(func() {
-			// Each starts with a request of its own, so that a burst is all at once.
-			for next := i; next < n && failures[i] == nil; next = connections + int(taken.Add(1)) - 1 {
-				sent := time.Now()
+			for next := i; next < n && failures[i] == nil; next = floodConnections + int(taken.Add(1)) - 1 {
 				failures[i] = w.call(requests[next])
-				slowest[i] = max(slowest[i], time.Since(sent))
 			}
 		})
 	}
@@ -143,12 +137,5 @@ func (l *lab) flood(c *contender, n, connections int) flooded {
 	c.posts.await(n)
 	time.Sleep(stragglers)
 	arrived := c.posts.read()
-	return flooded{arrived, n, arrived.last.Sub(began), slices.Max(slowest), must(memory(c.PID(), peakMemory))}
-}
-
-// floodExactly is a flood that fails if a request is lost or doubled.
-func (l *lab) floodExactly(c *contender, n, connections int) flooded {
-	f := l.flood(c, n, connections)
-	check(f.verify(n))
-	return f
+	return flooded{arrived, n, arrived.last.Sub(began), must(peakMemory(c.PID()))}
 }

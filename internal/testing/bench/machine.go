@@ -15,16 +15,10 @@ import (
 	"time"
 )
 
-// Fields of /proc/PID/status.
-const (
-	peakMemory     = "VmHWM"
-	residentMemory = "VmRSS"
-)
-
 const tmpfsMagic = 0x01021994
 
-func memory(pid int, field string) (mebibytes, error) {
-	return procMemory(fmt.Sprintf("/proc/%d/status", pid), field)
+func peakMemory(pid int) (mebibytes, error) {
+	return procMemory(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
 }
 
 func procMemory(path, field string) (mebibytes, error) {
@@ -67,7 +61,7 @@ func firstLine(program string, args ...string) string {
 	return line
 }
 
-// syncTimes shows what durability costs here, which no contender but the relay pays.
+// syncTimes shows what durability costs here, which only the relay pays.
 func syncTimes(folder string) []time.Duration {
 	var disk syscall.Statfs_t
 	check(syscall.Statfs(folder, &disk))

@@ -14,56 +14,47 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"gaterelay/internal/testing/rig"
 )
 
+// measure is some rows of one table.
 type measure struct {
-	name   string
-	header string // of the table that its rows go in
-	run    func(*lab)
+	name string
+	run  func(*lab)
 }
 
-var measures = []measure{
-	{"latency", versusHeader, versusLatency},
-	{"throughput", versusHeader, versusThroughput},
-	{"repeats", versusHeader, repeatedCall},
-	{"odd", versusHeader, oddOneOut},
-	{"fairness", versusHeader, behindAFlood},
-	{"slow-post", versusHeader, oneSlowPost},
-	{"steady", versusHeader, steadyTraffic},
-	{"burst", versusHeader, burst},
-	{"quiet", versusHeader, afterAQuietSpell},
-	{"discord", growthHeader, discordCards},
-	{"rules", growthHeader, ruleDecisions},
-	{"payload", growthHeader, largePayloads},
-	{"page", growthHeader, reviewPage},
-	{"inbox", growthHeader, inboxPage},
-	{"press", growthHeader, onePress},
-	{"plugin", growthHeader, pluginAnswers},
-	{"postgres", growthHeader, onPostgres},
-	{"startup", growthHeader, startUp},
-	{"history", growthHeader, longHistory},
-	{"history-postgres", growthHeader, longHistoryOnPostgres},
-	{"memory", growthHeader, memoryReturns},
+// table is a group of measures, which are taken one after another unless they mostly wait.
+type table struct {
+	header     string
+	sideBySide bool
+	measures   []measure
 }
+
+var tables = []table{
+	{header: versusHeader, sideBySide: true, measures: []measure{
+		{"steady", steadyTraffic}, {"burst", burst}, {"repeats", repeatedCall}, {"odd", oddOneOut}, {"fairness", behindAFlood}, {"slow-post", oneSlowPost},
+	}},
+	{header: versusHeader, measures: []measure{{"quiet", afterAQuietSpell}, {"latency", versusLatency}, {"flood", versusFlood}}},
+	{header: growthHeader, measures: []measure{{"inbox", inboxPage}, {"press", onePress}, {"restart", restart}, {"history", longHistory}}},
+}
+
+// stagger keeps measures that run side by side from starting their bursts together.
+const stagger = 3 * time.Second
 
 func main() {
-	if len(os.Args) == 4 && os.Args[1] == forwarderMode {
-		fmt.Fprintln(os.Stderr, forward(os.Args[2], os.Args[3]))
-		os.Exit(1)
-	}
 	var names []string
-	for _, m := range measures {
-		names = append(names, m.name)
+	for _, t := range tables {
+		for _, m := range t.measures {
+			names = append(names, m.name)
+		}
 	}
 	l := &lab{}
 	only := flag.String("only", strings.Join(names, ","), "the measures to take")
-	flag.BoolVar(&l.skipPeerBurst, "skip-peer-burst", false, "leave Alertmanager out of the burst, where it needs over four minutes")
 	flag.IntVar(&l.shrink, "shrink", 1, "divide every count by this, for a trial whose figures mean nothing")
-	flag.DurationVar(&l.settle, "settle", 8*time.Minute, "how long after the requests close memory is read again; the relay remembers them for five minutes")
 	flag.Parse()
 
 	chosen := strings.Split(*only, ",")
@@ -92,18 +83,39 @@ func (l *lab) runAll(chosen []string) bool {
 	return l.attempt("setup", func(l *lab) {
 		l.binaries = must(rig.Build(l.folder()))
 		describeMachine(l)
-		header := ""
-		for _, m := range measures {
-			if !slices.Contains(chosen, m.name) {
-				continue
+		for _, t := range tables {
+			t.measures = slices.DeleteFunc(t.measures, func(m measure) bool { return !slices.Contains(chosen, m.name) })
+			if len(t.measures) > 0 {
+				allTaken = l.printTable(t) && allTaken
 			}
-			if m.header != header {
-				header = m.header
-				fmt.Printf("\n%s\n%s|\n", header, strings.Repeat("|---", strings.Count(header, "|")-1))
-			}
-			began := time.Now()
-			allTaken = l.attempt(m.name, m.run) && allTaken
-			fmt.Fprintf(os.Stderr, "%s took %s\n", m.name, time.Since(began).Round(time.Second))
 		}
 	}) && allTaken
+}
+
+// printTable takes each measure in a lab of its own, and reports whether all reached their end.
+func (l *lab) printTable(t table) bool {
+	var (
+		running sync.WaitGroup
+		labs    = make([]*lab, len(t.measures))
+		taken   = make([]bool, len(t.measures))
+	)
+	for i, m := range t.measures {
+		labs[i] = l.branch()
+		running.Go(func() {
+			began := time.Now()
+			taken[i] = labs[i].attempt(m.name, m.run)
+			fmt.Fprintf(os.Stderr, "%s took %s\n", m.name, time.Since(began).Round(time.Second))
+		})
+		if t.sideBySide {
+			time.Sleep(stagger)
+		} else {
+			running.Wait()
+		}
+	}
+	running.Wait()
+	fmt.Printf("\n%s\n%s|\n", t.header, strings.Repeat("|---", strings.Count(t.header, "|")-1))
+	for _, branch := range labs {
+		fmt.Print(branch.rows.String())
+	}
+	return !slices.Contains(taken, false)
 }

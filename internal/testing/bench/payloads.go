@@ -28,11 +28,9 @@ var teams = []string{"billing", "support", "deploy", "research", "sales"}
 // payloads makes Gate's webhooks. No two are the same call, but every source makes
 // the same series, times aside.
 type payloads struct {
-	gateURL     string
-	lifetime    time.Duration
-	previewSize int    // grow each preview to this many bytes of JSON; 0 leaves one call
-	onlyTool    string // or else a mix
-	newAgents   bool   // each call has an agent of its own, whose first request the relay never holds back
+	gateURL   string
+	onlyTool  string // or else a mix
+	newAgents bool   // each call has an agent of its own, whose first request the relay never holds back
 
 	made   int
 	bytes  *rand.ChaCha8
@@ -41,7 +39,7 @@ type payloads struct {
 
 func newPayloads(gateURL string) *payloads {
 	seeded := rand.NewChaCha8([32]byte{})
-	return &payloads{gateURL: gateURL, lifetime: 30 * time.Minute, bytes: seeded, random: rand.New(seeded)}
+	return &payloads{gateURL: gateURL, bytes: seeded, random: rand.New(seeded)}
 }
 
 func (s *payloads) next() gatesim.Payload {
@@ -49,16 +47,7 @@ func (s *payloads) next() gatesim.Payload {
 	for s.onlyTool != "" && call.tool != s.onlyTool {
 		call = toolCalls[s.random.IntN(len(toolCalls))]
 	}
-	line := func() string { return fmt.Sprintf(call.preview, s.made, s.random.IntN(100_000)) }
-	var preview strings.Builder
-	preview.WriteString(line())
-	if s.previewSize > 0 {
-		widest := "\n" + fmt.Sprintf(call.preview, s.made, 99_999)
-		lineSize := len(gatesim.Payload{Preview: widest}.JSON()) - len(gatesim.Payload{}.JSON())
-		for range s.previewSize/lineSize - 1 {
-			preview.WriteString("\n" + line())
-		}
-	}
+	preview := fmt.Sprintf(call.preview, s.made, s.random.IntN(100_000))
 
 	var secret [32]byte
 	_, _ = s.bytes.Read(secret[:]) // documented never to fail
@@ -67,10 +56,10 @@ func (s *payloads) next() gatesim.Payload {
 	s.made++
 	link := s.gateURL + gatesim.Path + id
 	p := gatesim.Payload{
-		ApprovalID: id, ToolName: call.tool, Preview: preview.String(),
+		ApprovalID: id, ToolName: call.tool, Preview: preview,
 		AgentID:   fmt.Sprintf("%s-agent-%d", teams[s.random.IntN(len(teams))], s.random.IntN(20)),
 		RunID:     fmt.Sprintf("run-%d", s.random.IntN(100_000)),
-		ExpiresAt: time.Now().Add(s.lifetime).UTC().Format(time.RFC3339Nano),
+		ExpiresAt: time.Now().Add(30 * time.Minute).UTC().Format(time.RFC3339Nano),
 		ReviewURL: link + "?t=" + token, DecisionURL: link, DecisionMethod: http.MethodPost, Token: token,
 		Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	versusHeader = "| Measure | Gate Relay | Alertmanager | Bare forwarder | Relay ÷ Alertmanager | Target | Met |"
+	versusHeader = "| Measure | Gate Relay | Alertmanager | Relay ÷ Alertmanager | Target | Met |"
 	growthHeader = "| Measure | Sizes | Smaller | Larger | Growth |"
 )
 
@@ -49,7 +49,7 @@ func (n number) String() string {
 	return fmt.Sprintf("%s,%03d", n/1000, int(n%1000))
 }
 
-func printRow(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|") }
+func (l *lab) printRow(cells ...string) { fmt.Fprintln(&l.rows, "|", strings.Join(cells, " | "), "|") }
 
 // target judges the relay's figure, given its ratio to the peer's. The zero value is none.
 type target struct {
@@ -69,10 +69,9 @@ func atMost(limit figure) target {
 	return target{"≤ " + limit.String(), func(own, _ float64) bool { return own <= limit.amount() }}
 }
 
-// printVersus prints one figure of each result: the relay's, then the peer's and
-// the forwarder's if they ran.
-func printVersus[R any](label string, goal target, results []R, pick func(R) figure) {
-	var cells [3]string
+// printVersus prints one figure of each result: the relay's, then the peer's if it ran.
+func printVersus[R any](l *lab, label string, goal target, results []R, pick func(R) figure) {
+	var cells [2]string
 	for i, result := range results {
 		cells[i] = pick(result).String()
 	}
@@ -84,7 +83,7 @@ func printVersus[R any](label string, goal target, results []R, pick func(R) fig
 	if goal.met != nil {
 		met = yesOrNo(goal.met(own, ratio))
 	}
-	printRow(label, cells[0], cells[1], cells[2], ratioText, goal.text, met)
+	l.printRow(label, cells[0], cells[1], ratioText, goal.text, met)
 }
 
 func yesOrNo(met bool) string {
@@ -115,16 +114,16 @@ func (l *lab) compare(smaller, larger int, unit string, take func(size int) []re
 		defer l.scope()()
 		return take(size)
 	}
-	printGrowth(smaller, larger, unit, at(smaller), at(larger))
+	l.printGrowth(smaller, larger, unit, at(smaller), at(larger))
 }
 
-func printGrowth(smaller, larger int, unit string, small, large []reading) {
+func (l *lab) printGrowth(smaller, larger int, unit string, small, large []reading) {
 	sizes := fmt.Sprintf("%s and %s %s", number(smaller), number(larger), unit)
 	for i, r := range small {
 		growth := ""
 		if r.amount() > 0 {
 			growth = fmt.Sprintf("%.1f×", large[i].amount()/r.amount())
 		}
-		printRow(r.label, sizes, r.String(), large[i].String(), growth)
+		l.printRow(r.label, sizes, r.String(), large[i].String(), growth)
 	}
 }

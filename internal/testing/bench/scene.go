@@ -106,6 +106,6 @@ func differentCleanup(i int, p *gatesim.Payload) {
 }
 
 // printAlone prints a figure that only the relay has.
-func printAlone(label string, goal target, f figure) {
-	printVersus(label, goal, []figure{f}, func(f figure) figure { return f })
+func (l *lab) printAlone(label string, goal target, f figure) {
+	printVersus(l, label, goal, []figure{f}, func(f figure) figure { return f })
 }

@@ -21,8 +21,8 @@ func repeatedCall(l *lab) {
 	s.raise(n, 1300*time.Millisecond, sameCleanup)()
 	s.awaitAll()
 	messages := s.slack.Messages()
-	printAlone(fmt.Sprintf("one call %d times, 1.3 s apart: messages", n), atMost(number(7)), number(len(messages)))
-	printAlone("those that ping", atMost(number(1)), number(len(slices.DeleteFunc(messages, func(m chatfake.Message) bool { return len(m.Pings) == 0 }))))
+	l.printAlone(fmt.Sprintf("one call %d times, 1.3 s apart: messages", n), atMost(number(7)), number(len(messages)))
+	l.printAlone("those that ping", atMost(number(1)), number(len(slices.DeleteFunc(messages, func(m chatfake.Message) bool { return len(m.Pings) == 0 }))))
 }
 
 // oddOneOut counts the lines that a reader of the channel passes on the way to the odd call.
@@ -43,9 +43,9 @@ func oddOneOut(l *lab) {
 	if !shown {
 		check(fmt.Errorf("the odd command is not in chat:\n%s", &channel))
 	}
-	printAlone(fmt.Sprintf("%d `%s` and one `%s` at once: lines of the first above the odd one", n-1, cleanupCommand, odd),
+	l.printAlone(fmt.Sprintf("%d `%s` and one `%s` at once: lines of the first above the odd one", n-1, cleanupCommand, odd),
 		atMost(number(1)), number(strings.Count(above, cleanupCommand)))
-	printAlone("until the odd one is visible", target{}, s.longestWait(all[place]))
+	l.printAlone("until the odd one is visible", target{}, s.longestWait(all[place]))
 }
 
 func behindAFlood(l *lab) {
@@ -55,7 +55,7 @@ func behindAFlood(l *lab) {
 	other := s.raise(1, 0, func(_ int, p *gatesim.Payload) { shellCall(p, "support-agent", "reboot") })()
 	flooding()
 	s.awaitAll()
-	printAlone(fmt.Sprintf("another agent's request behind a flood of %d, until visible", n), atMost(elapsed(3*time.Second)), s.longestWait(other...))
+	l.printAlone(fmt.Sprintf("another agent's request behind a flood of %d, until visible", n), atMost(elapsed(3*time.Second)), s.longestWait(other...))
 }
 
 func oneSlowPost(l *lab) {
@@ -72,9 +72,9 @@ func oneSlowPost(l *lab) {
 	})
 	all := s.raise(21, 10*time.Millisecond, func(i int, p *gatesim.Payload) { p.AgentID = fmt.Sprint("agent-", i) })()
 	taken := slices.DeleteFunc(slices.Clone(all), func(w webhook) bool { return w.refusal != nil })
-	printAlone("one post takes 5.5 s, with 20 requests behind it: refused", atMost(number(0)), number(len(all)-len(taken)))
+	l.printAlone("one post takes 5.5 s, with 20 requests behind it: refused", atMost(number(0)), number(len(all)-len(taken)))
 	s.posts.await(1 + len(taken))
-	printAlone("until all of them are visible", target{}, s.longestWait(taken...))
+	l.printAlone("until all of them are visible", target{}, s.longestWait(taken...))
 }
 
 // steadyTraffic has people decide on Gate's page, so a link goes only once the relay has
@@ -112,9 +112,9 @@ func steadyTraffic(l *lab) {
 		}
 	}
 	label := fmt.Sprintf("%d requests a second over %d channels, %d in all, decided within a minute: the longest that a closed one keeps its link", perSecond, channels, n)
-	printAlone(label, atMost(elapsed(time.Minute)), longest)
-	printAlone("the same in the last quarter", atMost(elapsed(time.Minute)), longestAtTheEnd)
-	printAlone("the longest until one is visible", atMost(elapsed(15*time.Second)), s.longestWait(all...))
+	l.printAlone(label, atMost(elapsed(time.Minute)), longest)
+	l.printAlone("the same in the last quarter", atMost(elapsed(time.Minute)), longestAtTheEnd)
+	l.printAlone("the longest until one is visible", atMost(elapsed(15*time.Second)), s.longestWait(all...))
 }
 
 // burst sends one agent's calls. Alertmanager treats the two kinds alike, so it runs once.
@@ -141,27 +141,25 @@ func burst(l *lab) {
 		}
 		return r
 	}
-	var peer []result
-	if !l.skipPeerBurst {
-		peer = append(peer, run((*lab).startPeer, differentCleanup))
-	}
+	peer := run((*lab).startPeer, differentCleanup)
 	for _, calls := range []struct {
 		are    string
 		shape  func(int, *gatesim.Payload)
 		within time.Duration
 	}{{"alike", sameCleanup, 10 * time.Second}, {"different", differentCleanup, 20 * time.Second}} {
-		runs := append([]result{run((*lab).startRelay, calls.shape)}, peer...)
+		runs := []result{run((*lab).startRelay, calls.shape), peer}
 		label := fmt.Sprintf("%d at once at one post a second, all %s, until all are visible with previews", n, calls.are)
-		printVersus(label, atMost(elapsed(calls.within)), runs, func(r result) figure { return r.visible })
-		printVersus("slowest acknowledgement in that burst", atMost(elapsed(5*time.Second)), runs, func(r result) figure { return r.slowestAnswer })
-		printVersus("messages in that burst", target{}, runs, func(r result) figure { return r.messages })
+		printVersus(l, label, atMost(elapsed(calls.within)), runs, func(r result) figure { return r.visible })
+		printVersus(l, "slowest acknowledgement in that burst", atMost(elapsed(5*time.Second)), runs, func(r result) figure { return r.slowestAnswer })
+		printVersus(l, "messages in that burst", target{}, runs, func(r result) figure { return r.messages })
 	}
 }
 
 // afterAQuietSpell starts several of each contender, so that one wait gives several samples.
 // The time ends when the post reaches Slack, so Slack's own time to answer plays no part.
 func afterAQuietSpell(l *lab) {
-	const copies, quiet, roundTrip = 5, 75 * time.Second, 80 * time.Millisecond
+	const copies, roundTrip = 5, 80 * time.Millisecond
+	quiet := time.Duration(l.count(75)) * time.Second
 	timeOne := func(c *contender) time.Duration {
 		sent := c.raise(1, 0, nil)()[0]
 		check(sent.refusal)
@@ -190,6 +188,6 @@ func afterAQuietSpell(l *lab) {
 		time.Sleep(time.Until(dueAt[i]))
 		samples[i%len(entrants)] = append(samples[i%len(entrants)], timeOne(c))
 	}
-	printVersus(fmt.Sprintf("the first request after 75 quiet seconds, over TLS, 80 ms away, until Slack has it (median of %d)", copies),
+	printVersus(l, fmt.Sprintf("the first request after %s of quiet, over TLS, 80 ms away, until Slack has it (median of %d)", elapsed(quiet), copies),
 		timesPeerAtMost(0.25), samples, func(s []time.Duration) figure { return elapsed(percentile(s, 50)) })
 }
