@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"gaterelay/internal/respell"
 )
 
 // Piece is a stretch of text as it is shown.
@@ -30,6 +32,12 @@ const (
 
 // Pieces returns all of s for a page, which can set the escapes and markers apart.
 func Pieces(s string, layout Layout) iter.Seq[Piece] { return pieces(s, span{0, len(s)}, layout) }
+
+// PiecesIn is Pieces for a part of s, such as one from Difference. The rest of s is context,
+// so a look-alike is still seen for one.
+func PiecesIn(s string, part respell.Span, layout Layout) iter.Seq[Piece] {
+	return pieces(s, span{part.Start, part.End}, layout)
+}
 
 // Inspect returns the changes that Pieces would show.
 func Inspect(s string) Changes {

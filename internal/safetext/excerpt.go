@@ -3,6 +3,8 @@ package safetext
 import (
 	"strings"
 	"unicode/utf8"
+
+	"gaterelay/internal/respell"
 )
 
 // Excerpt is text made ready for chat: escaped, defanged and cut to size. Text that
@@ -16,6 +18,36 @@ type Excerpt struct {
 // and maxLines. It defangs only what is surely an address.
 func Code(s string, maxBytes, maxLines int) Excerpt {
 	return style{defang: defangAddresses}.excerpt(s, maxBytes, maxLines)
+}
+
+// Around is Code, on one line, for a text with a part that matters most. If Code would cut
+// the start of that part, it cuts before and after it instead, as far as there is room.
+func Around(s string, part respell.Span, maxBytes int) Excerpt {
+	const leadIn = 12 // bytes before the part
+	usual := Code(s, maxBytes, 1)
+	marker := len(cutMarker(len(s)) + " ")
+	room := maxBytes - 2*marker
+	inHead, inTail := part.Start < (maxBytes-marker)*2/3-leadIn, len(s)-part.Start < (maxBytes-marker)/3-1
+	if !usual.Changes.Has(CutToFit) || inHead || inTail || room < 2*leadIn || part.Start <= leadIn {
+		return usual
+	}
+	start := unbrokenAt(s, part.Start-leadIn).start
+	render := func(part span) Excerpt { return style{defang: defangAddresses}.render(s, part, OneLine) }
+	shown, kept := fit(room, render, func(n int) span {
+		end := min(len(s), start+n)
+		if end < len(s) {
+			end = max(start, unbrokenAt(s, end).start)
+		}
+		return span{start, end}
+	})
+	if start > 0 {
+		shown.Text = cutMarker(utf8.RuneCountInString(s[:start])) + " " + shown.Text
+	}
+	if kept.end < len(s) {
+		shown.Text += " " + cutMarker(utf8.RuneCountInString(s[kept.end:]))
+	}
+	shown.Changes |= CutToFit
+	return shown
 }
 
 // Prose is Code for what a person typed, which is not split into words by direction:
