@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -27,7 +28,7 @@ func (v visit) showOpen(status int, view relay.View, notices ...Notice) {
 	if !isRecorded(&view.Request, v.form.Reason) { // or it would go with their next choice too
 		page.Reason = v.form.Reason
 	}
-	page.Outcomes = slices.DeleteFunc(slices.Clone(view.Outcomes), func(o relay.Outcome) bool { return !canChoose(&view.Request, v.Person, o) })
+	page.Outcomes = slices.DeleteFunc(slices.Clone(view.Outcomes), func(o approval.Outcome) bool { return !canChoose(&view.Request, v.Person, o) })
 	switch {
 	case view.Decision != nil:
 		page.Notices = append(page.Notices, unconfirmed(&view.Request, v.Person)...)
@@ -49,7 +50,7 @@ func (v visit) showOpen(status int, view relay.View, notices ...Notice) {
 }
 
 // canChoose reports whether pressing an outcome that an open request offers would do anything.
-func canChoose(r *relay.Request, p relay.Person, o relay.Outcome) bool {
+func canChoose(r *approval.Request, p approval.Person, o approval.Outcome) bool {
 	switch d := r.Decision; {
 	case d == nil:
 		return !o.Allows() || !waitsForOthers(r, p)
@@ -58,22 +59,22 @@ func canChoose(r *relay.Request, p relay.Person, o relay.Outcome) bool {
 	case d.Outcome.Allows() && !o.Allows(): // a refusal wins over an approval that is not yet taken
 		return true
 	default: // its author can hurry the next try
-		return o == d.Outcome && d.Result != relay.Sending && d.MadeBy(p)
+		return o == d.Outcome && d.Result != approval.Sending && d.MadeBy(p)
 	}
 }
 
-func waitsForOthers(r *relay.Request, p relay.Person) bool {
+func waitsForOthers(r *approval.Request, p approval.Person) bool {
 	return hasVoted(r, p) && len(r.Votes) < r.Route.Quorum
 }
 
 // report shows what came of a ballot that the engine accepted.
 func (v visit) report(view relay.View) {
 	switch d := view.Decision; {
-	case view.State == relay.Open:
+	case view.State == approval.Open:
 		v.showOpen(http.StatusAccepted, view)
 	case isTaken(&view.Request):
 		v.showClosed(http.StatusOK, view, nil)
-	case d != nil && d.Result == relay.Unknown:
+	case d != nil && d.Result == approval.Unknown:
 		v.showClosed(http.StatusAccepted, view, nil)
 	default:
 		v.tooLate(view)
@@ -82,7 +83,7 @@ func (v visit) report(view relay.View) {
 
 // fail maps the engine's errors to pages and statuses.
 func (v visit) fail(view relay.View, err error) {
-	open := view.State == relay.Open
+	open := view.State == approval.Open
 	switch {
 	case errors.Is(err, relay.ErrNotFound):
 		WriteNotFound(v.w)
@@ -117,7 +118,7 @@ func (v visit) fail(view relay.View, err error) {
 var overruledNotice = warning("Your approval was overruled", "Somebody refused while it was being sent, and a refusal wins.")
 
 // notConfirmed is for an approval that the relay has given up on. The request's Note says why.
-func notConfirmed(r *relay.Request) Notice {
+func notConfirmed(r *approval.Request) Notice {
 	return warning(capitalise(r.Profile().Name)+" did not confirm the approval", sentences(r.Note,
 		"The relay has stopped sending it. You can choose again. If this lasts, tell whoever runs the relay: its log says more."))
 }
@@ -139,7 +140,7 @@ func (v visit) pressed(view relay.View) string {
 		return "Your block"
 	case v.form.Grant != "":
 		return "Your grant"
-	case slices.ContainsFunc(view.Profile().Choices, func(c relay.Choice) bool { return c.Outcome == v.form.Outcome }):
+	case slices.ContainsFunc(view.Profile().Choices, func(c approval.Choice) bool { return c.Outcome == v.form.Outcome }):
 		return "Your " + labelOf(view.Profile(), v.form.Outcome)
 	}
 	return "Your choice"
@@ -161,7 +162,7 @@ func (v visit) tooLate(view relay.View) {
 		text += " No block was made."
 	case v.form.Grant != "":
 		text += " No grant was made."
-	case v.form.Outcome == relay.StopRun && (view.Decision == nil || view.Decision.Outcome != relay.StopRun):
+	case v.form.Outcome == approval.StopRun && (view.Decision == nil || view.Decision.Outcome != approval.StopRun):
 		text += " " + runNotStopped
 	}
 	v.showClosed(http.StatusGone, view, new(warning(v.pressed(view)+" did not count", text)))

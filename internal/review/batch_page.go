@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -39,7 +40,7 @@ type batchGroup struct {
 func batchPageOf(effects []relay.Effect, v visit) batchPage {
 	type groupKey struct {
 		notice Notice
-		call   relay.CallKey
+		call   approval.CallKey
 		alone  int64 // the Seq of a request whose call is not known, which shares no group
 	}
 	var (
@@ -52,7 +53,7 @@ func batchPageOf(effects []relay.Effect, v visit) batchPage {
 		e, r := &effects[i], &effects[i].Request
 		fate, notice := fateOf(e, v.Person)
 		key := groupKey{notice: notice, call: r.Call}
-		if r.Call == (relay.CallKey{}) {
+		if r.Call == (approval.CallKey{}) {
 			key.alone = r.Seq
 		}
 		if _, known := index[key]; !known {
@@ -93,7 +94,7 @@ func requestLink(e *relay.Effect) Link {
 }
 
 // batchHeadline sums up a press, in words and as an HTTP status.
-func batchHeadline(outcome relay.Outcome, counts map[fate]int) (Notice, int) {
+func batchHeadline(outcome approval.Outcome, counts map[fate]int) (Notice, int) {
 	verb := "refused"
 	if outcome.Allows() {
 		verb = "approved"
@@ -106,9 +107,9 @@ func batchHeadline(outcome relay.Outcome, counts map[fate]int) (Notice, int) {
 	if counts[pending] > 0 {
 		unfinished = count(counts[pending], "request") + " counted, but not yet final."
 	}
-	if outcome == relay.StopRun && counts[done] > 0 {
+	if outcome == approval.StopRun && counts[done] > 0 {
 		run = "The run is stopped."
-	} else if outcome == relay.StopRun && counts[missed] == all {
+	} else if outcome == approval.StopRun && counts[missed] == all {
 		run = runNotStopped
 	}
 	switch {
@@ -123,7 +124,7 @@ func batchHeadline(outcome relay.Outcome, counts map[fate]int) (Notice, int) {
 }
 
 // fateOf says how one request of a batch fared, and words that for the page.
-func fateOf(e *relay.Effect, visitor relay.Person) (fate, Notice) {
+func fateOf(e *relay.Effect, visitor approval.Person) (fate, Notice) {
 	r := &e.Request
 	miss := func(why string) (fate, Notice) { return missed, warning("Did not count", why) }
 	switch d := r.Decision; {
@@ -137,9 +138,9 @@ func fateOf(e *relay.Effect, visitor relay.Person) (fate, Notice) {
 		return miss(overruledNotice.Text)
 	case e.Err == nil && isTaken(r):
 		return done, Decided(r.Profile().Choice(d.Outcome), settledBy(r, visitor))
-	case e.Err == nil && r.State != relay.Open && d != nil && d.Result == relay.Unknown:
+	case e.Err == nil && r.State != approval.Open && d != nil && d.Result == approval.Unknown:
 		return pending, endingOf(r)
-	case r.State != relay.Open:
+	case r.State != approval.Open:
 		ending := endingOf(r).Title
 		if author(d) != "" {
 			ending += ", by " + author(d)
@@ -159,7 +160,7 @@ func fateOf(e *relay.Effect, visitor relay.Person) (fate, Notice) {
 }
 
 // settledBy tells what is worth knowing of a request that ended as the visitor chose.
-func settledBy(r *relay.Request, visitor relay.Person) string {
+func settledBy(r *approval.Request, visitor approval.Person) string {
 	switch {
 	case !r.Decision.MadeBy(visitor):
 		return "This had already been decided as you chose, by " + author(r.Decision) + "."

@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // pressField lets one button send several fields, which HTML alone does not. Its value is
@@ -28,22 +28,22 @@ const (
 )
 
 // choiceButton sends an outcome alone.
-func choiceButton(c relay.Choice) button {
+func choiceButton(c approval.Choice) button {
 	return button{Name: "outcome", Value: string(c.Outcome), Label: c.Label, Tag: c.Tag, Effect: c.Effect, Class: classOf(c.Outcome)}
 }
 
 // pressButton sends an outcome together with other fields.
-func pressButton(outcome relay.Outcome, fields url.Values, label, effect string) button {
+func pressButton(outcome approval.Outcome, fields url.Values, label, effect string) button {
 	fields.Set("outcome", string(outcome))
 	return button{Name: pressField, Value: fields.Encode(), Label: label, Effect: effect, Class: classOf(outcome)}
 }
 
 // manyButton decides exactly these requests, whatever else is ticked.
-func manyButton(outcome relay.Outcome, ids []string, label, effect string) button {
+func manyButton(outcome approval.Outcome, ids []string, label, effect string) button {
 	return pressButton(outcome, url.Values{"id": {strings.Join(ids, " ")}}, label, effect)
 }
 
-func classOf(o relay.Outcome) string {
+func classOf(o approval.Outcome) string {
 	if o.Allows() {
 		return allowsClass
 	}

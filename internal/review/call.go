@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // Text past these sizes goes in a box that scrolls, so that the buttons stay near.
@@ -20,12 +20,12 @@ const (
 
 // call is all of a question's text, for a page of its own. Nothing of it is cut.
 type call struct {
-	Guard    *relay.Profile
+	Guard    *approval.Profile
 	Intro    string
 	Subject  subject
 	Deadline *deadline // nil once the request has closed
 	Facts    []Fact
-	Findings []relay.Finding
+	Findings []approval.Finding
 	Preview  string
 	Size     string // of the preview
 	Tail     string // of a long preview, where the end would otherwise be furthest from view
@@ -37,7 +37,7 @@ type call struct {
 	LongSubject, LongDetails, LongPreview bool
 }
 
-func callOf(q *relay.Question) *call {
+func callOf(q *approval.Question) *call {
 	about := q.Describe()
 	c := &call{
 		Guard: q.Profile(), Intro: q.Profile().Intro, Subject: subjectOf(about),
@@ -67,7 +67,7 @@ func callOf(q *relay.Question) *call {
 }
 
 // doubtAbout is policy.Doubt as a sentence.
-func doubtAbout(q *relay.Question) string {
+func doubtAbout(q *approval.Question) string {
 	if doubt := policy.Doubt(q); doubt != "" {
 		return wording.Capitalise(doubt) + "."
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -23,14 +24,14 @@ func (c choices) Any() bool { return len(c.Allow)+len(c.Refuse) > 0 }
 // choicesFor offers the outcomes of a view's question, in its guard's order, and what only
 // a named approver may add to them.
 func choicesFor(v *relay.View) (c choices) {
-	var allow, refuse []relay.Choice
+	var allow, refuse []approval.Choice
 	for _, choice := range v.Profile().Choices {
 		switch {
 		case !v.Offers(choice.Outcome):
 		case choice.Outcome.Allows():
 			allow = append(allow, choice)
 		default:
-			if choice.Outcome == relay.StopRun && v.Approver && v.Run != "" {
+			if choice.Outcome == approval.StopRun && v.Approver && v.Run != "" {
 				choice.Effect += " Its other open requests that you may decide are stopped too."
 			}
 			refuse = append(refuse, choice)
@@ -67,7 +68,7 @@ func sameThatFit(v *relay.View) []string {
 
 // buttonsOf follows the first, and so the narrowest, choice with one that also covers
 // the requests that are the same call.
-func buttonsOf(offered []relay.Choice, same []string) (buttons []button) {
+func buttonsOf(offered []approval.Choice, same []string) (buttons []button) {
 	for i, choice := range offered {
 		buttons = append(buttons, choiceButton(choice))
 		if i > 0 || len(same) == 0 {
@@ -84,13 +85,13 @@ func buttonsOf(offered []relay.Choice, same []string) (buttons []button) {
 	return buttons
 }
 
-func grantButtons(v *relay.View, allow relay.Choice) (buttons []button) {
+func grantButtons(v *relay.View, allow approval.Choice) (buttons []button) {
 	var longest time.Duration
 	for _, offer := range v.Grants {
 		label := "for " + span(offer.For)
 		effect := "Only this exact call from this agent, in any of its runs, with repeats that already wait. Ends after %d uses or %s."
 		switch {
-		case offer.Span == relay.SpanRun:
+		case offer.Span == approval.SpanRun:
 			label = "for the rest of this run"
 			effect = "Only this exact call in this run, with repeats that already wait. Ends after %d uses or %s."
 		case offer.For <= longest: // a short max_grant has made two offers the same
@@ -99,12 +100,12 @@ func grantButtons(v *relay.View, allow relay.Choice) (buttons []button) {
 			longest = offer.For
 		}
 		buttons = append(buttons, pressButton(allow.Outcome, url.Values{"grant": {string(offer.Span)}},
-			"Allow this call "+label, fmt.Sprintf(effect, relay.MaxGrantUses, span(offer.For))))
+			"Allow this call "+label, fmt.Sprintf(effect, approval.MaxGrantUses, span(offer.For))))
 	}
 	return buttons
 }
 
 // blockButton clears "id", so that it can stand in a form whose rows are ticked.
-func blockButton(refuse relay.Choice, offer relay.Offer) button {
+func blockButton(refuse approval.Choice, offer approval.Offer) button {
 	return pressButton(refuse.Outcome, url.Values{"block": {string(offer.Span)}, "id": {""}}, "Block for "+span(offer.For), "")
 }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // A page without script cannot know the reader's zone, so each time leads with its distance from now.
@@ -20,7 +20,7 @@ type deadline struct {
 	Urgent bool
 }
 
-func deadlineOf(q *relay.Question) deadline {
+func deadlineOf(q *approval.Question) deadline {
 	left := time.Until(q.Deadline())
 	d := deadline{Left: roughly(left) + " left", At: clockTime(q.Deadline()), Urgent: left < urgentWithin}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 	"gaterelay/relay"
 )
@@ -46,13 +47,13 @@ func (v visit) showClosed(status int, view relay.View, headline *Notice) {
 }
 
 // isTaken reports whether a request closed because its guard took a decision.
-func isTaken(r *relay.Request) bool {
-	return r.State == relay.Decided && r.Decision.Result == relay.Taken
+func isTaken(r *approval.Request) bool {
+	return r.State == approval.Decided && r.Decision.Result == approval.Taken
 }
 
 // endingOf says how a closed request ended, claiming only what the relay knows. It uses
 // none of the call's text, which the visitor may not see.
-func endingOf(r *relay.Request) Notice {
+func endingOf(r *approval.Request) Notice {
 	guard, d := r.Profile(), r.Decision
 	name := capitalise(guard.Name)
 	switch {
@@ -60,7 +61,7 @@ func endingOf(r *relay.Request) Notice {
 		return Decided(guard.Choice(d.Outcome), "It was "+r.Cause+". "+guard.Taken)
 	case isTaken(r):
 		return Decided(guard.Choice(d.Outcome), guard.Taken)
-	case d != nil && d.Result != relay.NotTaken:
+	case d != nil && d.Result != approval.NotTaken:
 		return warning("Sent, result unknown", fmt.Sprintf("%s was sent and the request has closed, but %s never confirmed that it took this decision. %s’s own record has the outcome.",
 			labelOf(guard, d.Outcome), guard.Name, name))
 	case d != nil:
@@ -69,13 +70,13 @@ func endingOf(r *relay.Request) Notice {
 		return Notice{Neutral, "Not enough people answered here", name + " stopped waiting before all the approvals were given."}
 	case r.Unanswered:
 		return Notice{Neutral, "Nobody answered here", name + " stopped waiting, and the relay gave it no answer."}
-	case r.WasAnswered && r.State != relay.Withdrawn:
+	case r.WasAnswered && r.State != approval.Withdrawn:
 		return warning("Closed without a confirmed decision", sentences(r.Note, name+"’s own record has the outcome."))
-	case r.State == relay.ClosedAtGate:
+	case r.State == approval.ClosedAtGate:
 		return Notice{Neutral, "No longer waiting at " + guard.Name, "The request was answered elsewhere or timed out; the relay cannot see which."}
-	case r.State == relay.Withdrawn:
+	case r.State == approval.Withdrawn:
 		return Notice{Neutral, "Withdrawn", "The agent no longer needs an answer: " + r.Cause + "."}
-	case r.State == relay.Undelivered:
+	case r.State == approval.Undelivered:
 		return warning("Reached nobody", "The request could not be posted in chat in time, so nothing was approved.")
 	case guard.WaitsForRelay:
 		return Notice{Neutral, "Expired", "There was no decision in time, so the agent was refused."}
@@ -84,16 +85,16 @@ func endingOf(r *relay.Request) Notice {
 }
 
 // consequences tells of all that a request's decision did, or met with, beyond that request.
-func consequences(r *relay.Request, visitor relay.Person) (notices []Notice) {
+func consequences(r *approval.Request, visitor approval.Person) (notices []Notice) {
 	guard := r.Profile()
-	if approval := r.Overruled; approval != nil {
+	if earlier := r.Overruled; earlier != nil {
 		fate := "It was never confirmed, so " + guard.Name + " may or may not have taken it."
-		if approval.Result == relay.NotTaken || r.Decision != nil && r.Decision.Result == relay.Taken {
+		if earlier.Result == approval.NotTaken || r.Decision != nil && r.Decision.Result == approval.Taken {
 			fate = capitalise(guard.Name) + " did not take that approval."
 		}
-		notices = append(notices, warning("An approval was being sent", fmt.Sprintf("%s came first, and the refusal ended its sending. %s", choiceBy(guard, approval, visitor), fate)))
+		notices = append(notices, warning("An approval was being sent", fmt.Sprintf("%s came first, and the refusal ended its sending. %s", choiceBy(guard, earlier, visitor), fate)))
 	}
-	if refusal := r.Objection; refusal != nil && r.State != relay.Open {
+	if refusal := r.Objection; refusal != nil && r.State != approval.Open {
 		notices = append(notices, warning("A refusal came too late",
 			choiceBy(guard, refusal, visitor)+" came while the approval was on its way. It is recorded, and was not sent."))
 	}
@@ -106,10 +107,10 @@ func consequences(r *relay.Request, visitor relay.Person) (notices []Notice) {
 	return notices
 }
 
-func alsoAnswered(r *relay.Request) Notice {
+func alsoAnswered(r *approval.Request) Notice {
 	why := "They were waiting in the same run, and this choice covers them."
 	switch {
-	case r.Made != nil && r.Made.Kind == relay.Block:
+	case r.Made != nil && r.Made.Kind == approval.Block:
 		why = "The block refuses what this agent had open."
 	case r.Made != nil:
 		why = "The grant allows the repeats that were waiting."
@@ -120,25 +121,25 @@ func alsoAnswered(r *relay.Request) Notice {
 }
 
 // author names who made a decision. It is empty for a person who did not sign in, and for no decision.
-func author(d *relay.Decision) string {
+func author(d *approval.Decision) string {
 	switch {
 	case d == nil:
 		return ""
 	case d.Rule != "":
 		return "the rule " + d.Rule
 	case d.Standing != "":
-		return fmt.Sprintf("the %s of %s", d.Standing, relay.VoterNames(d.Votes))
+		return fmt.Sprintf("the %s of %s", d.Standing, approval.VoterNames(d.Votes))
 	}
-	return relay.VoterNames(d.Votes)
+	return approval.VoterNames(d.Votes)
 }
 
 // isRecorded reports whether what a visitor typed is on the request, and so need not be handed back.
-func isRecorded(r *relay.Request, typed string) bool {
+func isRecorded(r *approval.Request, typed string) bool {
 	typed = safetext.Mask(typed)
-	holds := func(votes []relay.Vote) bool {
-		return slices.ContainsFunc(votes, func(v relay.Vote) bool { return v.Note == typed })
+	holds := func(votes []approval.Vote) bool {
+		return slices.ContainsFunc(votes, func(v approval.Vote) bool { return v.Note == typed })
 	}
-	return holds(r.Votes) || slices.ContainsFunc([]*relay.Decision{r.Decision, r.Objection}, func(d *relay.Decision) bool {
+	return holds(r.Votes) || slices.ContainsFunc([]*approval.Decision{r.Decision, r.Objection}, func(d *approval.Decision) bool {
 		return d != nil && (d.Reason == typed || holds(d.Votes))
 	})
 }

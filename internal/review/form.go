@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
-	"gaterelay/relay"
 )
 
 // MaxReason is the most characters that a reason or a note may have.
@@ -21,9 +21,9 @@ const MaxReason = 500
 // Form is a posted choice. Nothing in it has been checked against a request.
 type Form struct {
 	Token        string
-	Outcome      relay.Outcome
+	Outcome      approval.Outcome
 	Reason       string
-	Grant, Block relay.Span
+	Grant, Block approval.Span
 	IDs          []string // the requests to decide, besides any in the URL
 	Ticked       []string // the inbox's ticks, which are the IDs unless the button named its own
 	End          string   // the id of a grant or block to end
@@ -70,8 +70,8 @@ func parseForm(body string) (Form, error) {
 	if len(ids) > maxIDs {
 		return form, fmt.Errorf("it names %d requests, and one press decides at most %d", len(ids), maxIDs)
 	}
-	form.Token, form.Outcome, form.IDs, form.End = fields.Get("token"), relay.Outcome(fields.Get("outcome")), ids, fields.Get("end")
-	form.Grant, form.Block = relay.Span(fields.Get("grant")), relay.Span(fields.Get("block"))
+	form.Token, form.Outcome, form.IDs, form.End = fields.Get("token"), approval.Outcome(fields.Get("outcome")), ids, fields.Get("end")
+	form.Grant, form.Block = approval.Span(fields.Get("grant")), approval.Span(fields.Get("block"))
 	return form, nil
 }
 

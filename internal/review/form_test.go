@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/review"
-	"gaterelay/relay"
 )
 
 func TestReadForm(t *testing.T) {
@@ -24,9 +24,9 @@ func TestReadForm(t *testing.T) {
 		status     int
 		want       review.Form
 	}{
-		{form + "; charset=UTF-8", "token=a&outcome=deny&reason=+x%0D%0Ay%FF+", 200, review.Form{Token: "a", Outcome: relay.Deny, Reason: "x\ny\uFFFD"}},
-		{form, "id=a+b&id=c&outcome=approve&grant=run", 200, review.Form{Outcome: relay.Approve, Grant: relay.SpanRun, IDs: []string{"a", "b", "c"}, Ticked: []string{"a", "b", "c"}}},
-		{form, "id=ticked&press=" + url.QueryEscape("outcome=deny&id=x%2B1+y"), 200, review.Form{Outcome: relay.Deny, IDs: []string{"x+1", "y"}, Ticked: []string{"ticked"}}},
+		{form + "; charset=UTF-8", "token=a&outcome=deny&reason=+x%0D%0Ay%FF+", 200, review.Form{Token: "a", Outcome: approval.Deny, Reason: "x\ny\uFFFD"}},
+		{form, "id=a+b&id=c&outcome=approve&grant=run", 200, review.Form{Outcome: approval.Approve, Grant: approval.SpanRun, IDs: []string{"a", "b", "c"}, Ticked: []string{"a", "b", "c"}}},
+		{form, "id=ticked&press=" + url.QueryEscape("outcome=deny&id=x%2B1+y"), 200, review.Form{Outcome: approval.Deny, IDs: []string{"x+1", "y"}, Ticked: []string{"ticked"}}},
 		{form, "", 200, review.Form{}},
 		{form, "outcome=approve&outcome=deny", 400, review.Form{}},
 		{form, "press=" + url.QueryEscape("block=1h&block=15m"), 400, review.Form{}},

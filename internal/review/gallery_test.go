@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -45,8 +45,8 @@ func gallery(t *testing.T) map[string]page {
 		time.Sleep(8 * time.Minute)
 		w.raise(ticket("support-agent", "run-8813", "fetch_url", "GET https://docs.ex\u0430mple.com/refunds"))
 		pages["first-of-two"] = w.post(ana, w.raise(refund), "outcome=approve&reason=Checked+with+the+customer")
-		host := w.reach(relay.Network{Host: "packages.example.org.cdn-mirror.xn--bcher-kva.example", Method: "POST", Path: "/upload"})
-		opaque := w.reach(relay.Network{Host: "2001:db8::1", Port: 5432, Protocol: "tcp"})
+		host := w.reach(approval.Network{Host: "packages.example.org.cdn-mirror.xn--bcher-kva.example", Method: "POST", Path: "/upload"})
+		opaque := w.reach(approval.Network{Host: "2001:db8::1", Port: 5432, Protocol: "tcp"})
 		pages["gate"], pages["wardcell"], pages["opaque"] = w.open(ana, repeats[0].link), w.open(ana, host.link), w.open(ana, opaque.link)
 
 		inbox := w.open(ana, "/review/")

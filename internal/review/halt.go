@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -76,8 +77,8 @@ func (s agentsShown) panels() (panels []agentPanel, more int) {
 
 func (a *agentShown) panel(runLimit int) agentPanel {
 	r := a.last
-	deny := r.Profile().Choice(relay.Deny)
-	denyAll := func(ids []string) button { return manyButton(relay.Deny, ids, deny.Label+" "+allOf(len(ids)), "") }
+	deny := r.Profile().Choice(approval.Deny)
+	denyAll := func(ids []string) button { return manyButton(approval.Deny, ids, deny.Label+" "+allOf(len(ids)), "") }
 	panel := agentPanel{Asker: r.Profile().Asker, Agent: filterLink(r.Agent, ""), Deny: denyAll(a.ids)}
 	for _, offer := range relay.BlockOffers() {
 		block := blockButton(deny, offer)
@@ -92,8 +93,8 @@ func (a *agentShown) panel(runLimit int) agentPanel {
 		if len(ids) < len(a.ids) {
 			shown.Buttons = append(shown.Buttons, denyAll(ids))
 		}
-		if r.Offers(relay.StopRun) {
-			shown.Buttons = append(shown.Buttons, manyButton(relay.StopRun, ids, r.Profile().Choice(relay.StopRun).Label, ""))
+		if r.Offers(approval.StopRun) {
+			shown.Buttons = append(shown.Buttons, manyButton(approval.StopRun, ids, r.Profile().Choice(approval.StopRun).Label, ""))
 		}
 		if shown.Buttons != nil {
 			panel.Runs = append(panel.Runs, shown)

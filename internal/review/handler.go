@@ -10,6 +10,7 @@ import (
 	"github.com/gorilla/mux"
 	"golang.org/x/time/rate"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/review/signin"
 	"gaterelay/relay"
@@ -21,10 +22,10 @@ const decideTimeout = 15 * time.Second
 type Relay interface {
 	Review(ctx context.Context, v relay.Visit) (relay.View, error)
 	Decide(ctx context.Context, b relay.Ballot) (relay.View, error)
-	DecideAll(ctx context.Context, p relay.Person, ids []string, outcome relay.Outcome, reason string) ([]relay.Effect, error)
-	Names(p relay.Person) (person, anyone bool)
-	Inbox(p relay.Person, filter relay.InboxFilter) (relay.Inbox, error)
-	EndStanding(ctx context.Context, p relay.Person, id int64) (relay.StandingAnswer, error)
+	DecideAll(ctx context.Context, p approval.Person, ids []string, outcome approval.Outcome, reason string) ([]relay.Effect, error)
+	Names(p approval.Person) (person, anyone bool)
+	Inbox(p approval.Person, filter relay.InboxFilter) (relay.Inbox, error)
+	EndStanding(ctx context.Context, p approval.Person, id int64) (approval.StandingAnswer, error)
 }
 
 // Config is what a Handler is made from.

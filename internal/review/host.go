@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/hostname"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // subject names what a question is about: a tool, or a host and port.
@@ -24,7 +24,7 @@ type subject struct {
 	Unicode            []string // the labels of an internationalised host, in its other spelling
 }
 
-func subjectOf(about relay.Description) subject {
+func subjectOf(about approval.Description) subject {
 	if about.Address == nil {
 		return subject{Text: about.Subject}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -65,7 +66,7 @@ func inboxPageOf(inbox *relay.Inbox, filter relay.InboxFilter, v visit, mistake 
 
 	var (
 		agents agentsShown
-		guards []*relay.Profile
+		guards []*approval.Profile
 		all    []string
 	)
 	for i, members := range membersThatFit(inbox.Rows) {
@@ -86,7 +87,7 @@ func inboxPageOf(inbox *relay.Inbox, filter relay.InboxFilter, v visit, mistake 
 	page.Shown, page.NotShown = len(all), inbox.Open-len(all)
 	page.Note = noteField{Typed: v.form.Reason, Hint: whoHears(guards...)}
 	if page.Halt, page.MoreAgents = agents.panels(); len(page.Halt) > 1 {
-		page.DenyAll = new(manyButton(relay.Deny, all, "Deny "+allOf(len(all)), "From every agent on this page."))
+		page.DenyAll = new(manyButton(approval.Deny, all, "Deny "+allOf(len(all)), "From every agent on this page."))
 	}
 	for i := range inbox.Standing {
 		page.InForce = append(page.InForce, standingRowOf(&inbox.Standing[i]))

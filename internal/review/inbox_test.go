@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/relay"
 )
@@ -14,7 +15,7 @@ import (
 func TestTheInboxIsForNamedApproversAlone(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		anas, chos := w.raise(deletion), w.raise(payroll)
-		w.reach(relay.Network{Host: "example.org", Method: "GET", Path: "/a"})
+		w.reach(approval.Network{Host: "example.org", Method: "GET", Path: "/a"})
 		w.open(ana, "/review/").says(200, "DELETE FROM invoices", "changes-data", "About 10 minutes left", "example.org:443", "GET /a").lacks("payroll", chos.id, " checked", "?t=")
 		w.open(cho, "/review/").says(200, "run_payroll").lacks("invoices", "support-agent")
 		w.open(eve, "/review/").says(403, "not a named approver").lacks("invoices")
@@ -43,7 +44,7 @@ func TestAPressDecidesWhatWasShownAndNamesWhatDidNotCount(t *testing.T) {
 		time.Sleep(time.Second)
 		w.raise(closing(2))
 		w.raise(refund)
-		host := w.reach(relay.Network{Host: "example.org"})
+		host := w.reach(approval.Network{Host: "example.org"})
 		inbox := w.open(ana, "/review/").says(200, "×20")
 		w.raise(closing(1))
 		w.post(ben, repeats[7], "outcome=deny")
@@ -52,7 +53,7 @@ func TestAPressDecidesWhatWasShownAndNamesWhatDidNotCount(t *testing.T) {
 			inbox.press("Approve ticked", inbox.ticks(0, 2, 3)).
 				says(207, "1 of 22 did not count", "20 requests approved", "It had closed: Denied, by "+ben, repeats[7].id[:10], "1 of 2 approvals", "Allowed once")
 		}
-		w.heard(relay.Approve, ana, repeats[8:]...)
+		w.heard(approval.Approve, ana, repeats[8:]...)
 		w.waiting(3)
 		w.open(ana, host.link).says(410, "Allowed once")
 		w.open(ana, "/review/").says(200, "Waiting for others", "Can still approve: "+ben).follow("Recent").says(200, "Approved by "+ana, "×19", "Denied by "+ben)
@@ -82,11 +83,11 @@ func TestTheListApprovesOnlyWhatItShowsWholeAndWithoutWarning(t *testing.T) {
 			inbox := w.open(ana, "/review/").says(200, warning, "Open to approve").lacks("rm -rf", "Approve ticked")
 			w.postToInbox(ana, inbox.ticks(0)+"outcome=approve").says(409, "only on its own page").follow("Open").says(200)
 			inbox.press("Deny ticked", inbox.ticks(0)).says(200, "1 request refused")
-			w.heard(relay.Deny, ana, r)
+			w.heard(approval.Deny, ana, r)
 		})
 	}
 	inWorld(t, setup{}, func(w *world) {
-		for _, n := range []relay.Network{{Host: "xn--bcher-kva.example"}, {Host: "example.org", Protocol: "tcp"}, {Host: "example.org", Path: "/a/../b"}} {
+		for _, n := range []approval.Network{{Host: "xn--bcher-kva.example"}, {Host: "example.org", Protocol: "tcp"}, {Host: "example.org", Path: "/a/../b"}} {
 			w.postToInbox(ana, "outcome=always_host&id="+w.reach(n).id).says(409, "only on its own page")
 		}
 	})
@@ -102,11 +103,11 @@ func TestOnePressRefusesAllThatIsShownFromARunOrAnAgent(t *testing.T) {
 
 		inbox.follow("billing-agent").says(200, "Only agent billing-agent").lacks("DELETE")
 		inbox.follow("two").says(200, "run two", "×2").lacks("refund").press("Stop the run").says(200, "2 requests refused")
-		w.heard(relay.StopRun, ana, second...)
+		w.heard(approval.StopRun, ana, second...)
 		inbox.press("Deny all 4 shown", "id="+other.id).says(200, "4 requests refused")
-		w.heard(relay.Deny, ana, first...)
+		w.heard(approval.Deny, ana, first...)
 		inbox.press("Deny all 7 shown").says(207, "2 of 7 did not count")
-		w.heard(relay.Deny, ana, third)
+		w.heard(approval.Deny, ana, third)
 		w.waiting(2)
 	})
 }
@@ -116,7 +117,7 @@ func TestGrantsAreOfferedMadeListedAndEnded(t *testing.T) {
 		repeats := w.repeat(40, deletion)
 		w.open(ana, repeats[0].link).says(200, "repeats that already wait. Ends after 100 uses or 15 minutes.").
 			press("Allow this call for 15 minutes").says(200, "A grant was made", "in 15 minutes", "also answered 39 other requests")
-		w.heard(relay.Approve, "grant:"+ana, append(repeats[1:], w.raise(deletion))...)
+		w.heard(approval.Approve, "grant:"+ana, append(repeats[1:], w.raise(deletion))...)
 
 		inbox := w.open(ben, "/review/").says(200, "this exact call is allowed", ana, "40 of 100", "in 15 minutes")
 		w.open(cho, "/review/").lacks("Grant")
@@ -146,7 +147,7 @@ func TestOnePressInTheInboxHaltsAnAgent(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		open, other := w.repeat(40, deletion), w.raise(refund)
 		w.open(ana, "/review/").press("Block for 15 minutes", "id="+other.id).says(200, "A block was made", "also answered 39 other requests")
-		w.heard(relay.Deny, "block:"+ana, append(open[:39], w.raise(closing(1)))...)
+		w.heard(approval.Deny, "block:"+ana, append(open[:39], w.raise(closing(1)))...)
 		w.open(ben, "/review/").says(200, "everything from this agent is refused", "40 requests refused").press("End this block").says(200, "The block has ended")
 		w.raise(closing(1))
 		w.waiting(2)
@@ -169,9 +170,9 @@ func TestTheLongestIDsStillFitInOneForm(t *testing.T) {
 		var raising sync.WaitGroup
 		for i := range 1200 {
 			raising.Go(func() {
-				must(w.engine.Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: relay.Question{
-					ID: fmt.Sprintf("%04d%s", i, strings.Repeat("%&+/", 31)), Source: relay.SourceGate, Tool: "ls", Preview: "-l",
-					Outcomes: []relay.Outcome{relay.Approve, relay.Deny}, ExpiresAt: time.Now().Add(time.Hour),
+				must(w.engine.Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: approval.Question{
+					ID: fmt.Sprintf("%04d%s", i, strings.Repeat("%&+/", 31)), Source: approval.SourceGate, Tool: "ls", Preview: "-l",
+					Outcomes: []approval.Outcome{approval.Approve, approval.Deny}, ExpiresAt: time.Now().Add(time.Hour),
 				}}))
 			})
 		}

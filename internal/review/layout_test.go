@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/browsertest"
-	"gaterelay/relay"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder in which to save every page of the gallery, as on a phone")
@@ -91,7 +91,7 @@ func TestLongTextKeepsTheButtonsNearAndTabFindsNoneFirst(t *testing.T) {
 		}
 		for name, r := range map[string]request{
 			"preview": w.raise(ticket("a", "r", "run_sql", long)), "everything": w.raise(everything),
-			"short": w.raise(deletion), "wardcell": w.reach(relay.Network{Host: "example.org", Path: "/" + strings.Repeat("a", 8000)}),
+			"short": w.raise(deletion), "wardcell": w.reach(approval.Network{Host: "example.org", Path: "/" + strings.Repeat("a", 8000)}),
 		} {
 			pages[name] = w.open("", r.link)
 		}
@@ -135,7 +135,7 @@ func TestAHostBreaksBetweenLabelsAndItsDomainStandsOut(t *testing.T) {
 	}
 	inWorld(t, setup{}, func(w *world) {
 		for host := range domains {
-			pages[host] = w.open(ana, w.reach(relay.Network{Host: host}).link)
+			pages[host] = w.open(ana, w.reach(approval.Network{Host: host}).link)
 		}
 	})
 	base := serveRecorded(t, pages)

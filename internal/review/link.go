@@ -8,8 +8,8 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review/signin"
-	"gaterelay/relay"
 )
 
 // The pages link to each other by relative URLs, which hold under any proxy's prefix.
@@ -22,8 +22,8 @@ const (
 type Link struct{ Label, URL string }
 
 // Issuer returns the function that makes each request's link, for relay.Config.IssueLink.
-func Issuer(publicURL string) func(id string) (string, relay.TokenDigest) {
-	return func(id string) (string, relay.TokenDigest) {
+func Issuer(publicURL string) func(id string) (string, approval.TokenDigest) {
+	return func(id string) (string, approval.TokenDigest) {
 		token, digest := NewToken()
 		return strings.TrimRight(publicURL, "/") + "/review/" + linkPath(id, token), digest
 	}

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Tone is the colour and the sign of a notice.
@@ -26,11 +26,11 @@ type Notice struct {
 }
 
 // Decided announces a choice that is known to count.
-func Decided(c relay.Choice, text string) Notice {
+func Decided(c approval.Choice, text string) Notice {
 	return Notice{Tone: toneOf(c.Outcome), Title: c.Done, Text: text}
 }
 
-func toneOf(o relay.Outcome) Tone {
+func toneOf(o approval.Outcome) Tone {
 	if o.Allows() {
 		return Allowed
 	}
@@ -42,7 +42,7 @@ func warning(title, text string) Notice { return Notice{Tone: Warning, Title: ti
 func nothingDecided(why string) Notice { return warning("Nothing was decided", why) }
 
 // labelOf quotes the label of an outcome's button.
-func labelOf(guard *relay.Profile, o relay.Outcome) string {
+func labelOf(guard *approval.Profile, o approval.Outcome) string {
 	return "“" + guard.Choice(o).Label + "”"
 }
 

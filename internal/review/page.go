@@ -3,6 +3,7 @@ package review
 import (
 	"net/http"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -13,7 +14,7 @@ type Page struct {
 	relay.View
 	Token   string
 	Visitor *Account // who is signed in, if anyone
-	Person  relay.Person
+	Person  approval.Person
 	Notices []Notice // shown above the question
 	Links   []Link   // shown with them
 
@@ -47,7 +48,7 @@ func WritePage(w http.ResponseWriter, status int, p Page) {
 type noteField struct{ Typed, Hint string }
 
 // whoHears says who will read what is typed for a request from one of these guards.
-func whoHears(guards ...*relay.Profile) string {
+func whoHears(guards ...*approval.Profile) string {
 	hint := "It goes to the audit log and the card in chat."
 	for _, guard := range guards {
 		agent := "The agent"

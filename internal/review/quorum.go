@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // quorum is the progress of a request that several people must approve.
@@ -19,7 +19,7 @@ type quorum struct {
 type castVote struct{ By, Choice, Note string }
 
 // quorumOf is nil where one person decides, and once the votes have led to a decision.
-func quorumOf(r *relay.Request, visitor relay.Person) *quorum {
+func quorumOf(r *approval.Request, visitor approval.Person) *quorum {
 	if r.Route == nil || r.Route.Quorum < 2 || r.Decision != nil {
 		return nil
 	}
@@ -31,31 +31,31 @@ func quorumOf(r *relay.Request, visitor relay.Person) *quorum {
 		}
 		q.Votes = append(q.Votes, cast)
 	}
-	q.Scopes = len(slices.DeleteFunc(slices.Clone(r.Outcomes), func(o relay.Outcome) bool { return !o.Allows() })) > 1
+	q.Scopes = len(slices.DeleteFunc(slices.Clone(r.Outcomes), func(o approval.Outcome) bool { return !o.Allows() })) > 1
 	return q
 }
 
-var grantSpans = map[relay.Span]string{relay.SpanRun: "this run", relay.SpanQuarter: "up to 15 minutes", relay.SpanHour: "up to an hour"}
+var grantSpans = map[approval.Span]string{approval.SpanRun: "this run", approval.SpanQuarter: "up to 15 minutes", approval.SpanHour: "up to an hour"}
 
 // otherApprovers lists who can still approve, besides the visitor.
-func otherApprovers(r *relay.Request, visitor relay.Person) (others []string) {
+func otherApprovers(r *approval.Request, visitor approval.Person) (others []string) {
 	counted := append(slices.Clone(r.Votes), visitor.Vote(""))
 	for _, approver := range r.Route.Approvers {
-		if slices.ContainsFunc(counted, func(v relay.Vote) bool { return approver == v.By || approver == v.Subject }) {
+		if slices.ContainsFunc(counted, func(v approval.Vote) bool { return approver == v.By || approver == v.Subject }) {
 			continue
 		}
-		if relay.IsGroup(approver) {
-			approver = "anyone else in the group " + strings.TrimPrefix(approver, relay.GroupPrefix)
+		if approval.IsGroup(approver) {
+			approver = "anyone else in the group " + strings.TrimPrefix(approver, approval.GroupPrefix)
 		}
 		others = append(others, approver)
 	}
 	return others
 }
 
-func progress(r *relay.Request) string {
+func progress(r *approval.Request) string {
 	return fmt.Sprintf("%d of %d approvals so far; the agent goes on only once all are given.", len(r.Votes), r.Route.Quorum)
 }
 
-func hasVoted(r *relay.Request, p relay.Person) bool {
-	return slices.ContainsFunc(r.Votes, func(vote relay.Vote) bool { return vote.CastBy(p) })
+func hasVoted(r *approval.Request, p approval.Person) bool {
+	return slices.ContainsFunc(r.Votes, func(vote approval.Vote) bool { return vote.CastBy(p) })
 }

@@ -1,6 +1,9 @@
 package review
 
-import "gaterelay/relay"
+import (
+	"gaterelay/internal/approval"
+	"gaterelay/relay"
+)
 
 // recentPage lists the requests that closed lately on one approver's routes.
 type recentPage struct {
@@ -22,7 +25,7 @@ func recentPageOf(inbox *relay.Inbox, v visit) recentPage {
 	page := recentPage{tabs: tabsOf(inbox, v)}
 	page.OnRecent = true
 	type rowKey struct {
-		call   relay.CallKey
+		call   approval.CallKey
 		ending Notice
 		by     string
 	}
@@ -31,7 +34,7 @@ func recentPageOf(inbox *relay.Inbox, v visit) recentPage {
 		r := &inbox.Recent[i]
 		row := recentRow{Ending: endingOf(r), By: author(r.Decision), When: ago(r.ClosedAt), Count: 1, URL: requestURL(r.ID, "")}
 		key := rowKey{r.Call, row.Ending, row.By}
-		if at, known := index[key]; known && r.Call != (relay.CallKey{}) {
+		if at, known := index[key]; known && r.Call != (approval.CallKey{}) {
 			page.Rows[at].Count++
 			continue
 		}

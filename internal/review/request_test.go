@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -24,7 +25,7 @@ func TestALatePressIsToldThatItDidNotCount(t *testing.T) {
 		second.press("Stop the run").says(410, "Your “Stop the run” did not count", "You have not stopped the run", "How it ended: Approved", ana).offers()
 		second.press("Block for 1 hour").says(410, "No block was made")
 		second.press("Allow this call for 1 hour").says(410, "No grant was made")
-		w.heard(relay.Approve, ana, r)
+		w.heard(approval.Approve, ana, r)
 
 		time.Sleep(25 * time.Hour)
 		w.open(ben, r.link).says(410, "Approved", ana, "25 hours ago (1 Jan, 00:00 UTC)", "DELETE FROM invoices").offers()
@@ -34,7 +35,7 @@ func TestALatePressIsToldThatItDidNotCount(t *testing.T) {
 
 func TestWithoutApproversAClosedLinkShowsNoneOfTheCall(t *testing.T) {
 	inWorld(t, setup{linkOnly: true, noSignIn: true}, func(w *world) {
-		r, other := w.reach(relay.Network{Host: "example.org", Path: "/secret"}), w.raise(deletion)
+		r, other := w.reach(approval.Network{Host: "example.org", Path: "/secret"}), w.raise(deletion)
 		w.open("", r.link).says(200, "The agent is told the reason").offers("Allow once", "Always allow this request", "Always allow this host", "Deny")
 		w.open("", other.link).says(200, "The agent never hears it").offers("Approve", "Deny", "Stop the run")
 		w.post("", r, "outcome=once&id="+other.id).says(403, "A link reaches one request")
@@ -76,7 +77,7 @@ func TestARefusalEndsTheResendingOfAnApproval(t *testing.T) {
 		theirs.press("Stop the run").says(202, "keeps sending", "An approval was being sent", "may or may not have taken it")
 		w.post(ana, r, "outcome=approve").says(409, "Your “Approve” did not count", "“Stop the run” by "+ben)
 		w.gateAnswers(0)
-		w.heard(relay.StopRun, ben, r)
+		w.heard(approval.StopRun, ben, r)
 		synctest.Wait()
 		w.open(ana, r.link).says(410, "Run stopped", "Your “Approve” came first", "Gate did not take that approval")
 	})
@@ -130,7 +131,7 @@ func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 		salaries := ticket(deletion.Agent, deletion.Run, payroll.Tool, payroll.Preview)
 		first, second, chos := w.raise(deletion), w.raise(closing(1)), w.raise(salaries)
 		w.open(ana, first.link).says(200, "are stopped too").press("Stop the run").says(200, "also answered 1 other request")
-		w.heard(relay.StopRun, ana, first, second)
+		w.heard(approval.StopRun, ana, first, second)
 		time.Sleep(time.Second)
 		w.open(cho, chos.link).says(200, "This run was stopped by "+ana)
 		inbox := w.open(cho, "/review/").says(200, "This run was stopped", "Open to approve")
@@ -140,7 +141,7 @@ func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 
 func TestAlwaysTellsOfTheOthersThatItAnswered(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
-		first, second := w.reach(relay.Network{Host: "example.org", Path: "/a"}), w.reach(relay.Network{Host: "example.org", Path: "/b"})
+		first, second := w.reach(approval.Network{Host: "example.org", Path: "/a"}), w.reach(approval.Network{Host: "example.org", Path: "/b"})
 		w.open(ana, first.link).says(200, "also answers the questions").press("Always allow this host").says(200, "also answered 1 other request")
 		w.open(ana, second.link).says(410, "Allowed once", "covered by the answer to")
 	})
@@ -156,7 +157,7 @@ func TestTheFirstOfTwoApproversIsShownTheWayOn(t *testing.T) {
 		w.post(ana, r, "outcome=approve").says(409, "already counted")
 		w.open(ben, r.link).says(200, ana+" chose “Approve”OPS-7")
 		counted.press("Deny").says(200, "Denied")
-		w.heard(relay.Deny, ana, r)
+		w.heard(approval.Deny, ana, r)
 	})
 }
 
@@ -167,34 +168,34 @@ func TestTheSameCallsAreDecidedTogetherAndNoLaterOne(t *testing.T) {
 		shown := w.open(ana, same[0].link).says(200, "cannot be allowed in advance")
 		w.raise(long)
 		shown.press("Approve: this and the 2 that are the same").says(200, "3 requests approved").follow("Next request").says(200, "DELETE FROM invoices")
-		w.heard(relay.Approve, ana, same...)
+		w.heard(approval.Approve, ana, same...)
 		w.post(ana, same[0], "outcome=approve&id="+other.id).says(207, "1 of 2 did not count")
 		w.waiting(2)
 	})
 }
 
 func TestEndingsThatAreHardToBringAbout(t *testing.T) {
-	with := func(state relay.State, r relay.Result) relay.Status {
-		return relay.Status{State: state, Decision: &relay.Decision{Outcome: relay.Approve, Result: r, Cause: "Gate was not reached"}}
+	with := func(state approval.State, r approval.Result) approval.Status {
+		return approval.Status{State: state, Decision: &approval.Decision{Outcome: approval.Approve, Result: r, Cause: "Gate was not reached"}}
 	}
 	for _, tc := range []struct {
-		after  relay.Status
+		after  approval.Status
 		err    error
 		status int
 		text   string
 	}{
-		{with(relay.Decided, relay.Unknown), nil, 202, "Sent, result unknown"},
-		{with(relay.Open, relay.Sending), nil, 202, "is being sent"},
-		{with(relay.Expired, relay.NotTaken), relay.ErrNotTaken, 410, "Gate never took “Approve”. Gate was not reached."},
-		{relay.Status{State: relay.ClosedAtGate}, relay.ErrClosed, 410, "the relay cannot see which"},
-		{relay.Status{State: relay.ClosedAtGate, Unanswered: true}, relay.ErrClosed, 410, "Nobody answered here"},
-		{relay.Status{State: relay.Expired, Unanswered: true, Votes: []relay.Vote{{By: ben}}}, relay.ErrClosed, 410, "Not enough people answered here"},
-		{relay.Status{State: relay.ClosedAtGate, WasAnswered: true, Note: "An approval was sent, result unknown."}, relay.ErrClosed, 410, "result unknown. Gate’s own record"},
-		{relay.Status{State: relay.Expired}, relay.ErrAlreadyVoted, 410, "Expired"},
-		{relay.Status{State: relay.Withdrawn, Cause: "the run ended"}, relay.ErrClosed, 410, "the run ended"},
-		{relay.Status{State: relay.Undelivered, Cause: "set RELAY_SLACK_TOKEN"}, relay.ErrClosed, 410, "Reached nobody"},
-		{relay.Status{State: relay.Open}, relay.ErrNotOffered, 400, "does not offer"},
-		{relay.Status{}, relay.ErrUnavailable, 503, "Back to the request"},
+		{with(approval.Decided, approval.Unknown), nil, 202, "Sent, result unknown"},
+		{with(approval.Open, approval.Sending), nil, 202, "is being sent"},
+		{with(approval.Expired, approval.NotTaken), relay.ErrNotTaken, 410, "Gate never took “Approve”. Gate was not reached."},
+		{approval.Status{State: approval.ClosedAtGate}, relay.ErrClosed, 410, "the relay cannot see which"},
+		{approval.Status{State: approval.ClosedAtGate, Unanswered: true}, relay.ErrClosed, 410, "Nobody answered here"},
+		{approval.Status{State: approval.Expired, Unanswered: true, Votes: []approval.Vote{{By: ben}}}, relay.ErrClosed, 410, "Not enough people answered here"},
+		{approval.Status{State: approval.ClosedAtGate, WasAnswered: true, Note: "An approval was sent, result unknown."}, relay.ErrClosed, 410, "result unknown. Gate’s own record"},
+		{approval.Status{State: approval.Expired}, relay.ErrAlreadyVoted, 410, "Expired"},
+		{approval.Status{State: approval.Withdrawn, Cause: "the run ended"}, relay.ErrClosed, 410, "the run ended"},
+		{approval.Status{State: approval.Undelivered, Cause: "set RELAY_SLACK_TOKEN"}, relay.ErrClosed, 410, "Reached nobody"},
+		{approval.Status{State: approval.Open}, relay.ErrNotOffered, 400, "does not offer"},
+		{approval.Status{}, relay.ErrUnavailable, 503, "Back to the request"},
 	} {
 		e := newEngine(publicURL, "a")
 		e.after, e.err = tc.after, tc.err

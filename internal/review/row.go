@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
@@ -28,7 +29,7 @@ type row struct {
 	Approvable bool // from the list
 }
 
-func rowOf(r *relay.Row, members []relay.Member, visitor relay.Person) row {
+func rowOf(r *relay.Row, members []relay.Member, visitor approval.Person) row {
 	shown := row{
 		summary: summaryOf(&r.Question), URL: requestURL(r.ID, ""), IDs: strings.Join(idsOf(members), " "),
 		Count: len(members), More: len(r.Members) - len(members),
@@ -54,7 +55,7 @@ func (s summary) enoughToApprove(r *relay.Row) bool { return len(s.Warnings) == 
 func approvableFromList(r *relay.Row) bool { return summaryOf(&r.Question).enoughToApprove(r) }
 
 // statusOf says how far an open request's votes or decision have come. It is empty if there is nothing to say.
-func statusOf(r *relay.Request, visitor relay.Person) string {
+func statusOf(r *approval.Request, visitor approval.Person) string {
 	switch {
 	case r.Decision != nil:
 		return unconfirmed(r, visitor)[0].Title + "."
@@ -63,7 +64,7 @@ func statusOf(r *relay.Request, visitor relay.Person) string {
 	case len(r.Votes) == 0:
 		return fmt.Sprintf("Needs %d approvals; none yet.", r.Route.Quorum)
 	}
-	status := fmt.Sprintf("%d of %d approvals: %s.", len(r.Votes), r.Route.Quorum, relay.VoterNames(r.Votes))
+	status := fmt.Sprintf("%d of %d approvals: %s.", len(r.Votes), r.Route.Quorum, approval.VoterNames(r.Votes))
 	if others := otherApprovers(r, visitor); waitsForOthers(r, visitor) {
 		status += " Can still approve: " + strings.Join(others, ", ") + "."
 	}

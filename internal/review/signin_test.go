@@ -13,11 +13,11 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/internal/review/signin"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/idpfake"
-	"gaterelay/relay"
 )
 
 // signInSite is one request's page behind a provider, which is on another site.
@@ -172,7 +172,7 @@ func TestAnotherSiteCannotSignAnyoneOut(t *testing.T) {
 type withCaveat signin.Caveat
 
 func (c withCaveat) Identify(*http.Request) (signin.Visitor, error) {
-	return signin.Visitor{Person: relay.Person{Email: ana}, Caveats: []signin.Caveat{signin.Caveat(c)}}, nil
+	return signin.Visitor{Person: approval.Person{Email: ana}, Caveats: []signin.Caveat{signin.Caveat(c)}}, nil
 }
 
 func TestTheOperatorIsToldWhenGroupsCannotBeRead(t *testing.T) {

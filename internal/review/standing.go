@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
 // standingRow is a grant or block, as the inbox lists it.
 type standingRow struct {
 	ID    int64
-	Kind  relay.StandingKind
+	Kind  approval.StandingKind
 	Tone  Tone
 	Title string
 	Call  *summary // of a grant
@@ -29,9 +30,9 @@ func standingRowOf(a *relay.StandingView) standingRow {
 		routes += "; you cannot end it on " + count(a.OtherRoutes, "other route")
 	}
 	row.Facts = []Fact{{a.Question.Profile().Asker, shortName(a.Question.Agent)}}
-	if a.Kind == relay.Grant {
+	if a.Kind == approval.Grant {
 		row.Tone, row.Title, row.Call = Allowed, "Grant: this exact call is allowed", new(summaryOf(&a.Question))
-		uses = fmt.Sprintf("%d of %d", a.Uses, relay.MaxGrantUses)
+		uses = fmt.Sprintf("%d of %d", a.Uses, approval.MaxGrantUses)
 		if a.RunOnly {
 			row.Facts = append(row.Facts, Fact{"Only in run", shortName(a.Question.Run)})
 		}
@@ -42,10 +43,10 @@ func standingRowOf(a *relay.StandingView) standingRow {
 
 // madeNotice tells of the grant or block that was made on a request. It speaks of the
 // making alone, since an approver may have ended it since.
-func madeNotice(t *relay.StandingTerms) Notice {
+func madeNotice(t *approval.StandingTerms) Notice {
 	title, tone, what := "A block was made", Refused, "It refuses everything from this agent, on the routes where "+t.Author()+" is an approver"
-	if t.Kind == relay.Grant {
-		title, tone, what = "A grant was made", Allowed, fmt.Sprintf("It allows this exact call up to %d times", relay.MaxGrantUses)
+	if t.Kind == approval.Grant {
+		title, tone, what = "A grant was made", Allowed, fmt.Sprintf("It allows this exact call up to %d times", approval.MaxGrantUses)
 		if t.RunOnly {
 			what += ", in this run only"
 		}
@@ -74,7 +75,7 @@ func (h *Handler) endStanding(ctx context.Context, v visit, back string) {
 		v.unavailable(err)
 	default:
 		page.Notice = Notice{Tone: Neutral, Title: "The grant has ended", Text: "It answers no more repeats of the call."}
-		if ended.Kind == relay.Block {
+		if ended.Kind == approval.Block {
 			page.Title, page.Text = "The block has ended", "It refuses no more of this agent’s requests on the routes where you are an approver."
 		}
 		page.Facts = filled([]Fact{{ended.Question.Profile().Asker, shortName(ended.Question.Agent)}, {"Made by", ended.Author()}, {"Uses", number(ended.Uses)}})

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/internal/review/signin"
 	"gaterelay/relay"
@@ -22,27 +23,27 @@ type engine struct {
 	review.Relay // the methods of the inbox, which these tests do not reach
 
 	link, token string
-	digest      relay.TokenDigest
-	request     relay.Request
-	after       relay.Status // what Decide leaves
-	err         error        // what Decide returns
+	digest      approval.TokenDigest
+	request     approval.Request
+	after       approval.Status // what Decide leaves
+	err         error           // what Decide returns
 
 	mu      sync.Mutex
 	ballots []relay.Ballot
 }
 
 func newEngine(publicURL, id string) *engine {
-	e := &engine{after: relay.Status{State: relay.Decided, Decision: &relay.Decision{Outcome: relay.Approve, Result: relay.Taken}}}
+	e := &engine{after: approval.Status{State: approval.Decided, Decision: &approval.Decision{Outcome: approval.Approve, Result: approval.Taken}}}
 	e.link, e.digest = review.Issuer(publicURL)(id)
 	_, e.token, _ = strings.Cut(e.link, "?t=")
-	e.request = relay.Request{Subject: "run_sql", Route: &relay.Route{}, Status: relay.Status{State: relay.Open}, Question: relay.Question{
-		ID: id, Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", ExpiresAt: time.Now().Add(time.Hour),
-		Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun},
+	e.request = approval.Request{Subject: "run_sql", Route: &approval.Route{}, Status: approval.Status{State: approval.Open}, Question: approval.Question{
+		ID: id, Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", ExpiresAt: time.Now().Add(time.Hour),
+		Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun},
 	}}
 	return e
 }
 
-func (e *engine) Names(relay.Person) (person, anyone bool) { return false, false }
+func (e *engine) Names(approval.Person) (person, anyone bool) { return false, false }
 
 func (e *engine) Review(_ context.Context, v relay.Visit) (relay.View, error) {
 	if v.ID != e.request.ID || v.Digest != e.digest {

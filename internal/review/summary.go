@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // What a row has room for. A call with more is cut, and is approved only on its own page.
@@ -39,13 +39,13 @@ type summary struct {
 	Agent    string
 	Detail   string // the preview, or a method and a path
 	Facts    []Fact
-	Findings []relay.Finding
+	Findings []approval.Finding
 	// Warnings are the reasons to read the call on its own page. One that has none is
 	// wholly on show, and is all that it seems to be.
 	Warnings []string
 }
 
-func summaryOf(q *relay.Question) summary {
+func summaryOf(q *approval.Question) summary {
 	var (
 		cut   = len(q.Findings) > rowFindings
 		texts []string
@@ -64,7 +64,7 @@ func summaryOf(q *relay.Question) summary {
 	}
 	s.Agent = shown(q.Agent, rowName, 1)
 	shown(q.Run, rowName, 1)
-	address := cmp.Or(about.Address, &relay.Address{})
+	address := cmp.Or(about.Address, &approval.Address{})
 	if s.Detail = about.Detail; address.Method != "" {
 		s.Detail = address.Method + " " + s.Detail
 	}
@@ -75,7 +75,7 @@ func summaryOf(q *relay.Question) summary {
 		}
 	}
 	for _, f := range q.Findings[:min(len(q.Findings), rowFindings)] {
-		s.Findings = append(s.Findings, relay.Finding{RuleID: shown(f.RuleID, rowName, 1), Detail: shown(f.Detail, rowDetail, 1)})
+		s.Findings = append(s.Findings, approval.Finding{RuleID: shown(f.RuleID, rowName, 1), Detail: shown(f.Detail, rowDetail, 1)})
 	}
 
 	for _, change := range changesIn(texts...) {

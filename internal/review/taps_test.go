@@ -10,8 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/browsertest"
-	"gaterelay/relay"
 )
 
 // thumb uses a phone, and counts its taps. Following a link from chat is one.
@@ -69,7 +69,7 @@ func TestTapsOnAPhone(t *testing.T) {
 	th.follow(same[0].link)
 	th.press(`[value=approve] + button`, 200, "20 requests approved")
 	th.took(2, "20 of the same call")
-	w.heard(relay.Approve, ana, same...)
+	w.heard(approval.Approve, ana, same...)
 
 	var different []request
 	for i := range 20 {
@@ -89,13 +89,13 @@ func TestTapsOnAPhone(t *testing.T) {
 	}
 	th.press(`[value=approve]`, 200, "20 requests approved")
 	th.took(22, "20 different calls")
-	w.heard(relay.Approve, ana, different...)
+	w.heard(approval.Approve, ana, different...)
 
 	th.follow(w.raise(deletion).link)
 	th.taps++
 	tab.Tap(".grants summary")
 	th.press(`[value*="grant=run"]`, 200, "A grant was made")
-	w.heard(relay.Approve, "grant:"+ana, w.repeat(39, deletion)...)
+	w.heard(approval.Approve, "grant:"+ana, w.repeat(39, deletion)...)
 	th.took(3, "a call that is repeated 40 times")
 
 	var runaway []request
@@ -104,8 +104,8 @@ func TestTapsOnAPhone(t *testing.T) {
 	}
 	th.follow("/review/")
 	th.press(`[value*="block=1h"]`, 200, "39 other requests")
-	w.heard(relay.Deny, "block:"+ana, w.raise(deletion))
-	w.heard(relay.Deny, "block:"+ana, runaway[:39]...)
+	w.heard(approval.Deny, "block:"+ana, w.raise(deletion))
+	w.heard(approval.Deny, "block:"+ana, runaway[:39]...)
 	th.took(2, "halting an agent")
 }
 
@@ -128,7 +128,7 @@ func TestBackReloadAndASecondPersonInABrowser(t *testing.T) {
 	}
 	first.press(".ways a", 200, "issue_refund")
 	second.press("[value=stop_run]", 410, "not on\nproduction")
-	w.heard(relay.Approve, ana, r)
+	w.heard(approval.Approve, ana, r)
 }
 
 func TestBackToTheInboxTicksNoOtherCallAndKeepsNoNote(t *testing.T) {

@@ -10,28 +10,29 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/wardcellguard"
 )
 
-func pageOf(q relay.Question) review.Page {
-	return review.Page{Token: "TOKEN", AskReason: true, View: relay.View{Request: relay.Request{Question: q}}}
+func pageOf(q approval.Question) review.Page {
+	return review.Page{Token: "TOKEN", AskReason: true, View: relay.View{Request: approval.Request{Question: q}}}
 }
 
 func gatePage() review.Page {
-	return pageOf(relay.Question{
-		Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
-		Findings: []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+	return pageOf(approval.Question{
+		Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
+		Findings: []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
 		Preview:  "SELECT count(*) FROM invoices;\nDELETE FROM invoices",
-		Outcomes: []relay.Outcome{relay.Approve, relay.Deny, relay.StopRun}, ExpiresAt: time.Now().Add(30 * time.Minute),
+		Outcomes: []approval.Outcome{approval.Approve, approval.Deny, approval.StopRun}, ExpiresAt: time.Now().Add(30 * time.Minute),
 	})
 }
 
-func wardcellPage(n relay.Network, outcomes ...relay.Outcome) review.Page {
-	return pageOf(relay.Question{
-		Source: relay.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-7", Network: &n, Outcomes: outcomes, ExpiresAt: time.Now().Add(24 * time.Hour),
+func wardcellPage(n approval.Network, outcomes ...approval.Outcome) review.Page {
+	return pageOf(approval.Question{
+		Source: approval.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-7", Network: &n, Outcomes: outcomes, ExpiresAt: time.Now().Add(24 * time.Hour),
 	})
 }
 
@@ -46,10 +47,10 @@ func TestTextStaysText(t *testing.T) {
 	gate := gatePage()
 	q := &gate.Question
 	q.Tool, q.Agent, q.Run, q.Preview = evil, evil, evil, evil
-	q.Findings = []relay.Finding{{RuleID: evil, Action: evil, Detail: evil}}
+	q.Findings = []approval.Finding{{RuleID: evil, Action: evil, Detail: evil}}
 	gate.Visitor, gate.Reason, gate.Notices = &review.Account{Name: evil}, evil, []review.Notice{{Title: evil, Text: evil}}
-	gate.Route, gate.Votes = &relay.Route{Quorum: 2, Approvers: []string{evil + "2"}}, []relay.Vote{{By: evil, Note: evil}}
-	network := wardcellPage(relay.Network{Host: evil, Protocol: evil, Method: evil, Path: evil, Zone: evil}, relay.Once)
+	gate.Route, gate.Votes = &approval.Route{Quorum: 2, Approvers: []string{evil + "2"}}, []approval.Vote{{By: evil, Note: evil}}
+	network := wardcellPage(approval.Network{Host: evil, Protocol: evil, Method: evil, Path: evil, Zone: evil}, approval.Once)
 
 	for _, p := range []review.Page{gate, network} {
 		body := render(p).Body.String()
@@ -89,7 +90,7 @@ func TestNothingIsCut(t *testing.T) {
 }
 
 func TestHostInBothSpellings(t *testing.T) {
-	body := page{ResponseRecorder: render(wardcellPage(relay.Network{Host: "xn--bcher-kva.example", Port: 443}, relay.Once))}.text()
+	body := page{ResponseRecorder: render(wardcellPage(approval.Network{Host: "xn--bcher-kva.example", Port: 443}, approval.Once))}.text()
 	if !strings.Contains(body, "bücher.example") || !strings.Contains(body, "xn--bcher-kva.example:443") {
 		t.Error("the host is not shown both ways")
 	}
@@ -133,7 +134,7 @@ func TestTextStaysTextInLists(t *testing.T) {
 	const evil = "</code><h1 x=\"'>SAFE\u202e\u200b\x1b[2K"
 	inWorld(t, setup{}, func(w *world) {
 		hostile := ticket(evil, evil, evil, evil)
-		hostile.Findings = []relay.Finding{{RuleID: evil, Action: evil, Detail: evil}}
+		hostile.Findings = []approval.Finding{{RuleID: evil, Action: evil, Detail: evil}}
 		w.raise(deletion)
 		w.repeat(2, hostile)
 		inbox := w.open(ana, "/review/")
@@ -150,7 +151,7 @@ func TestTextStaysTextInLists(t *testing.T) {
 func TestOneWarningHidesNoOther(t *testing.T) {
 	token := "ghp_" + strings.Repeat("aB3", 12)
 	inWorld(t, setup{}, func(w *world) {
-		cut, climbing := w.raise(ticket("a", "r", "run_shell", "deploy "+token+"; …")), w.reach(relay.Network{Host: "example.org", Path: "/" + token + "/../admin"})
+		cut, climbing := w.raise(ticket("a", "r", "run_shell", "deploy "+token+"; …")), w.reach(approval.Network{Host: "example.org", Path: "/" + token + "/../admin"})
 		w.open(ana, cut.link).says(200, "The relay masked", "all that it seems The preview looks cut off.")
 		w.open(ana, climbing.link).says(200, "The relay masked", "all that it seems The path holds a dot segment.")
 		w.open(ana, "/review/").says(200, "is masked. The preview looks cut off.", "is masked. The path holds a dot segment.")
@@ -171,7 +172,7 @@ func TestOrdinarySpellingRaisesNoWarning(t *testing.T) {
 
 func TestAChatGroupIsNotListedAsOnePerson(t *testing.T) {
 	p := gatePage()
-	p.Route = &relay.Route{Quorum: 2, Approvers: []string{"slack:U0123", "slack:S0123", "discord:role:7"}}
+	p.Route = &approval.Route{Quorum: 2, Approvers: []string{"slack:U0123", "slack:S0123", "discord:role:7"}}
 	page{ResponseRecorder: render(p), w: &world{TB: t}}.
 		says(200, "Who else can approve: slack:U0123, anyone else in the group slack:S0123, anyone else in the group discord:role:7")
 }

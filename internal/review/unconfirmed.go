@@ -3,12 +3,12 @@ package review
 import (
 	"fmt"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // unconfirmed says what is known of an open request whose guard has not been seen to take
 // its decision, and what the relay does next.
-func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
+func unconfirmed(r *approval.Request, visitor approval.Person) []Notice {
 	guard, d := r.Profile(), r.Decision
 	if objection := r.Objection; objection != nil {
 		return []Notice{warning(choiceBy(guard, objection, visitor)+" is recorded", fmt.Sprintf(
@@ -26,9 +26,9 @@ func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
 	}
 	var notice Notice
 	switch choice := choiceBy(guard, d, visitor); d.Result {
-	case relay.Sending:
+	case approval.Sending:
 		notice = warning(choice+" is being sent to "+guard.Name, "It is not confirmed yet.")
-	case relay.NotTaken:
+	case approval.NotTaken:
 		notice = warning(choice+" has not been taken by "+guard.Name, sentences(cause, next))
 	default:
 		notice = warning(choice+" was sent, result unknown", sentences(capitalise(guard.Name), "may or may not have taken it.", cause, next))
@@ -37,7 +37,7 @@ func unconfirmed(r *relay.Request, visitor relay.Person) []Notice {
 }
 
 // choiceBy names a decision and its author: "Your “Deny”", or "“Approve” by ana@example.com".
-func choiceBy(guard *relay.Profile, d *relay.Decision, visitor relay.Person) string {
+func choiceBy(guard *approval.Profile, d *approval.Decision, visitor approval.Person) string {
 	switch label := labelOf(guard, d.Outcome); {
 	case author(d) == "":
 		return label

@@ -20,6 +20,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/demo/console"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
@@ -60,7 +61,7 @@ var (
 
 func ticket(agent, run, tool, preview string) gatesim.Ticket {
 	return gatesim.Ticket{Agent: agent, Run: run, Tool: tool, Preview: preview,
-		Findings: []relay.Finding{{RuleID: "changes-data", Action: "Escalate", Detail: "The call changes production data"}}}
+		Findings: []approval.Finding{{RuleID: "changes-data", Action: "Escalate", Detail: "The call changes production data"}}}
 }
 
 func closing(n int) gatesim.Ticket {
@@ -108,7 +109,7 @@ func newWorld(t testing.TB, s setup) *world {
 	w, log, addresses := &world{TB: t}, slog.New(slog.DiscardHandler), must(gate.ParseAddresses(gateURL))
 
 	env, rules := config.Defaults().PolicyEnvironment(), ""
-	env.Default, env.Offline = []relay.Target{{Destination: relay.Destination{Platform: console.Platform, Channel: "approvals"}}}, true
+	env.Default, env.Offline = []approval.Target{{Destination: approval.Destination{Platform: console.Platform, Channel: "approvals"}}}, true
 	if !s.linkOnly {
 		env.Approvers, env.GateOwnPage, rules = []string{ana, ben}, true, teams
 	}
@@ -116,16 +117,16 @@ func newWorld(t testing.TB, s setup) *world {
 	session := must(db.Lead(t.Context(), ""))
 	w.engine = must(relay.Start(t.Context(), relay.Config{
 		Policy: must(policy.Parse("policy.yaml", []byte(rules), env)),
-		Outbox: outbox.New(map[string]relay.Chat{console.Platform: console.New(io.Discard, false)}, nil),
+		Outbox: outbox.New(map[string]approval.Chat{console.Platform: console.New(io.Discard, false)}, nil),
 		Guards: []relay.Guard{
 			gateguard.New(gateguard.Config{Client: gate.New(gate.Config{Addresses: addresses, HTTP: chatfake.Client(http.HandlerFunc(w.serveGate))})}),
 			wardcellguard.New(wardcellguard.Config{MaxQuestions: 256}),
 		},
-		Observer:      metrics.New([]relay.Source{relay.SourceGate, relay.SourceWardcell}, nil, func() *relay.Relay { return nil }),
+		Observer:      metrics.New([]approval.Source{approval.SourceGate, approval.SourceWardcell}, nil, func() *relay.Relay { return nil }),
 		Log:           log,
 		AlwaysOwnPage: true,
 		HashKey:       []byte("a key for tests"),
-		IssueLink: func(id string) (string, relay.TokenDigest) {
+		IssueLink: func(id string) (string, approval.TokenDigest) {
 			link, digest := review.Issuer(publicURL)(id)
 			w.links.Store(id, strings.TrimPrefix(link, publicURL))
 			return link, digest
@@ -179,22 +180,22 @@ func (w *world) gateAnswers(status int) {
 // request is one that the relay has taken.
 type request struct {
 	id, link string
-	approval *gatesim.Approval // nil for wardcell
+	atGate   *gatesim.Approval // nil for wardcell
 }
 
-func (w *world) taken(id string, approval *gatesim.Approval) request {
+func (w *world) taken(id string, atGate *gatesim.Approval) request {
 	link, _ := w.links.Load(id)
 	path, _ := link.(string)
-	return request{id, path, approval}
+	return request{id, path, atGate}
 }
 
 func (w *world) raise(ticket gatesim.Ticket) request {
 	w.Helper()
-	approval, _, err := w.gate.Raise(w.Context(), ticket)
+	raised, _, err := w.gate.Raise(w.Context(), ticket)
 	if err != nil {
-		w.Fatalf("%v: %+v", err, approval.Delivery)
+		w.Fatalf("%v: %+v", err, raised.Delivery)
 	}
-	return w.taken(approval.ID, approval)
+	return w.taken(raised.ID, raised)
 }
 
 func (w *world) repeat(n int, ticket gatesim.Ticket) (all []request) {
@@ -205,13 +206,13 @@ func (w *world) repeat(n int, ticket gatesim.Ticket) (all []request) {
 }
 
 // reach asks as wardcell does, for one run of one sandbox.
-func (w *world) reach(n relay.Network) request {
+func (w *world) reach(n approval.Network) request {
 	w.Helper()
 	n.Port, n.Protocol, n.Zone = cmp.Or(n.Port, 443), cmp.Or(n.Protocol, "http"), "work"
 	id := fmt.Sprintf("w-%024x", w.asked.Add(1))
-	if _, err := w.engine.Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: relay.Question{
-		ID: id, Source: relay.SourceWardcell, Agent: "build-7", Run: "5f0c2a9d41b7e6083a1c", Network: &n, ExpiresAt: time.Now().Add(24 * time.Hour),
-		Outcomes: []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny},
+	if _, err := w.engine.Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: approval.Question{
+		ID: id, Source: approval.SourceWardcell, Agent: "build-7", Run: "5f0c2a9d41b7e6083a1c", Network: &n, ExpiresAt: time.Now().Add(24 * time.Hour),
+		Outcomes: []approval.Outcome{approval.Once, approval.AlwaysRequest, approval.AlwaysHost, approval.Deny},
 	}}); err != nil {
 		w.Fatal(err)
 	}
@@ -219,10 +220,10 @@ func (w *world) reach(n relay.Network) request {
 }
 
 // heard checks what the agents were told, and on whose word.
-func (w *world) heard(outcome relay.Outcome, by string, requests ...request) {
+func (w *world) heard(outcome approval.Outcome, by string, requests ...request) {
 	w.Helper()
 	for _, r := range requests {
-		if verdict, err := r.approval.Wait(w.Context()); err != nil || verdict.Outcome != outcome || verdict.DecidedBy != by {
+		if verdict, err := r.atGate.Wait(w.Context()); err != nil || verdict.Outcome != outcome || verdict.DecidedBy != by {
 			w.Fatalf("the agent heard %q by %q (%v), want %q by %q", verdict.Outcome, verdict.DecidedBy, err, outcome, by)
 		}
 	}
