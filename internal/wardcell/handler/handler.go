@@ -14,6 +14,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"gaterelay/internal/httpx"
+	"gaterelay/internal/longpoll"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
 	"gaterelay/signature"
@@ -120,7 +121,7 @@ func (h *Handler) ask(w http.ResponseWriter, r *http.Request, call wardcell.Ask)
 }
 
 func (h *Handler) wait(w http.ResponseWriter, r *http.Request, call wardcell.Wait) {
-	limit := wardcell.LongPoll
+	limit := longpoll.Hold
 	if call.Probe {
 		limit = shortPoll
 	}
