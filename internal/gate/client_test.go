@@ -122,10 +122,10 @@ func TestGivingUpMidCallIsUnknown(t *testing.T) {
 
 func TestWhatWasNeverSentIsNotTaken(t *testing.T) {
 	never := func(http.ResponseWriter, *http.Request) { t.Error("Gate was called") }
-	down, server := serve(t, gate.Config{}, never)
-	server.Close()
+	down, stopped := serve(t, gate.Config{}, never)
 	badHeader, _ := serve(t, gate.Config{Authorization: func() string { return "hush\n" }}, never)
 	strict, server := serve(t, gate.Config{}, never)
+	stopped.Close() // only now, or one of the others might get its port
 	outside := approval.Secrets{ReviewURL: server.URL + "/a?t=hush", DecisionURL: server.URL + "/a"}
 
 	for cause, got := range map[string]gateguard.Attempt{

@@ -10,6 +10,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/browsertest"
 )
 
@@ -31,7 +32,7 @@ func TestOnlyTheClickApproves(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 100 {
-		resp, err := http.Get(payload.ReviewURL + "&outcome=deny")
+		resp, err := (&http.Client{Timeout: await.Limit}).Get(payload.ReviewURL + "&outcome=deny")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -63,6 +63,7 @@ type grant struct {
 }
 
 func newServer(t testing.TB, redirectURI string) *Server {
+	signingKey() // which is slow to make, and must not be made while a client's time limit runs
 	return &Server{
 		t: t, redirectURI: redirectURI, routes: http.NewServeMux(),
 		codes: map[string]grant{}, tokens: map[string]grant{}, failures: map[string]http.HandlerFunc{},
