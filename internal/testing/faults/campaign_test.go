@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 )
 
@@ -52,53 +53,63 @@ func TestCampaignOnPostgres(t *testing.T) {
 }
 
 func campaign(t *testing.T, database string) {
-	escalations, spacing, calmest := 240, 30*time.Millisecond, time.Second
+	escalations, spacing, inFlight, calmest := 200, 30*time.Millisecond, 32, time.Second
 	if *long {
-		escalations, spacing, calmest = 10_000, 14*time.Millisecond, 3*time.Second
+		escalations, spacing, inFlight, calmest = 10_000, 14*time.Millisecond, 256, 3*time.Second
 	}
 	t.Logf("seed %d", *seed)
 	w := newWorld(t, database, campaignLifetime)
 	c := newChaos(w, *seed)
 
-	var raising sync.WaitGroup
-	defer raising.Wait()
-	raised := make(chan struct{})
-	raising.Go(func() {
-		defer close(raised)
-		random := rand.New(rand.NewPCG(*seed, 0))
-		for i := range escalations {
-			if n := i / seriesEvery; i%seriesEvery == 0 {
-				source, kind := sources[n%2], []approval.StandingKind{approval.Grant, approval.Block}[n/2%2]
-				raising.Go(func() { w.runSeries(source, kind) })
-			}
-			p := randomPlan(random, fates...)
-			raising.Go(func() { w.escalate(p) })
-			time.Sleep(spacing)
+	var playing sync.WaitGroup
+	defer playing.Wait()
+	random := rand.New(rand.NewPCG(*seed, 0))
+	stop := w.traffic(spacing, inFlight, func(i int) plan {
+		if n := i / seriesEvery; i%seriesEvery == 0 {
+			source, kind := sources[n%2], []approval.StandingKind{approval.Grant, approval.Block}[n/2%2]
+			playing.Go(func() { w.runSeries(source, kind) })
 		}
+		return randomPlan(random, fates...)
 	})
+	defer stop()
+	raised := func() (enough bool) {
+		w.note(func() { enough = len(w.stories) >= escalations })
+		return enough
+	}
 	c.run(raised, calmest)
-	raising.Wait()
+	// A relay that refuses everything would pass every check. On a busy machine the kills
+	// may have left too little time for some kind of answer, so the traffic goes on.
+	var missing []string
+	if !await.Poll(func() bool { missing = tooRare(w.observe(), escalations/200); return len(missing) == 0 }) {
+		t.Errorf("the campaign shows too little of %q", missing)
+	}
+	stop()
+	playing.Wait()
 	c.calm()
 	c.copyDatabase()
 	e := w.settle()
 
-	seen := tally(e)
 	t.Logf("injected: %v", c.injected)
-	t.Logf("seen: %v", seen)
+	t.Logf("seen: %v", tally(e))
 	t.Logf("%d messages, %d of them recorded; %d secrets looked for in %d artefacts", e.Messages, len(e.Cards), len(e.Secrets), len(e.Artefacts))
 
 	// The relay may miss a message's id only if the answer was lost, or it died with a post under way.
 	if missed, excused := e.Messages-len(e.Cards), c.injected["chat post: lost response"]+c.injected[killed]*channelCount; missed > excused {
 		t.Errorf("the relay has no record of %d messages, and the faults explain only %d", missed, excused)
 	}
-	// A relay that refuses everything would pass every check.
+}
+
+// tooRare lists the kinds of answer that were seen less often than least.
+func tooRare(e evidence, least int) (kinds []string) {
+	seen := tally(e)
 	for _, source := range sources {
 		for _, what := range []string{"acknowledged", "heard from a rule", "heard from a person", "heard from a grant", "heard from a block"} {
-			if key := fmt.Sprint(source, " ", what); seen[key] < escalations/200 {
-				t.Errorf("only %d of %q: the campaign shows too little", seen[key], key)
+			if kind := fmt.Sprint(source, " ", what); seen[kind] < least {
+				kinds = append(kinds, kind)
 			}
 		}
 	}
+	return kinds
 }
 
 func tally(e evidence) map[string]int {

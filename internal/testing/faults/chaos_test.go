@@ -100,18 +100,17 @@ func (c *chaos) calm() {
 	c.draws = nil
 }
 
-// run deals blows, at most calmest apart, until done closes. They come in shuffled rounds
-// and the first is always finished, so that even a short run has every kind.
-func (c *chaos) run(done <-chan struct{}, calmest time.Duration) {
+// run deals blows, at most calmest apart, until done. They come in shuffled rounds and the
+// first is always finished, so that even a short run has every kind.
+func (c *chaos) run(done func() bool, calmest time.Duration) {
 	blows := []func(){c.kill, c.kill, c.kill, c.refuseEvents, c.refuseEverything}
-	for stop := (<-chan struct{})(nil); ; stop = done {
+	for round := 0; ; round++ {
 		for _, i := range c.schedule.Perm(len(blows)) {
-			select {
-			case <-stop:
+			if round > 0 && done() {
 				return
-			case <-time.After(c.between(500, int(calmest.Milliseconds()))):
-				blows[i]()
 			}
+			time.Sleep(c.between(500, int(calmest.Milliseconds())))
+			blows[i]()
 		}
 	}
 }

@@ -103,9 +103,22 @@ type evidence struct {
 	Artefacts []artefact
 }
 
+// observe copies what the guards and the people have seen so far.
+func (w *world) observe() evidence {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e := evidence{Stories: map[string]*story{}, Series: w.gatherSeries()}
+	for name, live := range w.stories {
+		s := *live
+		s.Ballots, s.Answers, s.Sent = slices.Clone(s.Ballots), slices.Clone(s.Answers), slices.Clone(w.atGate[s.GateID])
+		e.Stories[name] = &s
+	}
+	return e
+}
+
+// gather adds the audit log, chat, and all that must hold no secret.
 func (w *world) gather() evidence {
 	audit := w.command("log", "--format", "jsonl")
-	e := evidence{Stories: map[string]*story{}}
 	messages := map[string]chatfake.Content{}
 	for platform, chat := range w.chats {
 		for _, m := range chat.Messages() {
@@ -114,16 +127,11 @@ func (w *world) gather() evidence {
 			}
 		}
 	}
+	e := w.observe()
 	e.Messages = len(messages)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for name, live := range w.stories {
-		s := *live
-		s.Ballots, s.Answers, s.Sent = slices.Clone(s.Ballots), slices.Clone(s.Answers), slices.Clone(w.atGate[s.GateID])
-		e.Stories[name] = &s
-	}
-	e.Series = w.gatherSeries()
 	places := map[string]int{}
 	for line := range strings.Lines(audit) {
 		var ev event

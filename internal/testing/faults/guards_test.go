@@ -14,6 +14,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
+	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/internal/wardcell"
@@ -52,6 +53,36 @@ func (w *world) escalate(p plan) *story {
 		w.gates[p.HMAC].ServeHTTP(httptest.NewRecorder(), form)
 	}
 	return s
+}
+
+// traffic raises an escalation every so often, until it is stopped. Like real agents it
+// waits while inFlight of them are unanswered, so a slow machine gets less to do.
+func (w *world) traffic(spacing time.Duration, inFlight int, next func(i int) plan) (stop func()) {
+	var raising sync.WaitGroup
+	done, places := make(chan struct{}), make(chan struct{}, inFlight)
+	raising.Go(func() {
+		for i := 0; ; i++ {
+			places <- struct{}{}
+			select {
+			case <-done:
+				return
+			case <-time.After(spacing):
+			}
+			p := next(i)
+			raising.Go(func() {
+				defer func() { <-places }()
+				if s := w.escalate(p); p.Source == approval.SourceWardcell {
+					await.Poll(func() (told bool) {
+						w.note(func() { told = s.Receipt != "" || len(s.Answers) > 0 })
+						return told
+					})
+				}
+			})
+		}
+	})
+	stop = sync.OnceFunc(func() { close(done); raising.Wait() })
+	w.t.Cleanup(stop)
+	return stop
 }
 
 func (w *world) startGate(hmac bool, lifetime time.Duration) (url string) {

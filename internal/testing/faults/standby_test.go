@@ -59,25 +59,10 @@ func (w *world) deny(stories ...*story) {
 	}
 }
 
-// load keeps up about 25 escalations a second, each of which a rule or a person answers.
+// load keeps up to 25 escalations a second, each of which a rule or a person answers.
 func (w *world) load() (stop func()) {
-	var raising sync.WaitGroup
-	done := make(chan struct{})
-	raising.Go(func() {
-		random := rand.New(rand.NewPCG(*seed, 3))
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(40 * time.Millisecond):
-				p := randomPlan(random, allowedByRule, barredByRule, approved, denied)
-				raising.Go(func() { w.escalate(p) })
-			}
-		}
-	})
-	stop = sync.OnceFunc(func() { close(done); raising.Wait() })
-	w.t.Cleanup(stop)
-	return stop
+	random := rand.New(rand.NewPCG(*seed, 3))
+	return w.traffic(40*time.Millisecond, 8, func(int) plan { return randomPlan(random, allowedByRule, barredByRule, approved, denied) })
 }
 
 func (w *world) awaitMore(escalations int) {
