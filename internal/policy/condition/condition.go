@@ -1,0 +1,147 @@
+// Package condition compiles and evaluates a policy's "when", which is CEL.
+//
+// The language is cel-go's. Where that would quietly answer false about a value of the
+// wrong type, a condition here cannot be evaluated (operators.go), so that the policy can
+// treat it as doubt.
+package condition
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
+
+	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
+)
+
+// maxCost bounds one evaluation, in CEL's units: about one for each operation, or for ten
+// characters that are read.
+const maxCost = 100_000
+
+// The variables.
+const (
+	varArgs      = "args"
+	varNow       = "now"
+	varAgent     = "agent"
+	varTool      = "tool"
+	varDirectory = "directory"
+)
+
+// environment is built on first use, so a relay without conditions pays nothing for it.
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable(varArgs, cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(varNow, cel.TimestampType),
+		cel.Variable(varAgent, cel.StringType),
+		cel.Variable(varTool, cel.StringType),
+		cel.Variable(varDirectory, cel.StringType),
+		ext.Strings(),
+		cel.CrossTypeNumericComparisons(true),
+		cel.EnableErrorOnBadPresenceTest(true),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+	)
+})
+
+// Condition is a compiled expression. It is safe for concurrent use.
+type Condition struct {
+	Text string
+	// ReadsCall is set if it uses a variable that only a tool's call has.
+	ReadsCall bool
+	program   cel.Program
+}
+
+// Mistake is what is wrong with an expression.
+type Mistake struct {
+	Line int // counted from 0
+	Text string
+}
+
+// Compile checks an expression, and returns it or its mistakes.
+func Compile(text string) (*Condition, []Mistake) {
+	env, err := environment()
+	if err != nil {
+		return nil, []Mistake{{Text: err.Error()}}
+	}
+	checked, issues := env.Compile(text)
+	if issues.Err() != nil {
+		var mistakes []Mistake
+		for _, e := range issues.Errors() {
+			mistakes = append(mistakes, Mistake{max(e.Location.Line()-1, 0), advised(e.Message)})
+		}
+		return nil, mistakes
+	}
+	if result := checked.OutputType(); !result.IsAssignableType(cel.BoolType) {
+		return nil, []Mistake{{Text: fmt.Sprintf("this gives %s, and a condition must be true or false", result)}}
+	}
+	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.CustomDecoratorV2(adjustOperator), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	if err != nil {
+		return nil, []Mistake{{Text: err.Error()}}
+	}
+	c := &Condition{Text: text, program: program}
+	for _, reference := range checked.NativeRep().ReferenceMap() {
+		c.ReadsCall = c.ReadsCall || reference.Name == varArgs || reference.Name == varTool || reference.Name == varDirectory
+	}
+	return c, nil
+}
+
+// advised adds the likely fix to the commonest of CEL's messages.
+func advised(message string) string {
+	if strings.HasPrefix(message, "undeclared reference") {
+		return message + "; a condition sees args.FIELD, now, agent, tool and directory, and text needs quotes"
+	}
+	return message
+}
+
+// Holds evaluates the condition. Its error may quote the agent's text.
+func (c *Condition) Holds(call *Call) (bool, error) {
+	result, _, err := c.program.Eval(call)
+	if err != nil && strings.HasPrefix(err.Error(), "no such overload") { // cel-go has no type for this error
+		return false, errors.New("a field has another type than the condition needs")
+	} else if err != nil {
+		return false, err
+	}
+	holds, ok := result.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("it gives %s, not true or false", result.Type().TypeName())
+	}
+	return bool(holds), nil
+}
+
+// Call is one question as conditions see it.
+type Call struct{ variables map[string]ref.Val }
+
+// NewCall prepares a question, with its decoded preview, for any number of conditions. One
+// that reads a string for which incomplete is true cannot be evaluated.
+func NewCall(q *approval.Question, args *arguments.Arguments, now time.Time, incomplete func(string) bool) *Call {
+	variables := map[string]ref.Val{
+		varArgs:      types.WrapErr(errors.New("the preview is not one whole JSON object, with each key once")),
+		varNow:       types.Timestamp{Time: now.UTC()},
+		varAgent:     types.String(q.Agent),
+		varTool:      types.String(q.Tool),
+		varDirectory: types.WrapErr(errors.New("the call names no directory")),
+	}
+	if args.WellFormed() {
+		variables[varArgs] = valueOf(&args.Root, incomplete)
+	}
+	if q.Directory != "" {
+		variables[varDirectory] = types.String(q.Directory)
+	}
+	return &Call{variables}
+}
+
+// ResolveName implements cel.Activation.
+func (c *Call) ResolveName(name string) (any, bool) {
+	value, known := c.variables[name]
+	return value, known
+}
+
+// Parent implements cel.Activation.
+func (c *Call) Parent() cel.Activation { return nil }

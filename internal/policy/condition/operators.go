@@ -1,0 +1,143 @@
+package condition
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // the container image has no time zones of its own
+
+	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+)
+
+// adjustOperator replaces, as a program is built, the operations whose standard form
+// does not suit values that an agent wrote.
+func adjustOperator(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	call, ok := step.(interpreter.InterpretableCall)
+	if !ok || len(call.Args()) != 2 {
+		return step, nil
+	}
+	var operation functions.BinaryOp
+	left, right := constant(call.Args()[0]), constant(call.Args()[1])
+	switch name := call.Function(); {
+	case left == types.NullValue || right == types.NullValue: // asking whether a value is null is no mistake
+		return step, nil
+	case name == operators.Equals:
+		operation = equal
+	case name == operators.NotEquals:
+		operation = notEqual
+	case name == operators.In:
+		operation = in
+	case arithmetic[name] != nil:
+		operation = mixingNumbers(arithmetic[name])
+	case strings.HasPrefix(name, "get") && right != nil: // getHours('Europe/Paris') and the like
+		zone, _ := right.(types.String)
+		if strings.Contains(string(zone), ":") { // an offset
+			return step, nil
+		}
+		location, err := time.LoadLocation(string(zone))
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a time zone; write one such as 'Europe/Paris'", zone)
+		}
+		operation = inZone(name, location)
+	default:
+		return step, nil
+	}
+	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val { return operation(args[0], args[1]) }), nil
+}
+
+// constant returns the value of a literal, or nil.
+func constant(step interpreter.InterpretableV2) ref.Val {
+	if literal, ok := step.(interpreter.InterpretableConst); ok {
+		return literal.Value()
+	}
+	return nil
+}
+
+func isNumber(v ref.Val) bool {
+	return v.Type() == types.DoubleType || v.Type() == types.IntType || v.Type() == types.UintType
+}
+
+// equal is an error where CEL would say that "true" is not true, or "9000" not 9000. The
+// tool may well take one for the other.
+func equal(a, b ref.Val) ref.Val {
+	switch {
+	case types.IsError(b):
+		return b
+	case a.Type() != b.Type() && !(isNumber(a) && isNumber(b)):
+		return types.NewErr("it compares %s with %s", a.Type().TypeName(), b.Type().TypeName())
+	}
+	return types.Equal(a, b)
+}
+
+func notEqual(a, b ref.Val) ref.Val {
+	result := equal(a, b)
+	if same, ok := result.(types.Bool); ok {
+		return !same
+	}
+	return result
+}
+
+// in is true if an item is equal, and otherwise an error if one could not be compared.
+func in(item, container ref.Val) ref.Val {
+	switch container := container.(type) {
+	case traits.Lister:
+		result := ref.Val(types.False)
+		for items := container.Iterator(); items.HasNext() == types.True; {
+			same := equal(item, items.Next())
+			if same == types.True {
+				return same
+			} else if same != types.False {
+				result = same
+			}
+		}
+		return result
+	case traits.Mapper:
+		return container.Contains(item)
+	}
+	return types.NoSuchOverloadErr()
+}
+
+var arithmetic = map[string]functions.BinaryOp{
+	operators.Add:      method(traits.Adder.Add),
+	operators.Subtract: method(traits.Subtractor.Subtract),
+	operators.Multiply: method(traits.Multiplier.Multiply),
+	operators.Divide:   method(traits.Divider.Divide),
+}
+
+// method makes an operation of the method that some types of value have.
+func method[T any](call func(T, ref.Val) ref.Val) functions.BinaryOp {
+	return func(a, b ref.Val) ref.Val {
+		if receiver, ok := a.(T); ok {
+			return call(receiver, b)
+		}
+		return types.NoSuchOverloadErr()
+	}
+}
+
+// mixingNumbers lets an int meet a double, as in args.amount * 100. JSON has one kind of number.
+func mixingNumbers(operation functions.BinaryOp) functions.BinaryOp {
+	return func(a, b ref.Val) ref.Val {
+		if isNumber(a) && isNumber(b) && a.Type() != b.Type() {
+			a, b = a.ConvertToType(types.DoubleType), b.ConvertToType(types.DoubleType)
+		}
+		return operation(a, b)
+	}
+}
+
+// inZone reads a part of a time in a zone that was loaded once. CEL would load it on every call.
+func inZone(getter string, location *time.Location) functions.BinaryOp {
+	return func(moment, _ ref.Val) ref.Val {
+		t, ok := moment.(types.Timestamp)
+		if !ok {
+			return types.NoSuchOverloadErr()
+		}
+		_, offset := t.In(location).Zone()
+		wallClock := types.Timestamp{Time: t.UTC().Add(time.Duration(offset) * time.Second)}
+		return wallClock.Receive(getter, "", nil)
+	}
+}
