@@ -55,13 +55,13 @@ func policyCheckCommand() *cobra.Command {
 }
 
 func policyTestCommand() *cobra.Command {
-	var path, expect string
+	var path, expect, at string
 	cmd := &cobra.Command{
 		Use:   "test PAYLOAD|ID",
 		Short: "Show what a policy does with one request, and why",
 		Long: "Prints the route, the verdict, and why each rule did or did not match. The request is a\n" +
-			"file (- for standard input) with Gate's payload or wardcell's question, of which only the\n" +
-			"fields that a policy reads are needed, or the id of a stored one.",
+			"file (- for standard input) with Gate's payload, wardcell's question or the body of\n" +
+			"POST /ask, of which only the fields that a policy reads are needed, or the id of a stored one.",
 		Example: "  relay policy test payload.json --policy policy.yaml --expect approve\n" +
 			`  echo '{"host": "pkg.go.dev", "path": "/net/http"}' | relay policy test -`,
 		Args: arguments(1, 1),
@@ -69,15 +69,19 @@ func policyTestCommand() *cobra.Command {
 			if err := checkChoice("--expect", expect, policy.Verdicts); err != nil {
 				return err
 			}
+			moment, err := policy.ParseTime(at)
+			if err != nil && cmd.Flags().Changed("at") {
+				return usagef("--at: %v", err)
+			}
 			rules, err := loadPolicy(config.Read(), path, false)
 			if err != nil {
 				return err
 			}
-			question, err := findQuestion(cmd.Context(), args[0], cmd.InOrStdin())
+			question, arrival, err := findQuestion(cmd.Context(), args[0], cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
-			explanation := rules.Explain(&question, time.Now())
+			explanation := rules.Explain(&question, cmp.Or(moment, arrival))
 			if err := trial.Explain(cmd.OutOrStdout(), &question, explanation); err != nil {
 				return err
 			}
@@ -88,6 +92,7 @@ func policyTestCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&path, "policy", "", "the policy file (default: RELAY_POLICY)")
+	cmd.Flags().StringVar(&at, "at", "", "when the request arrives, as in 2030-03-04T17:00+02:00 (default: now, or a stored one's own time)")
 	cmd.Flags().StringVar(&expect, "expect", "", "exit with 1 unless this is the verdict: "+strings.Join(policy.Verdicts, ", "))
 	return cmd
 }
@@ -183,14 +188,16 @@ func loadOptionalPolicy(cfg *config.Config, path string, againstSettings bool) (
 }
 
 // findQuestion reads the call in a file or, if there is no such file, a stored request.
-func findQuestion(ctx context.Context, name string, stdin io.Reader) (approval.Question, error) {
+// It also returns when that arrives.
+func findQuestion(ctx context.Context, name string, stdin io.Reader) (approval.Question, time.Time, error) {
 	question, err := callfile.Read(name, stdin)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return question, err
+		return question, time.Now(), err
 	}
 	var stored approval.Request
-	if err := withHistory(ctx, func(db *store.DB) (err error) { stored, err = history.Request(ctx, db, name); return err }); err != nil {
-		return approval.Question{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
+	err = withHistory(ctx, func(db *store.DB) (err error) { stored, err = history.Request(ctx, db, name); return err })
+	if err != nil {
+		return approval.Question{}, time.Time{}, fmt.Errorf("%q is neither a file nor a stored request: %w", name, err)
 	}
-	return stored.Question, nil
+	return stored.Question, stored.ReceivedAt, nil
 }

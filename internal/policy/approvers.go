@@ -57,6 +57,8 @@ func parseApprover(entry string) (string, error) {
 	switch {
 	case lower == AnyoneWithLink:
 		return "", fmt.Errorf("%s is allowed only as the whole of RELAY_APPROVERS", AnyoneWithLink)
+	case lower == approval.OwnerWord:
+		return lower, nil
 	case hasHidden(entry):
 		return "", fmt.Errorf("%+q holds a hidden character", entry)
 	case strings.Contains(entry, "*"):
@@ -84,7 +86,7 @@ func parseApprover(entry string) (string, error) {
 // an entry matches nobody, and could leave a route with no one who may decide.
 func (p *parser) checkRecognisable(approver string, line int, setting string) {
 	env := &p.env
-	if env.Offline || !env.SignIn || approver == "" { // the last two have been reported
+	if env.Offline || !env.SignIn || approver == "" || approver == approval.OwnerWord { // a lack of sign-in, or a bad entry, has been reported
 		return
 	}
 	instead := map[string]string{
@@ -116,32 +118,40 @@ func (p *parser) checkSlackGroups(approvers []string) {
 // readApprovers reads a route's approvers and quorum, and refuses what could not be enforced.
 func (p *parser) readApprovers(values mapping, m *matcher) (approvers []string, quorum int) {
 	quorum = p.positive(values, "quorum")
-	list := values["approvers"]
-	if list == nil {
+	if values["approvers"] == nil {
 		if quorum > 0 {
 			p.failf(values["quorum"].Line, "quorum needs approvers on the same route")
 		}
 		return nil, quorum
 	}
+	approvers = p.readApproverList(values, m)
+	if quorum > len(approvers) && !slices.ContainsFunc(approvers, approval.IsGroup) {
+		p.failf(values["quorum"].Line, "a quorum of %d cannot be met by %s", quorum, wording.Count(len(approvers), "distinct approver"))
+	}
+	return approvers, quorum
+}
+
+// readApproverList reads the "approvers" of a route or of its escalation.
+func (p *parser) readApproverList(values mapping, m *matcher) (approvers []string) {
 	for _, entry := range p.scalars(values, "approvers") {
 		approver := parsed(&p.reader, entry, "approvers", parseApprover)
 		p.checkRecognisable(approver, entry.Line, "approvers")
 		approvers = appendNew(approvers, approver)
 	}
-	if quorum > len(approvers) && !slices.ContainsFunc(approvers, approval.IsGroup) {
-		p.failf(values["quorum"].Line, "a quorum of %d cannot be met by %s", quorum, wording.Count(len(approvers), "distinct approver"))
-	}
+	line := values["approvers"].Line
 	if m.steerable() {
-		p.failf(list.Line, "a route with approvers may not match on preview or path, since the agent could reword them to avoid it")
+		p.failf(line, "a route with approvers may not match on %s, since the agent could reword them to avoid it; use when", steerableKeys)
 	}
 	if !p.env.SignIn && !p.env.Offline {
-		p.failf(list.Line, "approvers need sign-in; %s", setSignIn)
+		p.failf(line, "approvers need sign-in; %s", setSignIn)
 	}
 	if p.env.enables(gateSource) && m.covers(gateSource) && !p.env.GateOwnPage {
-		p.failf(list.Line, "approvers cannot be enforced on Gate's own page; set RELAY_GATE_REVIEW=relay, or match only source: wardcell")
+		p.failf(line, "approvers cannot be enforced on Gate's own page; set RELAY_GATE_REVIEW=relay, or match only another source")
 	}
-	return approvers, quorum
+	return approvers
 }
+
+const steerableKeys = "preview, command or path"
 
 // checkRouteOrder refuses a route that the agent could steer into, past a later one with approvers.
 func (p *parser) checkRouteOrder(routes []route) {
@@ -153,7 +163,7 @@ func (p *parser) checkRouteOrder(routes []route) {
 			case r.namesApprovers():
 				nextWithApprovers[source] = r.line
 			case line > 0 && r.match.steerable():
-				p.failf(r.line, "this route matches on preview or path, so the agent could use it to avoid the approvers of the route on line %d; move it below that route", line)
+				p.failf(r.line, "this route matches on %s, so the agent could use it to avoid the approvers of the route on line %d; move it below that route", steerableKeys, line)
 			}
 		}
 	}
@@ -171,7 +181,8 @@ func (p *parser) checkDefaultApprovers(routes []route) {
 		for _, approver := range env.Approvers {
 			p.checkRecognisable(approver, 0, "RELAY_APPROVERS")
 		}
-		if env.Gate && !env.GateOwnPage && !env.Wardcell {
+		// A reload that revokes the last key must not be refused for it.
+		if env.Gate && !env.GateOwnPage && !env.Wardcell && !env.keys && !env.running {
 			p.failf(0, "RELAY_APPROVERS cannot be enforced on Gate's own page; set RELAY_GATE_REVIEW=relay")
 		}
 	case env.GateOwnPage:

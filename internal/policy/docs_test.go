@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"gaterelay/discord"
 	"gaterelay/internal/policy"
@@ -42,8 +41,12 @@ func TestManualExamples(t *testing.T) {
 			if port, err := strconv.Atoi(row["port"]); err == nil {
 				q = wardcell(row["method"], row["host"], port, row["path"])
 			}
+			if row["command"] != "" {
+				q = ask("Bash", shellCall(row["command"]))
+			}
 			q.Agent = row["agent"]
-			got := p.Explain(q, time.Now())
+			at, _ := policy.ParseTime(cmp.Or(row["time"], "2030-07-01T10:00Z"))
+			got := p.Explain(q, at)
 			if got.Verdict != cmp.Or(row["verdict"], got.Verdict) || got.Route.Name != cmp.Or(row["route"], got.Route.Name) {
 				t.Errorf("example %d, %v: got %s on route %s", i+1, row, got.Verdict, got.Route.Name)
 			}

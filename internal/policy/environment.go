@@ -28,6 +28,9 @@ type Environment struct {
 
 	// Offline skips the checks that depend on the deployment, for use in CI.
 	Offline bool
+
+	keys    bool // the file gives an agent a key, which opens the door
+	running bool // this is a reload
 }
 
 // Platform is a chat platform that a channel can name. Its functions check an id as
@@ -47,6 +50,8 @@ func (env *Environment) enables(s Source) bool {
 		return env.Gate
 	case s == wardcellSource:
 		return env.Wardcell
+	case s == askSource:
+		return env.keys
 	}
 	return true
 }

@@ -3,82 +3,39 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"gaterelay/internal/approval"
 )
 
-// rule is one entry of "rules".
-type rule struct {
-	name       string
-	line       int
-	match      matcher
-	decide     string // one of Verdicts
-	shadow     bool
-	maxPerHour int       // 0 for no cap
-	maxPreview int       // in characters
-	until      time.Time // from then on the rule is ignored; zero for never
-	bypass     []string  // the routes on which it may approve although they name approvers
+// nearMisses word, for a reviewer, the ways in which a rule can all but match.
+var nearMisses = map[fit]string{
+	unlistedFinding: "the request has a finding that the rule does not list",
+	unsureCommand:   "the relay cannot tell all that the command would run",
+	unsureCondition: "its condition cannot be evaluated",
 }
-
-func (r *rule) endedBy(now time.Time) bool { return !r.until.IsZero() && !now.Before(r.until) }
-
-// overrides reports whether the rule, when it matches, forbids every approval but a person's own.
-func (r *rule) overrides() bool { return r.decide != Approve && !r.shadow }
-
-// mayApproveOn reports whether the route's approvers leave room for this rule.
-func (r *rule) mayApproveOn(route *route) bool {
-	return !route.namesApprovers() || slices.Contains(r.bypass, route.Name)
-}
-
-// outcomesFor lists what each decision may be sent as, best first. An approval takes
-// the narrowest outcome on offer, and never one that outlasts the request.
-var outcomesFor = map[string][]approval.Outcome{
-	Approve: {approval.Once, approval.Approve},
-	Deny:    {approval.Deny},
-	StopRun: {approval.StopRun, approval.Deny},
-}
-
-// outcome translates the rule's decision into one that the question offers.
-func (r *rule) outcome(q *approval.Question) (o approval.Outcome, offered bool) {
-	outcomes := outcomesFor[r.decide]
-	if i := slices.IndexFunc(outcomes, q.Offers); i >= 0 {
-		return outcomes[i], true
-	}
-	return "", false
-}
-
-// unlistedFindingReason is why an approve rule that matches in every other way does not decide.
-const unlistedFindingReason = "the request has a finding that the rule does not list"
 
 // evaluate plans a question as of now. It is the one path of Plan and Explain, and
 // notes its reasons in trace, if that is not nil.
 func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanation) approval.Plan {
-	in := newInput(q, p.sources.named(q.Source))
-	route := p.routeFor(&in)
-	if trace != nil {
-		trace.OwnApprovers = route.namesApprovers()
-	}
-	e := evaluation{question: q, route: route, plan: approval.Plan{Route: route.forSource(in.source, &p.env), PolicyHash: p.hash}}
+	in := newInput(q, p.sources.named(q.Source), now)
+	e := evaluation{in: in, routing: p.routeFor(in)}
+	e.plan = approval.Plan{Route: e.chosen.forAgent(in.source, p.Owner(q.Agent), &p.env), PolicyHash: p.hash}
+	trace.noteRoute(e.routing, in)
 	for i := range p.rules {
 		r := &p.rules[i]
 		if r.endedBy(now) {
-			if trace != nil {
-				trace.note(r, false, "it ended at "+timestamp(r.until))
-			}
+			trace.noteEnded(r)
 			continue
 		}
 		var effect string
-		mismatch := r.match.compare(&in)
-		if mismatch == noMismatch {
+		fit := r.match.compare(in)
+		if fit.matches() {
 			effect = e.apply(r)
-		} else if mismatch == unlistedFinding && !r.shadow && e.nearMiss == "" {
-			e.nearMiss = "Rule " + r.name + " did not decide: " + unlistedFindingReason + "."
+		} else if fit >= unlistedFinding && !r.shadow {
+			effect = e.applyNearMiss(r, nearMisses[fit])
 		}
-		if trace != nil {
-			trace.note(r, mismatch == noMismatch, cmp.Or(effect, r.match.describe(mismatch, &in)))
-		}
+		trace.noteRule(r, fit, effect, in)
 	}
 	if len(e.plan.Verdicts) == 0 {
 		e.plan.Note = cmp.Or(e.heldBack, e.nearMiss)
@@ -91,14 +48,27 @@ func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanatio
 // evaluation builds one question's plan from the rules that match it, which it must
 // be given in order of precedence: every stricter rule before any approve rule.
 type evaluation struct {
-	question   *approval.Question
-	route      *route
+	in *input
+	routing
 	plan       approval.Plan
-	overriding string // the first rule that refuses or asks
-	// The candidates for the plan's Note, of which the first says more: a rule that
-	// matched and was held back, and one that lacked only a finding.
+	overriding string // the first rule that refuses or asks, or that may
+	// The candidates for the plan's Note, of which the first says more: a rule that was
+	// held back, and an approve rule that all but matched.
 	heldBack, nearMiss string
 }
+
+// applyNearMiss takes in a rule that all but matches. One that would refuse sends the call to a person.
+func (e *evaluation) applyNearMiss(r *rule, reason string) (effect string) {
+	if r.decide == Approve {
+		e.nearMiss = cmp.Or(e.nearMiss, "Rule "+r.name+" did not decide: "+reason+".")
+		return ""
+	}
+	e.overriding = cmp.Or(e.overriding, r.name)
+	e.heldBack = cmp.Or(e.heldBack, "Rule "+r.name+" may apply, but "+reason+".")
+	return personDecides
+}
+
+const personDecides = "a person decides unless a rule refuses"
 
 // apply takes a matching rule into the plan and says what came of it.
 func (e *evaluation) apply(r *rule) (effect string) {
@@ -106,9 +76,9 @@ func (e *evaluation) apply(r *rule) (effect string) {
 		e.overriding = cmp.Or(e.overriding, r.name)
 	}
 	if r.decide == Ask {
-		return "a person decides unless a rule refuses"
+		return personDecides
 	}
-	outcome, offered := r.outcome(e.question)
+	outcome, offered := r.outcome(e.in.question)
 	if obstacle := e.obstacle(r, offered); obstacle != "" {
 		if !r.shadow && e.heldBack == "" {
 			e.heldBack = "Rule " + r.name + " matched but did not decide: " + obstacle + "."
@@ -140,28 +110,27 @@ func (e *evaluation) obstacle(r *rule, offered bool) string {
 		return ""
 	case e.overriding != "":
 		return "rule " + e.overriding + " is stricter"
-	case !r.mayApproveOn(e.route):
+	case !all(e.candidates, r.mayApproveOn):
 		return "the route names its approvers"
 	}
-	return r.safeguard(e.question)
+	return r.safeguard(e.in)
 }
 
 // whyNoGrant says what keeps a person's grant from covering the question, or returns "".
 // A grant names its port and protocol, so those safeguards do not apply to it.
 func (e *evaluation) whyNoGrant() string {
 	const because = "Repeats of this call cannot be allowed in advance: "
-	q := e.question
 	switch {
 	case e.overriding != "":
 		return because + "rule " + e.overriding + " covers it."
 	case len(e.plan.Route.Approvers) == 0:
 		return because + "this route names no approvers."
-	case e.route.MaxGrant == 0:
+	case slices.ContainsFunc(e.candidates, func(r *route) bool { return r.MaxGrant == 0 }):
 		return because + "this route allows no grants."
-	case q.Network == nil && strings.TrimSpace(q.Preview) == "":
+	case e.in.doubts().Has(approval.DoubtNoPreview) && !e.in.source.Direct:
 		return because + "it has no preview, so a call with other arguments would look the same."
 	}
-	if reason := doubt(q, e.route.maxPreview, false); reason != "" {
+	if reason := e.in.doubt(trust{maxPreview: e.chosen.maxPreview, eachValue: true}); reason != "" {
 		return because + reason + "."
 	}
 	return ""

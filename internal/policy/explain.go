@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"gaterelay/internal/policy/shell"
+
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +19,10 @@ type Explanation struct {
 	approval.Plan
 	// OwnApprovers is set if the route names approvers in the file, which keeps rules from approving.
 	OwnApprovers bool
-	Verdict      string       // one of Verdicts
-	Rules        []RuleResult // in order of precedence
+	// WhyRoute is set if the route was chosen in doubt, or by a condition.
+	WhyRoute string
+	Verdict  string       // one of Verdicts
+	Rules    []RuleResult // in order of precedence
 }
 
 // RuleResult is what one rule made of a question.
@@ -27,32 +31,104 @@ type RuleResult struct {
 	Decide  string
 	Shadow  bool
 	Matched bool
+	Unsure  bool   // it could not be told whether it matches
 	Why     string // what did not match, or what came of the match
 }
 
-func (e *Explanation) note(r *rule, matched bool, why string) {
-	e.Rules = append(e.Rules, RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: matched, Why: why})
+// The notes do nothing on a nil Explanation, so that only Explain pays for the wording.
+
+func (e *Explanation) noteRoute(to routing, in *input) {
+	if e == nil {
+		return
+	}
+	e.OwnApprovers = slices.ContainsFunc(to.candidates, (*route).namesApprovers)
+	e.WhyRoute = to.chosen.match.describe(to.fit, in)
+	if first := to.candidates[0]; first != to.chosen {
+		e.WhyRoute = "the route " + first.Name + " matches only in doubt or in another letter case, and gives way to this one"
+	}
 }
 
-// describe words a mismatch for the operator, with the value that did not match.
-func (m *matcher) describe(why mismatch, in *input) string {
+func (e *Explanation) noteEnded(r *rule) {
+	if e != nil {
+		e.Rules = append(e.Rules, RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Why: "it ended at " + timestamp(r.until)})
+	}
+}
+
+func (e *Explanation) noteRule(r *rule, f fit, effect string, in *input) {
+	if e != nil {
+		why := joinClauses(r.match.describe(f, in), effect)
+		e.Rules = append(e.Rules, RuleResult{Rule: r.name, Decide: r.decide, Shadow: r.shadow, Matched: f.matches(), Unsure: f.unsure(), Why: why})
+	}
+}
+
+func joinClauses(clauses ...string) string {
+	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
+}
+
+// describe words a fit for the operator, with the value, command or condition that settled it.
+func (m *matcher) describe(f fit, in *input) string {
 	q := in.question
-	switch why {
-	case noMismatch:
-		return ""
+	switch f {
+	case exact, otherCase:
+		return m.describeMatch(f, in)
 	case otherSource:
+		if m.approving && in.source.Direct && m.sources == nil {
+			return "it does not say source: " + string(q.Source)
+		}
 		return "it is not for source " + string(q.Source)
 	case otherPreview:
+		if m.approving && len(in.sentAndDecoded()) > 1 {
+			return "preview " + Quote(q.Preview) + " does not match as a whole, both as sent and decoded"
+		}
 		return "preview " + Quote(q.Preview) + " does not match as a whole"
+	case otherCommand, unsureCommand:
+		return m.describeCommand(in)
+	case falseCondition:
+		return Quote(singleSpaced(m.when.Text)) + " is false"
+	case unsureCondition:
+		_, err := in.evaluate(m.when)
+		return Quote(singleSpaced(m.when.Text)) + " cannot be evaluated: " + strings.Trim(Quote(err.Error()), `"`)
 	case unlistedFinding:
-		return unlistedFindingReason + ": " + Quote(m.unlistedFindings(q)...)
-	case mismatch(fieldFindings):
+		return nearMisses[f] + ": " + Quote(m.unlistedFindings(q)...)
+	case fit(fieldFindings):
 		if len(q.Findings) == 0 {
 			return "the request has no findings"
 		}
 		return "findings " + Quote(FindingIDs(q)...) + " do not match"
 	}
-	return fieldSpecs[why].key + " " + Quote(in.values[why]) + " does not match"
+	return fieldSpecs[f].key + " " + Quote(in.values[f]) + " does not match"
+}
+
+func (m *matcher) describeMatch(f fit, in *input) string {
+	var clauses []string
+	if f == otherCase {
+		clauses = append(clauses, "the tool matches in another letter case")
+	}
+	if m.command != nil {
+		clauses = append(clauses, m.describeCommand(in))
+	}
+	if m.when != nil {
+		clauses = append(clauses, Quote(singleSpaced(m.when.Text))+" is true")
+	}
+	return joinClauses(clauses...)
+}
+
+func (m *matcher) describeCommand(in *input) string {
+	switch command, found := m.findCommand(in); {
+	case found == shell.Surely && m.approving:
+		return "every command matches"
+	case found == shell.Surely:
+		return "command " + Quote(command) + " matches"
+	case found == shell.Possibly && command != "":
+		return "command " + Quote(command) + " may match"
+	case found == shell.Possibly:
+		return "the command cannot all be read"
+	case command != "":
+		return "command " + Quote(command) + " matches no pattern"
+	case m.approving:
+		return "the call has no command that can be read"
+	}
+	return "no command matches"
 }
 
 // Explain is Plan, with the reason for each rule.

@@ -39,7 +39,7 @@ rules:
 		{gate("sh", long, "f"), "longer than 100", false},
 		{by("wordy", gate("t", long+long)), "longer than 200", false},
 		{gate("sh", "go test ./...", "f"), "cut off", false},
-		{gate("t", "a ***"), "masked", false},
+		{gate("t", "a ***"), "redacted", false},
 		{gate("t", "a\u202eb"), "hidden", false},
 		{wardcell("GET", "a.test", 443, "/a/../b"), "dot segment", false},
 		{by("strict", gate("t", "x")), "allows no grants", false},

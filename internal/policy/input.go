@@ -1,31 +1,48 @@
 package policy
 
 import (
-	"encoding/hex"
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
+	"gaterelay/internal/policy/condition"
+	"gaterelay/internal/policy/shell"
 )
 
-// maxDecodings is how many layers of percent-encoding a server is assumed to remove.
-const maxDecodings = 3
+// commandField is the argument that "command" reads.
+const commandField = "command"
 
-// input is one question in the form that patterns see. It lives for one evaluation.
-// The other readings of its preview and path are worked out when a rule first needs them.
+// input is one question in the forms that patterns see. It lives for one evaluation. Each
+// function works out its form when a rule first needs it, and only once.
 type input struct {
-	question *approval.Question
-	source   Source
-	values   [fieldCount]string // but for the findings, of which there are several
+	question   *approval.Question
+	source     Source
+	values     [fieldCount]string // but for the findings, of which there are several
+	foldedTool string
 
-	previews, paths []string
+	args           func() *arguments.Arguments
+	sentAndDecoded func() []string // the readings of the preview that an approve rule must all match
+	previews       func() []string // and those of which any other must match one
+	paths          func() []string
+	commands       func() commands
+	doubts         func() approval.Doubts
+	longestValue   func() int // in characters
+	// asShown is the call as conditions see it. In asKnown, a value that the guard seems to
+	// have cut or redacted cannot be read.
+	asShown, asKnown func() *condition.Call
 }
 
-func newInput(q *approval.Question, source Source) input {
+func newInput(q *approval.Question, source Source, now time.Time) *input {
 	source.Kind = kindOf(q)
-	in := input{question: q, source: source}
+	in := &input{question: q, source: source, foldedTool: foldCase(q.Tool)}
 	in.values[fieldAgent], in.values[fieldRun], in.values[fieldTool] = q.Agent, q.Run, q.Tool
 	if n := q.Network; n != nil {
 		in.values[fieldHost] = n.Host
@@ -35,76 +52,82 @@ func newInput(q *approval.Question, source Source) input {
 		in.values[fieldPath] = n.Path
 		in.values[fieldZone] = n.Zone
 	}
+	in.args = sync.OnceValue(func() *arguments.Arguments { return arguments.Decode(q.Preview) })
+	in.sentAndDecoded = sync.OnceValue(func() []string { return slices.Compact([]string{q.Preview, cmp.Or(in.args().Decoded(), q.Preview)}) })
+	in.previews = sync.OnceValue(func() []string { return previewReadings(q.Preview, in.args()) })
+	in.paths = sync.OnceValue(func() []string { return pathReadings(in.values[fieldPath]) })
+	in.commands = sync.OnceValue(func() commands { return readCommands(q.Preview, in.args()) })
+	in.doubts = sync.OnceValue(q.Doubts)
+	in.longestValue = sync.OnceValue(func() (longest int) {
+		for text := range in.args().Texts {
+			longest = max(longest, utf8.RuneCountInString(text))
+		}
+		return longest
+	})
+	in.asShown = sync.OnceValue(func() *condition.Call {
+		return condition.NewCall(q, in.args(), now, func(string) bool { return false })
+	})
+	in.asKnown = sync.OnceValue(func() *condition.Call { return condition.NewCall(q, in.args(), now, seemsIncomplete) })
 	return in
 }
 
-// previewReadings returns the preview as it is and, if that differs, with each
-// run of white space as one space.
-func (in *input) previewReadings() []string {
-	if in.previews == nil {
-		in.previews = slices.Compact([]string{in.question.Preview, singleSpaced(in.question.Preview)})
+// evaluate reports whether a condition holds. It is not enough that it is false of what is
+// left of a value: the rest might have made it true.
+func (in *input) evaluate(c *condition.Condition) (bool, error) {
+	holds, err := c.Holds(in.asShown())
+	if holds || err != nil || !in.mayBeIncomplete() {
+		return holds, err
 	}
-	return in.previews
+	return c.Holds(in.asKnown())
+}
+
+func (in *input) mayBeIncomplete() bool { return !in.source.Direct && in.doubts().Has(incompleteMarks) }
+
+const incompleteMarks = approval.DoubtCut | approval.DoubtDots | approval.DoubtRedacted
+
+func seemsIncomplete(value string) bool { return approval.DoubtsIn(value).Has(incompleteMarks) }
+
+// previewReadings returns, once each, the preview as it was sent and every other reading of
+// its JSON, and all of those with each run of white space as one space.
+func previewReadings(sent string, args *arguments.Arguments) []string {
+	readings := map[string]bool{sent: true, singleSpaced(sent): true}
+	for reading := range args.Readings {
+		readings[reading], readings[singleSpaced(reading)] = true, true
+	}
+	return slices.Collect(maps.Keys(readings))
 }
 
 func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// pathReadings returns the paths that a server might take the request's path for.
-// They are in lower case, since many servers ignore it.
-func (in *input) pathReadings() []string {
-	if in.paths != nil {
-		return in.paths
-	}
-	current := in.values[fieldPath]
-	in.paths = []string{current}
-	if current == "" {
-		return in.paths
-	}
-	for range maxDecodings + 1 {
-		for _, reading := range []string{current, path.Clean(current), path.Clean(plainSegments(current))} {
-			reading = strings.TrimSuffix(reading, "/")
-			in.paths = append(in.paths, reading, reading+"/", percentDecode(reading))
-		}
-		decoded := percentDecode(current)
-		if decoded == current {
-			break
-		}
-		current = decoded
-	}
-	for i, reading := range in.paths {
-		in.paths[i] = strings.ToLower(reading)
-	}
-	slices.Sort(in.paths)
-	in.paths = slices.Compact(in.paths)
-	return in.paths
+// foldCase goes through upper case, so that a long s is an s, as it is to a host that ignores case.
+func foldCase(text string) string { return strings.ToLower(strings.ToUpper(text)) }
+
+// commands is what a call gives a shell to run. There are several scripts only if a key is repeated.
+type commands struct {
+	scripts    []*shell.Script
+	unreadable bool // there may be more than the scripts show
 }
 
-// plainSegments reads a backslash as a slash and drops ";parameters", as some servers do.
-func plainSegments(p string) string {
-	segments := strings.Split(strings.ReplaceAll(p, `\`, "/"), "/")
-	for i, segment := range segments {
-		segments[i], _, _ = strings.Cut(segment, ";")
+// readCommands parses the field "command", in any letter case as many tools read it, or
+// else the whole of a preview that is not a JSON object.
+func readCommands(preview string, args *arguments.Arguments) (c commands) {
+	switch {
+	case args != nil && args.Flaws == 0 && args.Root.Kind == arguments.String:
+		return commands{scripts: []*shell.Script{shell.Parse(args.Root.Text)}, unreadable: true}
+	case !args.WellFormed() && len(args.Fields()) == 0:
+		return commands{scripts: []*shell.Script{shell.Parse(preview)}, unreadable: args != nil}
 	}
-	return strings.Join(segments, "/")
-}
-
-// percentDecode differs from url.PathUnescape in going on past a malformed
-// escape, which would otherwise shield the rest of the path.
-func percentDecode(s string) string {
-	if !strings.Contains(s, "%") {
-		return s
-	}
-	out := make([]byte, 0, len(s))
-	for i := 0; i < len(s); i++ {
-		if s[i] == '%' && i+2 < len(s) {
-			if decoded, err := hex.AppendDecode(out, []byte(s[i+1:i+3])); err == nil {
-				out, i = decoded, i+2
-				continue
-			}
+	c.unreadable = !args.WellFormed()
+	for _, f := range args.Fields() {
+		switch {
+		case !strings.EqualFold(f.Name, commandField):
+		case f.Kind == arguments.String:
+			c.scripts = append(c.scripts, shell.Parse(f.Text))
+		default:
+			c.unreadable = true
 		}
-		out = append(out, s[i])
 	}
-	return string(out)
+	return c
 }
 
 // Plainest returns the same texts for all the calls that a rule for one of them might match.
@@ -113,7 +136,7 @@ func percentDecode(s string) string {
 func Plainest(q *approval.Question) []string {
 	n := q.Network
 	if n == nil {
-		return []string{q.Agent, q.Tool, singleSpaced(q.Preview)}
+		return []string{q.Agent, foldCase(q.Tool), singleSpaced(cmp.Or(arguments.Decode(q.Preview).Decoded(), q.Preview))}
 	}
 	decoded := n.Path
 	for range maxDecodings + 1 {

@@ -28,6 +28,7 @@ func NewLive(path string, env Environment) (*Live, error) {
 	if err := live.Reload(); err != nil {
 		return nil, err
 	}
+	live.env.running = true
 	return live, nil
 }
 

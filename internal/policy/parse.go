@@ -76,7 +76,7 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	p := parser{reader: reader{problems: problems{file: name}}, env: env, sources: env.sources()}
 	// A key that starts with "x-" holds anchors for the rest of the file.
 	entries := slices.DeleteFunc(p.entries(root, "the policy file"), func(e entry) bool { return strings.HasPrefix(e.key.Value, "x-") })
-	sections := p.byKey(entries, "the policy file", "channels", "routes", "rules")
+	sections := p.byKey(entries, "the policy file", "agents", "channels", "routes", "rules")
 	// A section whose entries are all commented out is as good as none.
 	maps.DeleteFunc(sections, func(_ string, n *yaml.Node) bool { return isNull(n) })
 	if len(data) > 0 && len(sections) == 0 && p.found == nil {
@@ -84,7 +84,8 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	}
 
 	p.readChannels(sections["channels"])
-	policy := &Policy{file: name, env: env, sources: p.sources, channels: p.channels, routes: p.readRoutes(sections["routes"])}
+	agents := p.readAgents(sections["agents"])
+	policy := &Policy{file: name, env: p.env, agents: agents, sources: p.sources, channels: p.channels, routes: p.readRoutes(sections["routes"])}
 	policy.rules = p.readRules(sections["rules"], policy.routes)
 	p.checkDefaultApprovers(policy.routes)
 	p.checkSlackGroups(policy.Approvers())
@@ -123,7 +124,7 @@ func decodeDocument(data []byte) (*yaml.Node, error) {
 }
 
 // parser reads one policy file, and checks it against the environment as it goes.
-// The channels are read first, since routes refer to them.
+// The channels and agents are read first, since routes depend on them.
 type parser struct {
 	reader
 	env      Environment

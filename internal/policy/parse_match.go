@@ -2,46 +2,20 @@ package policy
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"gaterelay/internal/policy/condition"
+	"gaterelay/internal/policy/shell"
+	"gaterelay/internal/safetext"
+
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/net/publicsuffix"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/hostname"
 )
 
-// fieldSpec says how a field is written in the file.
-type fieldSpec struct {
-	key       string
-	kind      Kind          // of the questions that have the field
-	mistakes  []globMistake // for a field whose syntax does not rule them out
-	separator string        // what "*" does not cross
-	// canonical gives a pattern the form that an input gives the value, or says
-	// why it could never match. It may be nil.
-	canonical func(pattern string) (string, error)
-}
-
-var fieldSpecs = [fieldCount]fieldSpec{
-	fieldAgent:    {key: "agent", mistakes: nameMistakes},
-	fieldRun:      {key: "run", mistakes: nameMistakes},
-	fieldTool:     {key: "tool", kind: ToolCall, mistakes: identifierMistakes},
-	fieldFindings: {key: "findings", kind: ToolCall, mistakes: identifierMistakes},
-	fieldHost:     {key: "host", kind: Connection, separator: ".", canonical: hostPattern},
-	fieldPort:     {key: "port", kind: Connection, canonical: portPattern},
-	fieldProtocol: {key: "protocol", kind: Connection, canonical: protocolPattern},
-	fieldMethod:   {key: "method", kind: Connection, canonical: methodPattern},
-	fieldPath:     {key: "path", kind: Connection, mistakes: pathMistakes, separator: "/", canonical: pathPattern},
-	fieldZone:     {key: "zone", kind: Connection, mistakes: nameMistakes},
-}
-
 var matchKeys = func() []string {
-	keys := []string{"source", "preview"}
+	keys := []string{"source", "preview", "command", "when"}
 	for _, spec := range fieldSpecs {
 		keys = append(keys, spec.key)
 	}
@@ -67,23 +41,54 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 	for f, spec := range fieldSpecs {
 		if values[spec.key] != nil {
 			p.restrict(&m, values[spec.key].Line, spec.key, spec.kind)
-			m.conditions = append(m.conditions, p.readCondition(field(f), values, approving))
+			m.tests = append(m.tests, p.readFieldTest(field(f), values, approving))
 		}
 	}
 	for _, item := range p.scalars(values, "preview") {
 		p.restrict(&m, item.Line, "preview", ToolCall)
 		m.preview = append(m.preview, p.readExpression(item, approving))
 	}
+	for _, item := range p.scalars(values, "command") {
+		p.restrict(&m, item.Line, "command", ToolCall)
+		m.command = append(m.command, parsed(&p.reader, item, "command", func(text string) (shell.Pattern, error) { return shell.Compile(text, approving) }))
+	}
+	m.when = p.readCondition(values["when"])
+	if m.when != nil && m.when.ReadsCall {
+		p.restrict(&m, values["when"].Line, "a condition on args, tool or directory", ToolCall)
+	}
 	p.checkOpaqueConnection(&m, n.Line)
+	if findings := values["findings"]; findings != nil && m.kind == ToolCall && !p.coversInspector(&m) {
+		p.failf(findings.Line, "this source has no findings, so nothing could match; remove them")
+	}
 
 	switch {
 	case !approving || m.names(fieldHost):
 	case !m.names(fieldTool):
 		p.failf(n.Line, "an approve rule must name a tool or a host")
-	case !m.names(fieldFindings):
-		p.failf(n.Line, "an approve rule for Gate must list the findings that it covers")
+	case !m.names(fieldFindings) && p.coversInspector(&m):
+		p.failf(n.Line, "an approve rule for Gate must list the findings that it covers; one for agents with keys must say source: ask")
 	}
 	return m
+}
+
+// coversInspector reports whether the matcher can match a question that has findings.
+func (p *parser) coversInspector(m *matcher) bool {
+	return slices.ContainsFunc(p.sources, func(s Source) bool { return s.inspects() && m.covers(s) })
+}
+
+func (p *parser) readCondition(n *yaml.Node) *condition.Condition {
+	if !p.scalar(n, "when") {
+		return nil
+	}
+	when, mistakes := condition.Compile(n.Value)
+	for _, mistake := range mistakes {
+		line := n.Line
+		if n.Style&yaml.LiteralStyle != 0 { // only such a block keeps its lines, which start below the "|"
+			line += 1 + mistake.Line
+		}
+		p.failf(line, "when: %s", safetext.Flat(mistake.Text))
+	}
+	return when
 }
 
 // restrict narrows the matcher to the kind of question that has the key.
@@ -101,12 +106,12 @@ func (p *parser) restrict(m *matcher, line int, key string, k Kind) {
 
 // checkOpaqueConnection refuses a match for tcp alone that asks for a method or a path.
 func (p *parser) checkOpaqueConnection(m *matcher, line int) {
-	protocol := m.condition(fieldProtocol)
+	protocol := m.test(fieldProtocol)
 	if protocol == nil || !protocol.globs.matches("tcp") || protocol.globs.matches("http") {
 		return
 	}
 	for _, f := range []field{fieldMethod, fieldPath} {
-		if c := m.condition(f); c != nil && !c.globs.matches("") {
+		if c := m.test(f); c != nil && !c.globs.matches("") {
 			p.failf(line, "a tcp connection has no %s, so nothing could match; remove it, or use protocol: http", fieldSpecs[f].key)
 		}
 	}
@@ -129,129 +134,19 @@ func (p *parser) readExpression(n *yaml.Node, approving bool) expression {
 	return expr
 }
 
-func (p *parser) readCondition(f field, values mapping, approving bool) condition {
+func (p *parser) readFieldTest(f field, values mapping, approving bool) fieldTest {
 	key := fieldSpecs[f].key
-	c := condition{field: f}
+	t := fieldTest{field: f}
 	for _, item := range p.scalars(values, key) {
 		compiled, err := compileField(f, item.Value, approving)
 		if err != nil {
 			p.failf(item.Line, "%s %q: %v", key, item.Value, err)
 		}
-		c.globs = append(c.globs, compiled...)
-	}
-	return c
-}
-
-// compileField checks one pattern of a field, and compiles it.
-func compileField(f field, pattern string, approving bool) (compiled globs, err error) {
-	spec := fieldSpecs[f]
-	if err := checkGlob(pattern, spec.mistakes, approving); err != nil {
-		return nil, err
-	}
-	if spec.canonical != nil {
-		pattern, err = spec.canonical(pattern)
-		if err != nil {
-			return nil, err
+		t.globs = append(t.globs, compiled...)
+		if f == fieldTool && !approving {
+			folded, _ := compileGlob(item.Value, "", foldCase) // it fails only as the above did
+			t.anyCase = append(t.anyCase, folded)
 		}
 	}
-	if approving {
-		if err := checkNarrow(f, pattern); err != nil {
-			return nil, err
-		}
-	}
-	if f != fieldPath || approving {
-		g, err := compileGlob(pattern, spec.separator, nil)
-		return globs{g}, err
-	}
-	// The wide readings of a path are in lower case, and some of them are decoded.
-	g, err := compileGlob(pattern, spec.separator, strings.ToLower)
-	compiled = globs{g}
-	if strings.Contains(pattern, "%") {
-		if g, err := compileGlob(pattern, spec.separator, func(text string) string { return strings.ToLower(percentDecode(text)) }); err == nil {
-			compiled = append(compiled, g)
-		}
-	}
-	return compiled, err
-}
-
-// checkNarrow refuses a tool or host pattern too wide to count as naming one.
-func checkNarrow(f field, pattern string) error {
-	last := strings.LastIndexAny(pattern, wildcards)
-	switch {
-	case last < 0:
-	case f == fieldTool && strings.Trim(pattern, wildcards) == "":
-		return errors.New("an approve rule must name a tool, not match every one")
-	case f == fieldHost:
-		_, domain, _ := strings.Cut(pattern[last:], ".")
-		if suffix, icann := publicsuffix.PublicSuffix("x." + domain); domain == "" || icann && len(suffix) >= len(domain) {
-			return errors.New("anyone could register a host that matches; in an approve rule, keep wildcards to the left of a domain, as in *.example.com")
-		}
-	}
-	return nil
-}
-
-var (
-	hostSyntax = regexp.MustCompile(`^[a-z0-9_*?-]+(\.[a-z0-9_*?-]+)*$`)
-	// paddedAddress is a glob for IPv4 addresses that has an octal or hexadecimal part.
-	paddedAddress = regexp.MustCompile(`^([0-9*?]+\.)*0([0-9][0-9*?]*|x[0-9a-f*?]+)(\.[0-9*?]+)+$|^([0-9*?]+\.){3}0([0-9][0-9*?]*|x[0-9a-f*?]+)$`)
-	// addressRange is a block of IPv4 addresses as people write one in prose: 10.0.x.x or 10.0.0.1-20.
-	addressRange = regexp.MustCompile(`^[0-9]+(\.([0-9]+|x+))*\.(x+|[0-9]+-[0-9.]+)$`)
-	// wildInternationalLabel cannot be turned into punycode, which encodes a label as a whole.
-	wildInternationalLabel = regexp.MustCompile(`[*?][^.]*[^[:ascii:]]|[^[:ascii:]][^.]*[*?]`)
-	portSyntax             = regexp.MustCompile(`^([1-9][0-9]*)?[*?][0-9*?]*$`)
-	methodSyntax           = regexp.MustCompile(`^[A-Za-z_*?-]+$`)
-)
-
-func hostPattern(pattern string) (string, error) {
-	if wildInternationalLabel.MatchString(pattern) {
-		return "", errors.New("a label with letters beyond ASCII can hold no wildcard; write that label whole")
-	}
-	pattern, _ = hostname.Fold(strings.TrimRight(pattern, ".")) // what cannot be folded is "", which is no host
-	_, notHost := hostname.Normal(pattern)
-	switch {
-	case notHost != nil && !hostSyntax.MatchString(pattern):
-		return "", errors.New("write a name such as *.example.com or an address, with no scheme, port or path; for several, write a list")
-	case addressRange.MatchString(pattern):
-		return "", errors.New("write * for any number in an address, as in 192.0.2.*, or list the addresses")
-	case errors.Is(notHost, hostname.ErrAddress) || paddedAddress.MatchString(pattern):
-		return "", errors.New("this address is malformed; write four decimal numbers with no leading zeros, as in 192.0.2.7")
-	}
-	return pattern, nil
-}
-
-func portPattern(pattern string) (string, error) {
-	if portSyntax.MatchString(pattern) {
-		return pattern, nil
-	}
-	port, err := strconv.ParseUint(pattern, 10, 16)
-	if err != nil || port == 0 {
-		return "", errors.New("write a number from 1 to 65535, or a glob such as 80??")
-	}
-	return fmt.Sprint(port), nil
-}
-
-func protocolPattern(pattern string) (string, error) {
-	pattern = strings.ToLower(pattern)
-	if !slices.Contains([]string{"http", "tcp", "*"}, pattern) {
-		return "", errors.New("use http, which includes HTTPS, or tcp")
-	}
-	return pattern, nil
-}
-
-func methodPattern(pattern string) (string, error) {
-	method := strings.ToUpper(pattern)
-	if !methodSyntax.MatchString(pattern) || method == "ANY" || method == "ALL" {
-		return "", errors.New("write one method such as GET, or a list such as [GET, HEAD]; for any method, leave the key out")
-	}
-	return method, nil
-}
-
-func pathPattern(pattern string) (string, error) {
-	switch {
-	case !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "**"):
-		return "", errors.New("a path starts with / or **")
-	case strings.Contains(pattern, "?"):
-		return "", errors.New("wardcell removes the query string, so a path holds no ?")
-	}
-	return pattern, nil
+	return t
 }

@@ -67,13 +67,11 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 		p.needDefaultChannel(n.Line)
 		r.To = p.env.Default
 	}
-	if limit := values["max_preview"]; limit != nil && !r.match.covers(gateSource) {
-		p.failf(limit.Line, "max_preview applies only to a route for Gate")
-	}
-	if n := values["escalate"]; n != nil {
-		p.readEscalation(n, &r.Route)
-	}
+	p.checkMaxPreview(values, &r.match)
 	r.Approvers, r.Quorum = p.readApprovers(values, &r.match)
+	if n := values["escalate"]; n != nil {
+		p.readEscalation(n, &r)
+	}
 	switch {
 	case values["max_grant"] != nil:
 		r.MaxGrant = parsed(&p.reader, values["max_grant"], "max_grant", wording.ParseDurationOrZero)
@@ -83,13 +81,26 @@ func (p *parser) readRoute(n *yaml.Node, name string, taken map[string]int) rout
 	return r
 }
 
-func (p *parser) readEscalation(n *yaml.Node, r *approval.Route) {
-	values := p.mapping(n, "escalate", "after", "to")
+func (p *parser) readEscalation(n *yaml.Node, r *route) {
+	values := p.mapping(n, "escalate", "after", "to", "approvers")
 	p.require(n, values, "escalate", "after", "to")
 	r.EscalateAfter, r.EscalateTo = parsed(&p.reader, values["after"], "after", wording.ParseDuration), p.targets(values, "to")
+	if list := values["approvers"]; list != nil {
+		r.EscalateApprovers = p.readApproverList(values, &r.match)
+		if !r.namesApprovers() && len(p.env.Approvers) == 0 && !p.env.Offline {
+			p.failf(list.Line, "escalate: anyone with the link may decide on this route already; give it approvers, or name some in RELAY_APPROVERS")
+		}
+	}
 	for _, target := range r.EscalateTo {
 		if slices.ContainsFunc(r.To, func(t approval.Target) bool { return t.Destination == target.Destination }) {
 			p.failf(n.Line, "escalate: %s already has this route's card, so nobody more would be pinged; name another channel", target.Destination)
 		}
+	}
+}
+
+// checkMaxPreview refuses a limit where no preview could have been cut.
+func (p *parser) checkMaxPreview(values mapping, m *matcher) {
+	if limit := values["max_preview"]; limit != nil && !p.coversInspector(m) {
+		p.failf(limit.Line, "max_preview applies only to Gate's requests")
 	}
 }

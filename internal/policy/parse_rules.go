@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -27,7 +28,7 @@ func (p *parser) readRules(n *yaml.Node, routes []route) []rule {
 }
 
 func (p *parser) readRule(n *yaml.Node, taken map[string]int, routes []route) rule {
-	values := p.mapping(n, "a rule", "name", "match", "decide", "shadow", "max_per_hour", "max_preview", "until", "bypass")
+	values := p.mapping(n, "a rule", "name", "match", "decide", "shadow", "max_per_hour", "max_preview", "until", "bypass", "fields")
 	p.require(n, values, "a rule", "name", "match", "decide")
 	r := rule{
 		name:       p.uniqueName(values["name"], "rule", taken),
@@ -36,18 +37,37 @@ func (p *parser) readRule(n *yaml.Node, taken map[string]int, routes []route) ru
 		shadow:     p.choice(values["shadow"], "shadow", "true", "false") == "true",
 		maxPerHour: p.positive(values, "max_per_hour"),
 		maxPreview: cmp.Or(p.positive(values, "max_preview"), defaultMaxPreview),
-		until:      p.time(values, "until"),
+		until:      parsed(&p.reader, values["until"], "until", ParseTime),
 	}
 	r.match = p.readMatch(values["match"], r.decide == Approve)
-	r.bypass = p.readBypass(values, &r, routes)
+	r.bypass, r.fields = p.readBypass(values, &r, routes), p.readFields(values, &r)
 
 	if r.decide == Ask && (r.shadow || r.maxPerHour > 0) {
 		p.failf(n.Line, "an ask rule decides nothing, so it takes neither shadow nor max_per_hour")
 	}
-	if limit := values["max_preview"]; limit != nil && (r.decide != Approve || !r.match.covers(gateSource)) {
-		p.failf(limit.Line, "max_preview applies only to an approve rule for Gate")
+	for _, key := range []string{"max_preview", "fields"} {
+		if n := values[key]; n != nil && r.decide != Approve {
+			p.failf(n.Line, "%s applies only to an approve rule", key)
+		}
 	}
+	p.checkMaxPreview(values, &r.match)
 	return r
+}
+
+// readFields reads the arguments that a call may have. A condition or a command says nothing
+// of those that it does not read, so such a rule always has a list.
+func (p *parser) readFields(values mapping, r *rule) (fields []string) {
+	for _, item := range p.scalars(values, "fields") {
+		p.restrict(&r.match, item.Line, "fields", ToolCall)
+		if strings.ContainsAny(item.Value, ",*") {
+			p.failf(item.Line, "fields %q: list each top-level field by its whole name, as in [amount, currency]", item.Value)
+		}
+		fields = append(fields, item.Value)
+	}
+	if r.match.command != nil || r.match.when != nil && fields == nil {
+		fields = append(fields, commandField)
+	}
+	return fields
 }
 
 // readBypass reads the routes whose approvers an approve rule may stand in for. Each is

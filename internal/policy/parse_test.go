@@ -117,14 +117,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"routes: [{remind_after: 5}]", "such as 90s"},
 		{"routes: [{escalate: {after: 5m}}]", `needs "to"`},
 		{"channels: {a: {slack: C1}, b: {slack: C1, mention: U1}}\nroutes: [{to: a, escalate: {after: 5m, to: b}}]", "name another channel"},
-		{"routes: [{match: {source: gate}}, {match: {tool: t}}]", "nothing reaches this route"},
+		{"routes: [{match: {source: [gate, ask]}}, {match: {tool: t}}]", "nothing reaches this route"},
 		{"routes: [{approvers: []}]", "empty list"},
 		{"routes: [{approvers: }]", "approvers is empty"},
 		{"routes: [{approvers: Ana}]", "neither a bare email"},
 		{"routes: [{approvers: anyone-with-link}]", "only as the whole of RELAY_APPROVERS"},
 		{"routes: [{approvers: [a@example.com, A@example.com], quorum: 2}]", "cannot be met by 1 distinct approver"},
 		{"routes: [{quorum: 2}]", "quorum needs approvers"},
-		{"routes: [{match: {path: /a}, approvers: a@example.com}]", "may not match on preview or path"},
+		{"routes: [{match: {path: /a}, approvers: a@example.com}]", "may not match on preview, command or path"},
 		{"routes: [{match: {preview: x}}, {approvers: a@example.com}]", "move it below"},
 	} {
 		if _, err := policy.Parse("policy.yaml", []byte(c.text), environment()); err == nil || !strings.Contains(err.Error(), c.want) {

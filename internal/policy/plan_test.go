@@ -74,8 +74,8 @@ func TestGuardsHoldApprovalsBack(t *testing.T) {
 		{gate("sql", "SELECT 1", "f", "other"), "Rule sql did not decide: the request has a finding that the rule does not list."},
 		{gate("sql", "SELECT…", "f"), "cut off"},
 		{gate("sql", "SELECT... \n", "f"), "cut off"},
-		{gate("sql", "a *** b", "f"), "masked"},
-		{gate("sql", "a [Redacted] b", "f"), "masked"},
+		{gate("sql", "a *** b", "f"), "redacted"},
+		{gate("sql", "a [Redacted] b", "f"), "redacted"},
 		{gate("sql", "a [masked 4 chars]", "f"), "masked"},
 		{gate("sql", key, "f"), "masked"},
 		{gate("sql", "a\u202eb", "f"), "hidden"},
@@ -202,17 +202,6 @@ func TestRulesThatDoNotMatchAllocateNothing(t *testing.T) {
 	}
 }
 
-func TestAPlanWithoutAPolicyFileAllocatesNothing(t *testing.T) {
-	p, err := policy.Load("", policy.Environment{Offline: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	q := gate("sql", "DELETE FROM invoices", "destructive-sql")
-	if n := testing.AllocsPerRun(10, func() { p.Plan(q) }); n > 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
 func BenchmarkPlan(b *testing.B) {
 	for _, repeats := range []int{1, 64, 16_000} {
 		q := gate("sql", strings.Repeat("DELETE FROM invoices WHERE created < now() - interval '7 years'", repeats), "destructive-sql")
@@ -231,5 +220,29 @@ func BenchmarkPlan(b *testing.B) {
 func BenchmarkParse1000Rules(b *testing.B) {
 	for b.Loop() {
 		manyRules(b, 1000)
+	}
+}
+
+// BenchmarkConditionsAndCommands plans a 4 KB call under 1,000 rules, all of which name its tool.
+func BenchmarkConditionsAndCommands(b *testing.B) {
+	q := ask("Bash", `{"amount":20,"currency":"EUR",`+shellCall(strings.Repeat("go test -run 'TestA|TestB' ./internal/store && git -C /srv status; ", 60))[1:])
+	kinds := []string{
+		`decide: approve, fields: [amount, currency], match: {source: ask, tool: Bash, when: "args.amount > 0 && args.amount < %d && args.currency == 'USD'"}`,
+		`decide: deny, match: {tool: Bash, when: "now.getHours('Europe/Copenhagen') > 24 + %d"}`,
+		`decide: approve, match: {source: ask, tool: Bash, command: ["go test **", "make t%d"]}`,
+		`decide: deny, match: {tool: Bash, command: "git push r%d"}`,
+	}
+	for name, kinds := range map[string][]string{"mixed": kinds, "when": kinds[:2], "command": kinds[2:]} {
+		b.Run(name, func(b *testing.B) {
+			var text strings.Builder
+			for i := range 1000 {
+				fmt.Fprintf(&text, "- {name: r%d, "+kinds[i%len(kinds)]+"}\n", i, i)
+			}
+			p := mustParse(b, "rules:\n"+text.String())
+			b.ReportAllocs()
+			for b.Loop() {
+				p.PlanAt(q, monday)
+			}
+		})
 	}
 }

@@ -3,7 +3,8 @@
 //
 // Parse turns the file into a Policy, and refuses whatever could not mean what was
 // typed (parse*.go). A Policy finds a question's route (route.go) and weighs its rules
-// (evaluate.go). Routes and rules share one matcher (match.go), and an approval must
+// (evaluate.go). Routes and rules share one matcher (match.go), which hands "when" to
+// package condition and "command" to package shell. An approval must
 // also pass the safeguards (safeguards.go). The operator's commands are in package trial,
 // and go through the same evaluation.
 package policy
@@ -37,8 +38,10 @@ type Policy struct {
 	env      Environment
 	sources  sources
 	channels map[string][]approval.Target // by name, with the default
-	routes   []route                      // the last is the default, which matches everything
-	rules    []rule                       // in order of precedence
+	agents   []agent
+	routes   []route   // the last is the default, which matches everything
+	warnings []problem // found at loading
+	rules    []rule    // in order of precedence
 }
 
 // Plan implements relay.Policy.
@@ -61,12 +64,17 @@ func (p *Policy) Targets() []approval.Target {
 	return targets
 }
 
-// Approvers lists each entry of RELAY_APPROVERS and of the routes' approvers once.
+// Approvers lists once each person and group that sign-in must know: those of
+// RELAY_APPROVERS, of the routes and their escalations, and the owners.
 func (p *Policy) Approvers() []string {
 	approvers := slices.Clone(p.env.Approvers)
 	for i := range p.routes {
-		approvers = append(approvers, p.routes[i].Approvers...)
+		approvers = append(append(approvers, p.routes[i].Approvers...), p.routes[i].EscalateApprovers...)
 	}
+	for _, a := range p.agents {
+		approvers = append(approvers, a.owner)
+	}
+	approvers = slices.DeleteFunc(approvers, func(a string) bool { return a == "" || a == approval.OwnerWord })
 	slices.Sort(approvers)
 	return slices.Compact(approvers)
 }
@@ -80,6 +88,9 @@ func (p *Policy) Summary() string {
 		}
 	}
 	summary := wording.Count(len(p.channels)-1, "channel") + ", " + wording.Count(len(p.routes)-1, "route") + ", " + wording.Count(len(p.rules), "rule")
+	if len(p.agents) > 0 {
+		summary = wording.Count(len(p.agents), "agent") + ", " + summary
+	}
 	if shadows > 0 {
 		summary += fmt.Sprintf(" (%d in shadow)", shadows)
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"gaterelay/internal/approval"
@@ -37,6 +38,17 @@ func (r *route) forSource(source Source, env *Environment) *approval.Route {
 		applied.Approvers = env.Approvers
 	}
 	return &applied
+}
+
+// forAgent is forSource for an agent that has that owner, or none.
+func (r *route) forAgent(source Source, owner string, env *Environment) *approval.Route {
+	shared := r.forSource(source, env)
+	if owner == "" {
+		return shared
+	}
+	owned := *shared
+	owned.Owner = owner
+	return &owned
 }
 
 // Route implements relay.Policy. It takes apart again a name that forSource made.
@@ -76,11 +88,43 @@ func (p *Policy) RoutesOf(name approval.Source) (routes []*approval.Route) {
 	return routes
 }
 
-// routeFor returns the first route that matches.
-func (p *Policy) routeFor(in *input) *route {
-	i := 0
-	for i < len(p.routes)-1 && p.routes[i].match.compare(in) != noMismatch {
-		i++
+// routing is where a question goes.
+type routing struct {
+	chosen *route
+	fit    fit // of the chosen
+	// candidates are the first route that matches exactly, and those above it that match in
+	// doubt or by another letter case. Rules and grants must suit them all.
+	candidates []*route
+}
+
+// routeFor chooses the first route that matches. But the agent can cause doubt at will, and
+// must not gain by it, so a stricter route among the candidates comes first.
+func (p *Policy) routeFor(in *input) (to routing) {
+	var fits []fit
+	for i := 0; !slices.Contains(fits, exact); i++ { // the last route matches everything
+		if f := p.routes[i].match.compare(in); f.matches() || f.unsure() {
+			to.candidates, fits = append(to.candidates, &p.routes[i]), append(fits, f)
+		}
 	}
-	return &p.routes[i]
+	// If the file spells out this very name, it knows it for another tool.
+	isOtherTool := to.candidates[len(fits)-1].match.spellsOutTool(in.question.Tool)
+	for i, r := range to.candidates {
+		if (fits[i] != otherCase || !isOtherTool) && (to.chosen == nil || r.strictness() > to.chosen.strictness()) {
+			to.chosen, to.fit = r, fits[i]
+		}
+	}
+	return to
+}
+
+// strictness orders routes as far as the file shows: two lists of people cannot be compared.
+func (r *route) strictness() int {
+	switch {
+	case r.Quorum > 1:
+		return r.Quorum
+	case slices.Contains(r.Approvers, approval.OwnerWord):
+		return -1
+	case r.namesApprovers():
+		return 1
+	}
+	return 0
 }

@@ -1,7 +1,11 @@
 package policy
 
 import (
-	"cmp"
+	"regexp"
+	"time"
+
+	"gaterelay/internal/arguments"
+
 	"fmt"
 	"slices"
 	"strings"
@@ -14,28 +18,15 @@ import (
 
 // The safeguards hold back an approval that no person looks at, by a rule or by a grant,
 // when the text that was matched may not be all that the agent will do. Each returns
-// a reason that quotes nothing from the question, or "" if it sees no danger.
+// a reason that quotes no more of the question than a field's name, or "" if it sees no danger.
 
 const defaultMaxPreview = 100
 
-// Gate does not document how it marks a cut or a mask. These are the usual ways.
-const (
-	ellipsis  = "…"
-	threeDots = "..."
-)
-
-var maskMarks = []string{"***", "[redacted", "<redacted", "[masked"}
-
-const (
-	reasonHidden            = "the preview holds hidden characters or look-alikes"
-	reasonHiddenDestination = "the destination holds hidden characters or look-alikes"
-	reasonCut               = "the preview looks cut off"
-	reasonMasked            = "part of the preview is masked"
-)
+const reasonHiddenDestination = "the destination holds hidden characters or look-alikes"
 
 // safeguard says why an approve rule must not decide a question that it matches.
-func (r *rule) safeguard(q *approval.Question) string {
-	if n := q.Network; n != nil {
+func (r *rule) safeguard(in *input) string {
+	if n := in.question.Network; n != nil {
 		if !r.match.names(fieldProtocol) && strings.ToLower(n.Protocol) != "http" {
 			return "the connection is not HTTP, and the rule names no other protocol"
 		}
@@ -43,61 +34,112 @@ func (r *rule) safeguard(q *approval.Question) string {
 			return "the port is neither 443 nor 80, and the rule names no other"
 		}
 	}
-	spelledOut := endsIn(q.Preview, threeDots) && slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(q.Preview) })
-	return doubt(q, r.maxPreview, spelledOut)
-}
-
-// Doubt says why a question's text may not show what it really asks, for a page to warn
-// of. It leaves out what a page marks in place: hidden characters and the relay's masks.
-func Doubt(q *approval.Question) string {
-	if reason := doubtAboutMeaning(q, false); reason != "" {
+	if r.match.command != nil && in.commands().scripts[0].Obstacle != "" {
+		return "the command has " + in.commands().scripts[0].Obstacle
+	}
+	if reason := r.strayField(in.args()); reason != "" {
 		return reason
 	}
-	if hasMaskMark(q.Preview) && !safetext.Masked(q.Preview) {
-		return reasonMasked
+	return in.doubt(trust{maxPreview: r.maxPreview, eachValue: r.fields != nil, dots: r.spellsOutDots(in)})
+}
+
+// plainName is a field's name that is safe to repeat on a card: no link, mention or long secret.
+var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,31}$`)
+
+// strayField says what would ride along with the arguments that the rule knows.
+func (r *rule) strayField(args *arguments.Arguments) string {
+	if r.fields == nil || args == nil {
+		return ""
+	}
+	if args.Root.Kind != arguments.Object {
+		return "the preview is not a JSON object"
+	}
+	for _, f := range args.Fields() {
+		switch {
+		case slices.Contains(r.fields, f.Name):
+		case plainName.MatchString(f.Name) && !isMasked(f.Name):
+			return `the call has the field "` + f.Name + `", which the rule does not list`
+		default:
+			return "the call has a field that the rule does not list"
+		}
 	}
 	return ""
 }
 
-// HeldBack says why the safeguards, at their defaults, keep every rule from approving a
-// question, or returns "".
-func HeldBack(q *approval.Question) string { return doubt(q, defaultMaxPreview, false) }
+// spellsOutDots reports whether the operator wrote each "..." of the preview, as in
+// "go test ./...". They are then part of the call, and no sign of a cut.
+func (r *rule) spellsOutDots(in *input) bool {
+	const dots = "..."
+	readings := in.sentAndDecoded()
+	decoded := readings[len(readings)-1]
+	if !strings.Contains(decoded, dots) {
+		return false
+	}
+	if r.match.command != nil && strings.Count(in.commands().scripts[0].SpelledOut(r.match.command), dots) == strings.Count(decoded, dots) {
+		return true
+	}
+	return slices.ContainsFunc(r.match.preview, func(e expression) bool { return e.spellsOut(decoded) })
+}
 
-// doubt says why a question's text may not show what it really asks, for an approval
-// that nobody reads.
-func doubt(q *approval.Question, maxPreview int, spelledOut bool) string {
-	n := cmp.Or(q.Network, &approval.Network{})
+// trust is how far a preview is taken to be whole.
+type trust struct {
+	maxPreview int  // in characters
+	eachValue  bool // in well-formed JSON, maxPreview is for each value
+	dots       bool // a "..." is no cut
+}
+
+// HeldBack says why the safeguards, at their defaults, keep a rule from approving a
+// question by its preview, or returns "".
+func (p *Policy) HeldBack(q *approval.Question) string {
+	return newInput(q, p.sources.named(q.Source), time.Time{}).doubt(trust{maxPreview: defaultMaxPreview})
+}
+
+// doubt says why a question's text may not show what it really asks.
+func (in *input) doubt(t trust) string {
+	waived := approval.DoubtNoPreview // a rule may be written for such a call
 	switch {
+	case in.source.Direct:
+		waived = approval.Guesses
 	// The length comes first, and spares a long preview the searches below.
-	case len(q.Preview)/utf8.UTFMax > maxPreview || utf8.RuneCountInString(q.Preview) > maxPreview:
-		return fmt.Sprintf("the preview is longer than %d characters, so it may have been cut", maxPreview)
-	case hasHiddenName(q):
-		return "a name in the request holds hidden characters or look-alikes"
-	case safetext.Deceptive(q.Preview):
-		return reasonHidden
-	case hasMaskMark(q.Preview) || isMasked(q.Preview):
-		return reasonMasked
+	case t.eachValue && in.args().WellFormed():
+		if in.longestValue() > t.maxPreview {
+			return fmt.Sprintf("a value is longer than %d characters, so it may have been cut", t.maxPreview)
+		}
+	case utf8.RuneCountInString(in.question.Preview) > t.maxPreview:
+		return fmt.Sprintf("the preview is longer than %d characters, so it may have been cut", t.maxPreview)
+	}
+	if t.dots {
+		waived |= approval.DoubtDots
+	}
+	if doubts := in.doubts() &^ waived; doubts != 0 {
+		return doubts.Reason()
+	}
+	switch n := in.question.Network; {
+	case n == nil:
+		return ""
 	case hasHidden(n.Host, n.Method, n.Zone):
 		return reasonHiddenDestination
 	case isMasked(n.Host) || isMasked(n.Path) || isMasked(percentDecode(n.Path)):
 		return "part of the destination is masked"
 	}
-	return doubtAboutMeaning(q, spelledOut)
+	return doubtAboutDestination(in.question.Network)
 }
 
-// doubtAboutMeaning says why text that is all in plain view may still mislead. Three dots
-// at the end of a preview that the operator has spelled out, such as "go test ./...", are
-// part of the call and no sign of a cut.
-func doubtAboutMeaning(q *approval.Question, spelledOut bool) string {
-	switch {
-	case endsIn(q.Preview, ellipsis) || endsIn(q.Preview, threeDots) && !spelledOut:
-		return reasonCut
-	case q.Network == nil:
-		return ""
-	case !isHost(q.Network.Host):
+// Doubt says why a question's text may not show what it really asks, for a page to warn
+// of. It leaves out what a page marks in place: hidden characters and the relay's masks.
+func Doubt(q *approval.Question) string {
+	if q.Network != nil {
+		return doubtAboutDestination(q.Network)
+	}
+	return (q.Doubts() &^ (approval.DoubtNoPreview | approval.OnlyUnread | approval.MarkedInPlace)).Reason()
+}
+
+// doubtAboutDestination says why a destination that is all in plain view may still mislead.
+func doubtAboutDestination(n *approval.Network) string {
+	if _, err := hostname.Normal(n.Host); err != nil {
 		return "the host is not a plain name or address"
 	}
-	return doubtAboutPath(q.Network.Path)
+	return doubtAboutPath(n.Path)
 }
 
 // doubtAboutPath says why a server might take the path for another.
@@ -114,15 +156,6 @@ func doubtAboutPath(path string) string {
 	return ""
 }
 
-func isHost(host string) bool {
-	_, err := hostname.Normal(host)
-	return err == nil
-}
-
-func hasHiddenName(q *approval.Question) bool {
-	return hasHidden(q.Tool, q.Agent, q.Run) || slices.ContainsFunc(q.Findings, func(f approval.Finding) bool { return hasHidden(f.RuleID) })
-}
-
 // hasHidden is for one-line values, where a newline or a tab is out of place too.
 func hasHidden(values ...string) bool {
 	return slices.ContainsFunc(values, func(v string) bool { return safetext.Deceptive(v) || strings.ContainsAny(v, "\n\t") })
@@ -130,13 +163,6 @@ func hasHidden(values ...string) bool {
 
 // isMasked is true before and after masking, so a stored request replays as it ran.
 func isMasked(s string) bool { return safetext.Masked(safetext.Mask(s)) }
-
-func hasMaskMark(text string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(maskMarks, func(mark string) bool { return strings.Contains(text, mark) })
-}
-
-func endsIn(text, mark string) bool { return strings.HasSuffix(strings.TrimSpace(text), mark) }
 
 func isDotSegment(segment string) bool {
 	segment = strings.TrimSpace(segment)

@@ -30,19 +30,26 @@ type Source struct {
 	Name  approval.Source
 	Kind  Kind // of its questions
 	Brief bool // its cards leave the details to the page, unless a route says otherwise
+	// Direct is set if the agent itself asks, with no guard between. The relay then sees each
+	// call whole and without findings, and an approve rule must name the source to cover it.
+	Direct bool
 }
+
+// inspects reports whether the source's questions have findings, and a preview that may be cut.
+func (s Source) inspects() bool { return s.Kind != Connection && !s.Direct }
 
 var (
 	gateSource = Source{Name: approval.SourceGate, Kind: ToolCall}
 	// A sandbox's host or path may be a secret.
 	wardcellSource = Source{Name: approval.SourceWardcell, Kind: Connection, Brief: true}
+	askSource      = Source{Name: approval.SourceAsk, Kind: ToolCall, Direct: true}
 )
 
 // sources lists the guards that a policy file can name.
 type sources []Source
 
 func (env *Environment) sources() sources {
-	return append(sources{gateSource, wardcellSource}, env.MoreSources...)
+	return append(sources{gateSource, wardcellSource, askSource}, env.MoreSources...)
 }
 
 // named returns the source of that name. One that is not listed cannot be named in a

@@ -1,17 +1,26 @@
 package policy
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 )
 
 // Warnings lists what is valid in the file or in RELAY_APPROVERS, but has no effect as
 // things stand. These are not errors, because a file that loaded yesterday must load today.
 func (p *Policy) Warnings(now time.Time) []string {
-	warnings := problems{file: p.file}
-	// Without wardcell the same settings are refused, since the approvers would then cover nothing.
-	if env := &p.env; len(env.Approvers) > 0 && env.enables(gateSource) && !env.GateOwnPage {
-		warnings.failf(0, "RELAY_APPROVERS covers only wardcell: Gate's requests are decided on Gate's own page, "+
-			"where the relay checks nobody; set RELAY_GATE_REVIEW=relay to cover those too")
+	warnings := problems{file: p.file, found: slices.Clone(p.warnings)}
+	// With no other source the same settings are refused, since they would then cover nothing.
+	if env := &p.env; env.enables(gateSource) && !env.GateOwnPage {
+		const why = "Gate's requests are decided on Gate's own page, where the relay checks nobody; set RELAY_GATE_REVIEW=relay to cover those too"
+		if len(env.Approvers) > 0 {
+			others := slices.DeleteFunc(slices.Clone(p.sources), func(s Source) bool { return s == gateSource || !env.enables(s) })
+			warnings.failf(0, "RELAY_APPROVERS covers only %s: %s", cmp.Or(strings.Join(others.names(), " and "), "other sources"), why)
+		}
+		if slices.ContainsFunc(p.agents, func(a agent) bool { return a.owner != "" && a.keyHash == nil }) {
+			warnings.failf(0, "owners count only for other sources: %s", why)
+		}
 	}
 	for i := range p.routes {
 		p.warnOfLateSteps(&p.routes[i], &warnings)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -216,17 +217,12 @@ func parsed[T any](r *reader, n *yaml.Node, key string, parse func(string) (T, e
 // timeLayouts all have a zone, but for the date, which means its first moment in UTC.
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04Z07:00", time.DateOnly}
 
-// time reads a moment. A length of time is refused, since it would begin again at every start.
-func (r *reader) time(values mapping, key string) time.Time {
-	n := values[key]
-	if !r.scalar(n, key) {
-		return time.Time{}
-	}
+// ParseTime reads a moment. A length of time is refused, since it would begin again at every start.
+func ParseTime(text string) (time.Time, error) {
 	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, strings.ToUpper(n.Value)); err == nil && !t.IsZero() {
-			return t
+		if t, err := time.Parse(layout, strings.ToUpper(text)); err == nil && !t.IsZero() {
+			return t, nil
 		}
 	}
-	r.failf(n.Line, "%s must be a time with its zone, such as 2030-03-04T15:00:00Z or 2030-03-04T17:00:00+02:00, or a date, not %q", key, n.Value)
-	return time.Time{}
+	return time.Time{}, fmt.Errorf("write a time with its zone, such as 2030-03-04T15:00:00Z or 2030-03-04T17:00:00+02:00, or a date, not %q", text)
 }

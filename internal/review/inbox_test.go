@@ -75,7 +75,7 @@ func TestTheListApprovesOnlyWhatItShowsWholeAndWithoutWarning(t *testing.T) {
 		"characters that pass for others": ticket("a", "r", "run_sh\u0435ll", "ls"),
 		"credential is masked":            previewing("curl -H 'Authorization: Bearer " + strings.Repeat("aB3", 12) + "'"),
 		"looks cut off":                   previewing("ls; …"),
-		"Part of the preview is masked":   previewing("psql ***"),
+		"the preview looks redacted":      previewing("psql ***"),
 		"Gate gave no preview":            previewing(""),
 	} {
 		inWorld(t, setup{}, func(w *world) {

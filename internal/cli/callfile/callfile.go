@@ -1,5 +1,5 @@
 // Package callfile reads a call that an operator has written down in order to try a
-// policy on it: Gate's webhook payload, or wardcell's question. Either may be cut down to
+// policy on it: Gate's webhook payload, wardcell's question, or the body of POST /ask. Each may be cut down to
 // the fields that a policy reads. The rest of the reading is done by the code that reads
 // real requests, so that a call means here what it would mean there.
 package callfile
@@ -35,6 +35,7 @@ const defaultSandbox = "sandbox"
 var (
 	gateKeys     = []string{"toolName", "agentId", "runId", "findings", "redactedPreview"}
 	wardcellKeys = []string{"host", "port", "protocol", "method", "path", "zone", "sandbox"}
+	askKeys      = []string{"tool", "arguments", "agent", "run", "directory", "purpose"}
 	gateKeyFor   = map[string]string{"tool": "toolName", "agent": "agentId", "run": "runId", "preview": "redactedPreview"}
 )
 
@@ -92,11 +93,17 @@ func decode(body []byte) (approval.Question, error) {
 		}
 		return decodeWardcell(body, sandbox)
 	}
+	if keys["arguments"] != nil && keys["toolname"] == nil {
+		if err := checkKeys(keys, askKeys, map[string]string{"agentid": "agent", "runid": "run", "cwd": "directory"}); err != nil {
+			return approval.Question{}, err
+		}
+		return decodeAsk(body)
+	}
 	if err := checkKeys(keys, gateKeys, gateKeyFor); err != nil {
 		return approval.Question{}, err
 	}
 	if keys["toolname"] == nil {
-		return approval.Question{}, errors.New(`a call needs "toolName", as in Gate's payload, or "host", as in wardcell's question`)
+		return approval.Question{}, errors.New(`a call needs "toolName", as in Gate's payload, "host", as in wardcell's question, or "tool" and "arguments", as for POST /ask`)
 	}
 	question, err := webhookin.DecodeCall(body)
 	if slices.ContainsFunc(question.Findings, func(f approval.Finding) bool { return f.RuleID == "" }) {
@@ -137,6 +144,28 @@ func checkKeys(keys object, known []string, renamed map[string]string) error {
 }
 
 var withoutSeparators = strings.NewReplacer("_", "", "-", "")
+
+// defaultAgent is the agent of a call to the door whose file has no "agent". In a real call the key names it.
+const defaultAgent = "agent"
+
+func decodeAsk(body []byte) (approval.Question, error) {
+	var call struct {
+		Tool, Agent, Run, Directory, Purpose string
+		Arguments                            jsontext.Value
+		CanStop                              bool `json:"can_stop"`
+	}
+	if err := json.Unmarshal(body, &call, decoding); err != nil || call.Tool == "" || call.Arguments.Kind() != '{' {
+		return approval.Question{}, errors.New(`a call for POST /ask needs "tool", and an object as its "arguments"; can_stop is true or false, and the other values are strings`)
+	}
+	outcomes := []approval.Outcome{approval.Approve, approval.Deny}
+	if call.CanStop {
+		outcomes = append(outcomes, approval.StopRun)
+	}
+	return approval.Question{
+		Source: approval.SourceAsk, Agent: cmp.Or(call.Agent, defaultAgent), Run: call.Run, Tool: call.Tool,
+		Preview: string(call.Arguments), Directory: call.Directory, Purpose: call.Purpose, Outcomes: outcomes,
+	}, nil
+}
 
 // decodeWardcell takes what the question leaves out to be GET https://HOST/.
 func decodeWardcell(params []byte, sandbox jsontext.Value) (approval.Question, error) {

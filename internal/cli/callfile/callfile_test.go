@@ -20,6 +20,8 @@ func TestCallsAsPeopleWriteThem(t *testing.T) {
 	}
 	web := &approval.Network{Host: "a.example.com", Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/"}
 	for text, want := range map[string]call{
+		`{"tool": "Bash", "arguments": {"command": "ls"}, "id": "a", "timeout": "5m"}`: {Agent: "agent", Tool: "Bash", Preview: `{"command": "ls"}`, Outcomes: 2},
+		`{"tool": "Bash", "arguments": {}, "agent": "ci", "can_stop": true}`:           {Agent: "ci", Tool: "Bash", Preview: `{}`, Outcomes: 3},
 		`{"toolName": "ls"}`: {Tool: "ls", Outcomes: 3},
 		"\ufeff{\r\n\"Tool_Name\": \"ls\", \"AgentId\": \"bot\", \"outcomes\": [\"deny\"]}":                {Agent: "bot", Tool: "ls", Outcomes: 1},
 		`{"approvalId": "9c…", "toolName": "ls", "redactedPreview": "-l", "token": "…", "expiresAt": ""}`:  {Tool: "ls", Preview: "-l", Outcomes: 3},
@@ -42,8 +44,10 @@ func TestBadCallsNameTheCause(t *testing.T) {
 		"{\n\"toolName\": \"ls\",\n\n// why\n}": "line 4: this is not JSON",
 		`[]`:                                    "one JSON object",
 		`{}`:                                    `needs "toolName"`,
-		`{"toolName": ""}`:                      "lacks toolName",
-		`{"toolName": "a", "toolName": "b"}`:    "twice",
+		`{"tool": "ls", "arguments": "-l"}`:     "an object",
+		`{"tool": "ls", "arguments": {}, "cwd": "/"}`:       `did you mean "directory"?`,
+		`{"toolName": ""}`:                                  "lacks toolName",
+		`{"toolName": "a", "toolName": "b"}`:                "twice",
 		`{"toolName": "ls", "findings": [{"id": "a"}]}`:     `needs "ruleId"`,
 		`{"host": "a.test", "url": "https://a.test/admin"}`: `give its path as "path"`,
 		`{"host": "a.test", "path": "/a?b=1"}`:              "query string",

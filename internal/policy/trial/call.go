@@ -22,6 +22,7 @@ func describeCall(q *approval.Question) string {
 	add("tool", q.Tool)
 	add("findings", policy.FindingIDs(q)...)
 	add("preview", q.Preview)
+	add("directory", q.Directory)
 	if n := q.Network; n != nil {
 		add("host", n.Host)
 		parts = append(parts, "port "+strconv.Itoa(n.Port))

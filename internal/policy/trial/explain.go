@@ -27,9 +27,11 @@ func Explain(w io.Writer, q *approval.Question, e policy.Explanation) error {
 		row("masked", "the rules saw masked text; on the call as it was sent, they may answer otherwise")
 	}
 	row("route", e.Route.Name)
+	row("because", e.WhyRoute)
 	row("to", wording.Commas(e.Route.To))
 	row("fallback", wording.Commas(e.Route.Fallback))
 	row("approvers", strings.Join(e.Route.Approvers, ", "))
+	row("owner", e.Route.Owner)
 	if e.Route.Quorum > 1 {
 		row("quorum", fmt.Sprint(e.Route.Quorum))
 	}
@@ -49,6 +51,8 @@ func Explain(w io.Writer, q *approval.Question, e policy.Explanation) error {
 		}
 		if r.Matched {
 			match = "yes"
+		} else if r.Unsure {
+			match = "unsure"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Rule, decide, match, r.Why)
 	}

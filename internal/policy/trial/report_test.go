@@ -1,6 +1,7 @@
 package trial_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -130,5 +131,49 @@ func TestReplayKnowsGrantsEndsAndMasks(t *testing.T) {
 	}
 	if !strings.HasSuffix(out.String(), "t: was deny by rule:keys, would ask a person (judged on masked text)\n") {
 		t.Error(out.String())
+	}
+}
+
+func TestExplanationNamesTheConditionCommandOrField(t *testing.T) {
+	p := mustParse(t, `agents: {laptop: {owner: ana@example.com}}
+routes: [{name: slow, match: {when: args.timeout > 60}}]
+rules:
+- {name: no-push, decide: deny, match: {command: git push}}
+- {name: long, decide: deny, match: {when: args.timeout > 600}}
+- {name: tests, decide: approve, match: {source: ask, tool: Bash, command: go test **}}
+- {name: gate, decide: approve, match: {tool: Bash, findings: f}}`)
+	q := ask("Bash", `{"command":"go test; git -C a push","timeout":"90"}`)
+	var out strings.Builder
+	if err := trial.Explain(&out, q, p.Explain(q, time.Now())); err != nil {
+		t.Fatal(err)
+	}
+	want := `call:       agent "laptop", tool "Bash", preview "{\"command\":\"go test; git -C a push\",\"timeout\":\"90\"}"
+route:      slow (ask)
+because:    "args.timeout > 60" cannot be evaluated: a field has another type than the condition needs
+to:         slack C0MAIN
+approvers:  group:ops
+owner:      ana@example.com
+verdict:    deny, by rule no-push
+
+RULE     DECIDE   MATCH   WHY
+long     deny     unsure  "args.timeout > 600" cannot be evaluated: a field has another type than the condition needs; a person decides unless a rule refuses
+no-push  deny     yes     command "git -C a push" matches; decides
+gate     approve  no      it does not say source: ask
+tests    approve  no      command "git -C a push" matches no pattern
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReplayUsesEachRequestsOwnTime(t *testing.T) {
+	replay := trial.NewReplay(mustParse(t, "rules: [{name: night, decide: deny, match: {when: now.getHours() < 6}}]"), io.Discard)
+	for hour := range 24 {
+		if err := replay.Add(approval.Request{Question: *gate("t", "x"), ReceivedAt: time.Date(2026, 8, 1, hour, 0, 0, 0, time.UTC)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if replay.Refused != 6 {
+		t.Errorf("%+v", replay.Totals)
 	}
 }

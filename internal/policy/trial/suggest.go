@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode"
 
+	"gaterelay/internal/arguments"
+
 	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
@@ -160,7 +162,7 @@ func (s *Suggester) objection(t *tally) string {
 
 	plan := s.policy.Explain(t.call, time.Now())
 	deciding := slices.Concat(plan.Verdicts, plan.Shadows)
-	heldBack := policy.HeldBack(t.call)
+	heldBack := s.policy.HeldBack(t.call)
 	switch {
 	case t.formerApprovers || plan.OwnApprovers:
 		return "its route has approvers"
@@ -174,7 +176,7 @@ func (s *Suggester) objection(t *tally) string {
 		return "a rule asks for a person"
 	case t.call.Agent == "":
 		return "it names no agent, so a rule would cover every agent"
-	case t.call.Network == nil && len(t.call.Findings) == 0:
+	case t.call.Source != approval.SourceAsk && t.call.Network == nil && len(t.call.Findings) == 0:
 		return "it has no findings, so a rule would cover any"
 	}
 	return ""
@@ -212,16 +214,30 @@ func suggestedRule(name string, t *tally) string {
 		literal("path", n.Path)
 		literal("zone", n.Zone)
 	} else {
-		ids := policy.FindingIDs(q)
-		for i, id := range ids {
-			ids[i] = singleQuoted(policy.QuoteGlob("findings", id))
+		literal("tool", q.Tool)
+		if q.Source == approval.SourceAsk {
+			line("source", string(q.Source))
+		} else {
+			line("findings", list(policy.FindingIDs(q), func(id string) string { return policy.QuoteGlob("findings", id) }))
 		}
-		line("tool", singleQuoted(policy.QuoteGlob("tool", q.Tool)))
-		line("findings", "["+strings.Join(ids, ", ")+"]")
-		line("preview", singleQuoted(quoteExpression(q.Preview)))
+		// An approve rule must match JSON both as it was sent and decoded.
+		if decoded := cmp.Or(arguments.Decode(q.Preview).Decoded(), q.Preview); decoded != q.Preview {
+			line("preview", list([]string{q.Preview, decoded}, quoteExpression))
+		} else {
+			line("preview", singleQuoted(quoteExpression(q.Preview)))
+		}
 	}
 	fmt.Fprintf(&text, "    decide: %s\n    shadow: true\n", t.answer)
 	return text.String()
+}
+
+// list writes a YAML list of the patterns for some values.
+func list(values []string, pattern func(string) string) string {
+	var items []string
+	for _, value := range values {
+		items = append(items, singleQuoted(pattern(value)))
+	}
+	return "[" + strings.Join(items, ", ") + "]"
 }
 
 // singleQuoted writes text as a YAML scalar in which no character has a meaning.

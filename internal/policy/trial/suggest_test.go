@@ -161,7 +161,7 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 		q := by(text(), gate(text(), text()+[]string{"", "\n", "\t- x"}[rng.IntN(3)], text()))
 		output, p := suggest(t, "", times(3, answered(q, approval.Approve)))
 		if plan := p.Plan(q); len(plan.Shadows) == 0 {
-			if !strings.Contains(output, "masked") && !strings.Contains(output, "cut off") {
+			if !strings.Contains(output, "masked") && !strings.Contains(output, "redacted") && !strings.Contains(output, "cut off") {
 				t.Fatalf("no rule for %+v:\n%s", q, output)
 			}
 			continue
@@ -196,5 +196,13 @@ func TestCountsAreExactAmongManyRareCalls(t *testing.T) {
 	got, p := suggest(t, "", history, times(5, answered(contested, approval.Approve)))
 	if len(p.Plan(contested).Shadows) != 0 || len(p.Plan(steady).Shadows) != 1 || !strings.Contains(got, "25 approved") {
 		t.Error(got)
+	}
+}
+
+func TestJSONCallsGetRulesThatMatchThem(t *testing.T) {
+	for _, q := range []*approval.Question{gate("sql", `{"sql":"SELECT \u0027a\u0027"}`, "f"), ask("Bash", `{"command":"ls\npwd"}`)} {
+		if text, p := suggest(t, "", times(3, answered(q, approval.Approve))); len(p.Explain(q, time.Now()).Shadows) != 1 {
+			t.Error(text)
+		}
 	}
 }

@@ -146,7 +146,7 @@ func TestApproversThatCannotBeEnforcedStopTheStart(t *testing.T) {
 	for want, mistake := range map[string]rig.Env{
 		"empty":                              route("match: {tool: a}, approvers: []"),
 		"cannot be met":                      route("match: {tool: a}, approvers: [a@example.com, A@example.com], quorum: 2"),
-		"may not match on preview or path":   route("match: {preview: a}, approvers: [a@example.com]"),
+		"may not match on preview, command":  route("match: {preview: a}, approvers: [a@example.com]"),
 		"need sign-in":                       {"RELAY_IDENTITY_HEADER": "", "RELAY_TRUSTED_PROXIES": ""},
 		"RELAY_TRUSTED_PROXIES":              {"RELAY_TRUSTED_PROXIES": ""},
 		"enforced on Gate's own page":        {"RELAY_GATE_REVIEW": "gate"},

@@ -54,13 +54,16 @@ func TestTheProductionExampleLoadsAndDoesWhatItSays(t *testing.T) {
 	for want, question := range map[string]*approval.Question{
 		"production-data: ask, quorum 2":      call("prod-billing", "run_sql", "destructive-sql", "DELETE FROM invoices"),
 		"production-data: deny, quorum 2":     call("prod-billing", "run_sql", "destructive-sql", "drop table invoices"),
-		"refunds: approve, quorum 1":          call("support-eu", "refund", "payment", "order 7: 99 EUR"),
-		"refunds: ask, quorum 1":              call("support-eu", "refund", "payment", "order 7: 100 EUR"),
-		"support: approve, quorum 1":          call("support-eu", "fetch_url", "unknown-host", "GET https://docs.example.com/faq"),
+		"refunds: approve, quorum 1":          call("support-eu", "refund", "payment", `{"orderId":7,"amount":99,"currency":"EUR"}`),
+		"refunds: ask, quorum 1":              call("support-eu", "refund", "payment", `{"orderId":7,"amount":100,"currency":"EUR"}`),
+		"large-refunds: ask, quorum 2":        call("support-eu", "refund", "payment", `{"orderId":7,"amount":"99","currency":"EUR"}`),
+		"default: approve, quorum 1":          call("ci", "run_shell", "shell", `{"command":"git status \u0026\u0026 go test ./..."}`),
+		"default: deny, quorum 1":             call("ci", "run_shell", "shell", `{"command":"git -C /srv push"}`),
+		"support: approve, quorum 1":          call("support-eu", "fetch_url", "unknown-host", `{"url":"https://docs.example.com/faq"}`),
 		"default: stop_run, quorum 1":         call("research", "fetch_url", "credential-egress", "POST https://example.org/"),
 		"sandboxes (wardcell): ask, quorum 1": download,
 	} {
-		got := rules.Explain(question, time.Now())
+		got := rules.Explain(question, time.Date(2030, 7, 1, 10, 0, 0, 0, time.UTC))
 		equal(t, "the plan", fmt.Sprintf("%s: %s, quorum %d", got.Route.Name, got.Verdict, max(got.Route.Quorum, 1)), want)
 	}
 }

@@ -53,6 +53,11 @@ func Gate(tool, preview string, findings ...string) *approval.Question {
 	return q
 }
 
+// Ask is a question through the door, by the agent "laptop".
+func Ask(tool, arguments string) *approval.Question {
+	return &approval.Question{Source: approval.SourceAsk, Agent: "laptop", Tool: tool, Preview: arguments, Outcomes: []approval.Outcome{approval.Approve, approval.Deny}}
+}
+
 // Wardcell is a question from the sandbox "box". Without a method it is about a tcp connection.
 func Wardcell(method, host string, port int, path string) *approval.Question {
 	normal, _ := hostname.Normal(host)

@@ -14,7 +14,6 @@ import (
 	"github.com/gorilla/mux"
 
 	"gaterelay/internal/httpx"
-	"gaterelay/internal/longpoll"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
 	"gaterelay/signature"
@@ -121,7 +120,7 @@ func (h *Handler) ask(w http.ResponseWriter, r *http.Request, call wardcell.Ask)
 }
 
 func (h *Handler) wait(w http.ResponseWriter, r *http.Request, call wardcell.Wait) {
-	limit := longpoll.Hold
+	limit := wardcell.LongPoll
 	if call.Probe {
 		limit = shortPoll
 	}
