@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"crypto/subtle"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,16 +25,16 @@ type Visit struct {
 // reaches reports whether the visitor may know that a request exists: they have its
 // link, or they bring none and are one of its named approvers. A wrong link reaches
 // nothing, whoever brings it.
-func (v Visit) reaches(link *approval.TokenDigest, route *approval.Route) bool {
+func (v Visit) reaches(link *approval.TokenDigest, request *approval.Request) bool {
 	if v.Digest == (approval.TokenDigest{}) {
-		return route != nil && route.Names(v.Person)
+		return request.Authority().Names(v.Person)
 	}
 	return link != nil && subtle.ConstantTimeCompare(link[:], v.Digest[:]) == 1
 }
 
 // reach returns the open request that a visit leads to, or nil.
 func (r *Relay) reach(v Visit) *entry {
-	if e := r.requests.open[v.ID]; e != nil && v.reaches(e.Secrets.PageDigest, e.Route) {
+	if e := r.requests.open[v.ID]; e != nil && v.reaches(e.Secrets.PageDigest, &e.Request) {
 		return e
 	}
 	return nil
@@ -46,7 +47,12 @@ func (r *Relay) authorise(e *entry, p approval.Person, outcome approval.Outcome,
 	if !e.ExpiresAt.After(now) { // it stays open only for a decision that is on its way
 		return ErrClosed
 	}
-	if e.Route.MayDecide(p) {
+	route := e.Authority()
+	if route.MayDecide(p) && outcome.Allows() && !route.MayApprove(p) {
+		r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventForbidden, Actor: p.Name(), Outcome: outcome, Detail: "the agent's owner"})
+		return ErrOwnAgent
+	}
+	if route.MayDecide(p) {
 		return nil
 	}
 	firstLook := len(e.outsiders) < maxOutsiders && !slices.Contains(e.outsiders, p.Name())
@@ -54,7 +60,7 @@ func (r *Relay) authorise(e *entry, p approval.Person, outcome approval.Outcome,
 		e.outsiders = append(e.outsiders, p.Name())
 	}
 	if firstLook || e.Offers(outcome) {
-		event := approval.Event{Kind: approval.EventForbidden, Actor: p.Name(), Detail: e.Route.WhyNotNamed(p)}
+		event := approval.Event{Kind: approval.EventForbidden, Actor: p.Name(), Detail: route.WhyNotNamed(p)}
 		if e.Offers(outcome) {
 			event.Outcome = outcome
 		}
@@ -73,7 +79,7 @@ func (r *Relay) reachClosed(ctx context.Context, v Visit) (approval.Request, err
 		return approval.Request{}, ErrUnavailable
 	}
 	for _, request := range closed {
-		if v.reaches(request.PageDigest, request.Route) {
+		if v.reaches(request.PageDigest, &request) {
 			err := r.attachGuard(&request.Question)
 			return request, err
 		}
@@ -88,11 +94,11 @@ func endingFor(p approval.Person, request approval.Request) approval.Request {
 	if request.State == approval.Open {
 		request.State, request.ClosedAt = approval.Expired, request.ExpiresAt
 	}
-	if request.Route.Names(p) {
+	if request.Authority().Names(p) {
 		return request
 	}
 	request.Question = approval.Question{ID: request.ID, Source: request.Source, Guard: request.Guard, ExpiresAt: request.ExpiresAt}
-	request.Subject, request.Votes = "", nil
+	request.Subject, request.Votes = "", make([]approval.Vote, len(request.Votes)) // only their number
 	for _, d := range []**approval.Decision{&request.Decision, &request.Objection, &request.Overruled} {
 		if *d != nil {
 			*d = withoutText(**d)
@@ -116,4 +122,61 @@ func withoutNotes(votes []approval.Vote) []approval.Vote {
 		votes[i].Note = ""
 	}
 	return votes
+}
+
+// namedBy lists the open requests that a person may decide as a named approver, in no
+// particular order. For an outdated one, the policy in force must name them on its route too.
+func (r *Relay) namedBy(p approval.Person, now time.Time) (found []*entry) {
+	for _, e := range r.requests.open {
+		if e.ExpiresAt.After(now) && e.Authority().Names(p) && (!r.outdated(e) || r.stillNames(&e.Request, p)) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// stillNames reports whether a request would name the person under the policy in force, had it
+// stayed on its route. It runs no rule.
+func (r *Relay) stillNames(request *approval.Request, p approval.Person) bool {
+	policy, now := r.cfg.Policy(), *request
+	if route := policy.Route(request.Route.Name); route != nil {
+		now.Route = request.Route.Under(route.OwnedBy(request.Route.Owner))
+	}
+	return now.Authority().Names(p)
+}
+
+// Names reports whether the person is a named approver or an owner anywhere, and whether
+// anyone is a named approver at all.
+func (r *Relay) Names(p approval.Person) (person, anyone bool) {
+	for _, route := range r.routesInUse() {
+		escalated := approval.Request{Route: route, Status: approval.Status{Escalated: true}}
+		person, anyone = person || escalated.Authority().Names(p), anyone || len(route.Approvers) > 0
+	}
+	return person, anyone
+}
+
+// Approvers lists whom the routes in use name. Sign-in needs it to know which groups to ask about.
+func (r *Relay) Approvers() (approvers []string) {
+	for _, route := range r.routesInUse() {
+		approvers = append(append(approvers, route.Approvers...), route.EscalateApprovers...)
+	}
+	slices.Sort(approvers)
+	return slices.Compact(approvers)
+}
+
+// routesInUse lists the policy's routes and those of the open requests, which keep their
+// approvers if a new policy names none. It takes the lock.
+func (r *Relay) routesInUse() []*approval.Route {
+	routes := map[*approval.Route]bool{}
+	for source := range r.guards {
+		for _, route := range r.cfg.Policy().RoutesOf(source) {
+			routes[route] = true
+		}
+	}
+	r.rt.Journal.Read(func(time.Time) {
+		for _, e := range r.requests.open {
+			routes[e.Route] = true
+		}
+	})
+	return slices.Collect(maps.Keys(routes))
 }

@@ -14,6 +14,7 @@ import (
 )
 
 func TestABurstIsAcknowledgedWhileASlowChannelWorksThroughIt(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: 1500 * time.Millisecond}))
 		all := w.burst(256)
@@ -23,6 +24,7 @@ func TestABurstIsAcknowledgedWhileASlowChannelWorksThroughIt(t *testing.T) {
 }
 
 func TestEachEntryOfADigestClosesOnItsOwn(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		all := w.burst(40)
 		sleep(10 * time.Second)
@@ -35,6 +37,7 @@ func TestEachEntryOfADigestClosesOnItsOwn(t *testing.T) {
 }
 
 func TestTheNearestDeadlineGoesFirst(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		for i := range 100 {
 			must(w.submit(payloadFor(fmt.Sprint("late", i), time.Hour)))
@@ -50,6 +53,7 @@ func TestTheNearestDeadlineGoesFirst(t *testing.T) {
 }
 
 func TestARateLimitIsWaitedOut(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: 30 * time.Second}))
 		w.raised(deletion, http.StatusAccepted)
@@ -63,6 +67,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 }
 
 func TestAQueuedRequestThatReachesNobodyIsAnError(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		e := w.raised(deletion, http.StatusAccepted)
@@ -78,6 +83,7 @@ func TestAQueuedRequestThatReachesNobodyIsAnError(t *testing.T) {
 }
 
 func TestAQueuedRequestThatClosesAtGateUnseenIsAnError(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		e := w.raised(deletion, http.StatusAccepted)
@@ -90,6 +96,7 @@ func TestAQueuedRequestThatClosesAtGateUnseenIsAnError(t *testing.T) {
 }
 
 func TestAWholeBurstClosesWithoutSpendingTheEditLimit(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		all := w.burst(256)
 		sleep(time.Minute)
@@ -112,6 +119,7 @@ routes:
 `
 
 func TestTheFallbackTakesWhatTheRouteCannot(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]chatfake.Fault{
 		"refusing": {Code: "is_archived"},
 		"down":     {Status: http.StatusInternalServerError},
@@ -137,6 +145,7 @@ func TestTheFallbackTakesWhatTheRouteCannot(t *testing.T) {
 }
 
 func TestOneFailedPostDoesNotWakeTheFallback(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: withFallback}, func(w *world) {
 		w.slack.SetFault(failingAtFirst(1, chatfake.Fault{Status: http.StatusInternalServerError}))
 		w.raised(deletion, http.StatusOK)
@@ -147,6 +156,7 @@ func TestOneFailedPostDoesNotWakeTheFallback(t *testing.T) {
 }
 
 func TestASlowSlackChannelDelaysNoOtherButA429Does(t *testing.T) {
+	t.Parallel()
 	const twoChannels = "channels: {other: {slack: " + slackOther + "}}\nroutes: [{match: {tool: other}, to: [other]}]"
 	inWorld(t, setup{policy: twoChannels}, func(w *world) {
 		other := deletion
@@ -173,6 +183,7 @@ func TestASlowSlackChannelDelaysNoOtherButA429Does(t *testing.T) {
 }
 
 func TestAWorkspacesPauseQueuesForAChannelNotYetTried(t *testing.T) {
+	t.Parallel()
 	const twoChannels = "channels: {other: {slack: " + slackOther + "}}\nroutes: [{match: {tool: other}, to: [other]}]"
 	inWorld(t, setup{policy: twoChannels}, func(w *world) {
 		other := deletion

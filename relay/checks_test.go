@@ -43,6 +43,7 @@ func (s *spyChat) Edit(ctx context.Context, ref approval.Ref, m approval.Message
 }
 
 func TestSecretsAreErasedFromMemoryAtTheClose(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		spy := &spyChat{Chat: w.chats[onSlack.Platform]}
 		w.chats[onSlack.Platform] = spy
@@ -75,6 +76,7 @@ func (preloadedStore) RecentlyClosed(context.Context, time.Time) iter.Seq2[appro
 func (preloadedStore) Commit(context.Context, *journal.Batch) error { return nil }
 
 func TestTheRelayRefusesPastItsLimits(t *testing.T) {
+	t.Parallel()
 	for name, limit := range map[string]struct {
 		requests int
 		preview  string
@@ -102,6 +104,7 @@ func TestTheRelayRefusesPastItsLimits(t *testing.T) {
 }
 
 func TestAnExpiredLinkOpensNothingEvenWhileADecisionIsOnItsWay(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		must(w.submit(payloadFor("a", time.Minute)))
 		link := w.only().Links[0]
@@ -120,6 +123,7 @@ func TestAnExpiredLinkOpensNothingEvenWhileADecisionIsOnItsWay(t *testing.T) {
 }
 
 func TestOnlyItsAuthorResendsADecisionAndOnlyWithTheSameOutcome(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -141,6 +145,7 @@ func TestOnlyItsAuthorResendsADecisionAndOnlyWithTheSameOutcome(t *testing.T) {
 }
 
 func TestAnAlwaysDoesNotCoverWhatOnlyLooksTheSameOnceMasked(t *testing.T) {
+	t.Parallel()
 	const first, second = "ghp_" + "aaaaaaaaaa1111111111bbbbbbbbbb222222", "ghp_" + "cccccccccc3333333333dddddddddd444444"
 	for outcome, destination := range map[approval.Outcome]func(string) (host, path string){
 		approval.AlwaysHost:    func(token string) (string, string) { return token + ".example.com", "/" },
@@ -161,6 +166,7 @@ func TestAnAlwaysDoesNotCoverWhatOnlyLooksTheSameOnceMasked(t *testing.T) {
 }
 
 func TestNoCapIsRefundedWhileAResultIsInDoubt(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		w.intercept(http.MethodPost, answering(http.StatusBadGateway))
 		for range 2 {
@@ -178,6 +184,7 @@ func TestNoCapIsRefundedWhileAResultIsInDoubt(t *testing.T) {
 }
 
 func TestALinkCannotFloodTheAuditLog(t *testing.T) {
+	t.Parallel()
 	inWorld(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link, want := w.only().Links[0], []string{"received", "posted"}
@@ -195,6 +202,7 @@ func TestALinkCannotFloodTheAuditLog(t *testing.T) {
 }
 
 func TestEveryFieldOfAQuestionIsMasked(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		const leak = "password=Granite77Lake"
 		p := payloadFor("gate", time.Hour)
@@ -212,6 +220,7 @@ func TestEveryFieldOfAQuestionIsMasked(t *testing.T) {
 }
 
 func TestACallsKeyCannotBeGuessedAndCoversItsRoute(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: "routes: [{name: other, match: {run: b}, to: [default]}]"}, func(w *world) {
 		first, repeat, routed := w.stored(w.pending(inRun("build", "a")).ID), w.stored(w.pending(inRun("build", "c")).ID), w.stored(w.pending(inRun("build", "b")).ID)
 		w.cfg.HashKey = []byte("another relay's key")
@@ -224,6 +233,7 @@ func TestACallsKeyCannotBeGuessedAndCoversItsRoute(t *testing.T) {
 }
 
 func TestAPageIsGivenNoSecretAndAnOutsiderNoOffers(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.raised(calling("build"), http.StatusOK)
 		link := w.only().Links[0]
@@ -238,6 +248,7 @@ func TestAPageIsGivenNoSecretAndAnOutsiderNoOffers(t *testing.T) {
 }
 
 func TestAStoredFingerprintIsKeyedAndFormat1sStillMatches(t *testing.T) {
+	t.Parallel()
 	// What format 1 stored for this question: the first half of a SHA-256 of its fields.
 	q, content := question("q", "run", "a.example.com", "/x"), ""
 	for _, field := range []string{"wardcell", "sandbox", "run", "", "", "", "", "", "0", "a.example.com", "443", "http", "GET", "/x", "", "once", "always_request", "always_host", "deny"} {

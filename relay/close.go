@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -25,6 +26,9 @@ func (r *Relay) enforceDeadlines(e *entry, now time.Time) {
 	if e.Open() && !e.expiryDue().After(now) {
 		r.expire(e, now)
 	}
+	if e.Open() && !e.escalationDue().After(now) {
+		r.escalate(e, now)
+	}
 	if e.Open() && !e.receiptDue().After(now) {
 		if e.Decision != nil || r.cfg.Outbox.WillShow(&e.Request, now) {
 			r.acknowledge(e, now)
@@ -37,7 +41,7 @@ func (r *Relay) enforceDeadlines(e *entry, now time.Time) {
 // awaitDeadline has an open request checked at its next deadline.
 func (r *Relay) awaitDeadline(e *entry) {
 	if e.Open() {
-		r.rt.Clock.Set(&e.alarm, schedule.Earlier(e.expiryDue(), e.receiptDue()))
+		r.rt.Clock.Set(&e.alarm, schedule.Earlier(e.expiryDue(), schedule.Earlier(e.escalationDue(), e.receiptDue())))
 	}
 }
 
@@ -47,6 +51,20 @@ func (e *entry) expiryDue() time.Time { return schedule.If(!e.underWay(), e.Expi
 // receiptDue is when the guard must be told whether anybody will see its request.
 func (e *entry) receiptDue() time.Time {
 	return schedule.If(e.Pending(), e.ReceivedAt.Add(DeliveryBudget))
+}
+
+// escalationDue waits while a decision is on its way, which needs nobody else.
+func (e *entry) escalationDue() time.Time {
+	escalates := len(e.Route.EscalateTo)+len(e.Route.EscalateApprovers) > 0
+	return schedule.If(escalates && !e.Escalated && e.Decision == nil, e.ReceivedAt.Add(e.Route.EscalateAfter))
+}
+
+// escalate brings in the route's further channels and approvers.
+func (r *Relay) escalate(e *entry, now time.Time) {
+	e.Escalated = true
+	r.rt.Journal.Save(&e.Request)
+	r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventEscalated, Detail: "still open after " + e.Route.EscalateAfter.String()})
+	r.cfg.Outbox.Update(&e.Request, now)
 }
 
 func (r *Relay) expire(e *entry, now time.Time) {
@@ -69,11 +87,12 @@ func (r *Relay) expire(e *entry, now time.Time) {
 func (r *Relay) close(e *entry, state approval.State, cause string, now time.Time) {
 	r.requests.remove(e)
 	e.alarm.Leave()
-	e.Unanswered = e.endsUnanswered(state)
-	if e.Unanswered {
-		cause = e.unansweredCause(state)
+	if e.Decision != nil && state != approval.Decided && e.Profile().WaitsForRelay {
+		e.withhold("it never collected the answer")
 	}
-	e.State, e.Cause, e.ClosedAt = state, cause, now
+	e.State, e.ClosedAt = state, now
+	e.Unanswered = e.knownUnanswered()
+	e.Cause = e.closingCause(cause)
 	e.KeepUntil, e.PageDigest = schedule.Later(e.KeepUntil, e.keepUntil(now)), e.Secrets.PageDigest
 	e.Secrets = approval.Secrets{}
 
@@ -94,6 +113,32 @@ func (r *Relay) close(e *entry, state approval.State, cause string, now time.Tim
 	}
 }
 
+// knownUnanswered reports whether a request that is closing is known to have gone without an
+// answer. That takes a guard that gave up by its own clock, and a card that linked to the relay's
+// page, so that nobody else had the guard's token.
+func (e *entry) knownUnanswered() bool {
+	gaveUp := (e.State == approval.ClosedAtGate || e.State == approval.Expired) && !e.Profile().WaitsForRelay
+	onlyHere := e.Secrets.Link != e.Secrets.ReviewURL
+	return gaveUp && onlyHere && e.Decision == nil && !e.WasAnswered && !e.RunStopped && !e.Restored
+}
+
+// closingCause words a request's Ending for the logs, given what made it close.
+func (e *entry) closingCause(cause string) string {
+	gaveUp := e.Profile().Name + " stopped waiting"
+	if e.State == approval.Expired {
+		gaveUp = "the review link expired"
+	}
+	switch e.Ending() {
+	case approval.EndUnanswered:
+		return "nobody answered here before " + gaveUp
+	case approval.EndTooFewVotes:
+		return fmt.Sprintf("not enough people answered here (%d of %d) before %s", len(e.Votes), e.Route.Quorum, gaveUp)
+	case approval.EndRestored:
+		return "outcome unknown: it was open in a restored backup, and may have been answered after that was made"
+	}
+	return cause
+}
+
 func (e *entry) keepUntil(now time.Time) time.Time {
 	until := now.Add(repeatWindow)
 	if !e.Profile().WaitsForRelay {
@@ -107,29 +152,32 @@ func (e *entry) keepUntil(now time.Time) time.Time {
 
 // recordClose tells the audit log, the log and the metrics.
 func (r *Relay) recordClose(e *entry, now time.Time) {
-	closed, source := e.Status, e.Source
-	event, level := approval.Event{Kind: approval.EventClosed, Detail: closed.Cause}, slog.LevelInfo
-	attrs := []slog.Attr{slog.String("id", e.ID), slog.String("source", string(source)), slog.String("state", string(closed.State))}
-	switch {
-	case closed.State == approval.Decided:
-		event = e.decisionEvent(approval.EventDecided)
-		event.Detail = cmp.Or(event.Detail, closed.Cause)
-	case closed.State == approval.Undelivered:
-		event, level = approval.Event{Kind: approval.EventFailed, Detail: "reached nobody: " + closed.Cause}, slog.LevelError
-	case closed.Decision != nil:
+	event, level := approval.Event{Kind: approval.EventClosed, Detail: e.Cause}, slog.LevelInfo
+	attrs := []slog.Attr{slog.String("id", e.ID), slog.String("source", string(e.Source)), slog.String("state", string(e.State))}
+	switch e.Ending() {
+	case approval.EndUndelivered:
+		event, level = approval.Event{Kind: approval.EventFailed, Detail: "reached nobody: " + e.Cause}, slog.LevelError
+	case approval.EndNotTaken:
 		event.Kind, level = approval.EventFailed, slog.LevelError
-	case closed.Unanswered:
+		event.Actor, event.Outcome = e.Decision.Author(), e.Decision.Outcome
+		if e.State == approval.Withdrawn {
+			event.Detail = e.Profile().Name + " never collected the answer: " + e.Cause
+		}
+	case approval.EndUnanswered, approval.EndTooFewVotes, approval.EndRestored:
 		level = slog.LevelWarn
+	default:
 	}
-	if closed.State == approval.Decided {
+	if e.State == approval.Decided {
+		event = e.decisionEvent(approval.EventDecided)
+		event.Detail = cmp.Or(event.Detail, e.Cause)
 		attrs = append(attrs, slog.String("outcome", string(event.Outcome)),
-			slog.String("by", event.Actor), slog.String("result", string(closed.Decision.Result)))
+			slog.String("by", event.Actor), slog.String("result", string(e.Decision.Result)))
 	} else {
-		attrs = append(attrs, slog.String("cause", closed.Cause))
+		attrs = append(attrs, slog.String("cause", e.Cause))
 	}
 	r.rt.Journal.Audit(e.Seq, event)
 	r.rt.Log.LogAttrs(context.Background(), level, "request closed", attrs...)
-	r.rt.Observer.Closed(source, &closed, now.Sub(e.ReceivedAt))
+	r.rt.Observer.Closed(e.Source, &e.Status, now.Sub(e.ReceivedAt))
 }
 
 // revise saves a change that cards show, and has them edited.

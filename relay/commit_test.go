@@ -29,6 +29,7 @@ func (w *world) whileAPostIsRecorded(trouble func()) (relay.Receipt, error) {
 }
 
 func TestAReceiptIsWithheldIfItsCommitFails(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		receipt, err := w.whileAPostIsRecorded(func() {
 			w.store.stall.Store(int64(time.Second))
@@ -42,6 +43,7 @@ func TestAReceiptIsWithheldIfItsCommitFails(t *testing.T) {
 
 // A standby may have held the repeat for all of its budget.
 func TestALateRepeatOfAPostedRequestGetsItsReceipt(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		p := payloadFor("a", time.Hour)
 		must(w.submit(p))
@@ -56,6 +58,7 @@ func TestALateRepeatOfAPostedRequestGetsItsReceipt(t *testing.T) {
 }
 
 func TestAStopStillGivesAReceiptThatWaitsOnlyForTheDisk(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		receipt, err := w.whileAPostIsRecorded(func() {
 			w.store.stall.Store(int64(time.Second))
@@ -68,6 +71,7 @@ func TestAStopStillGivesAReceiptThatWaitsOnlyForTheDisk(t *testing.T) {
 }
 
 func TestAStopDoesNotKeepAGuardWaitingForAPost(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: 3 * time.Second}))
 		began := time.Now()
@@ -80,6 +84,7 @@ func TestAStopDoesNotKeepAGuardWaitingForAPost(t *testing.T) {
 }
 
 func TestNothingKeepsTheSecretsOfAClosedRequestInMemory(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		s := must(webhookin.Decode(payloadFor("a", time.Minute).JSON()))
 		s.ReceivedAt, s.Secrets.Inbound = time.Now(), &approval.Inbound{Secret: secret}
@@ -125,6 +130,7 @@ func (w *world) watchTexts() (gone func(id string, state approval.State)) {
 }
 
 func TestOnlyTheIDOfAClosedRequestStaysInMemory(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		gone := w.watchTexts()
 		must(w.submit(payloadFor("a", time.Minute)))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheDeadlineIsTheSoonerOfTheLinkAndGatesTimeout(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		timeout, want time.Duration
 		estimate      bool
@@ -32,6 +33,7 @@ func TestTheDeadlineIsTheSoonerOfTheLinkAndGatesTimeout(t *testing.T) {
 }
 
 func TestTheEstimatedDeadlineClosesNothingAndTellsNoRequestsApart(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gateTimeout: time.Minute}, func(w *world) {
 		first := w.raised(deletion, http.StatusOK)
 		sleep(2 * time.Minute)
@@ -53,6 +55,7 @@ func (w *world) counted(line string) bool {
 }
 
 func TestWhenTheRelayKnowsThatNobodyAnswered(t *testing.T) {
+	t.Parallel()
 	const nobody, unknown = "nobody answered here before Gate stopped waiting", "no longer waiting at Gate"
 	withRule := onOwnPage
 	withRule.policy = "rules: [{name: all, decide: approve, match: {tool: run_sql, findings: destructive-sql, preview: DELETE FROM invoices}}]"

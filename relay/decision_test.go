@@ -35,6 +35,7 @@ func (w *world) heard(e escalation, outcome approval.Outcome, by string) {
 }
 
 func TestARuleDecidesAndChatGetsAQuietNotice(t *testing.T) {
+	t.Parallel()
 	for tool, want := range map[string]struct {
 		outcome approval.Outcome
 		rule    string
@@ -54,6 +55,7 @@ func TestARuleDecidesAndChatGetsAQuietNotice(t *testing.T) {
 }
 
 func TestARuleDecidesWhileChatIsDownAndIsShownAfterwards(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		e := w.raised(calling("read"), http.StatusOK)
@@ -67,6 +69,7 @@ func TestARuleDecidesWhileChatIsDownAndIsShownAfterwards(t *testing.T) {
 }
 
 func TestNoticesAreGatheredIntoOneAMinute(t *testing.T) {
+	t.Parallel()
 	onBoth(t, withRules, func(w *world) {
 		for range 100 {
 			w.raised(calling("read"), http.StatusOK)
@@ -81,6 +84,7 @@ func TestNoticesAreGatheredIntoOneAMinute(t *testing.T) {
 }
 
 func TestNoRecordNoDecision(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		w.store.failing.Store(true)
 		w.raised(calling("read"), http.StatusServiceUnavailable)
@@ -91,6 +95,7 @@ func TestNoRecordNoDecision(t *testing.T) {
 }
 
 func TestAShadowRuleOnlyRecords(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		e := w.raised(calling("shadowed"), http.StatusOK)
 		w.shows(w.only(), 1)
@@ -99,6 +104,7 @@ func TestAShadowRuleOnlyRecords(t *testing.T) {
 }
 
 func TestAGuardThatHoldsARuleBackIsNamedOnTheCard(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		ticket := calling("read")
 		ticket.Preview = "cut short…"
@@ -108,6 +114,7 @@ func TestAGuardThatHoldsARuleBackIsNamedOnTheCard(t *testing.T) {
 }
 
 func TestACapSurvivesARestartAndLiftsAfterAnHour(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		for range 2 {
 			w.heard(w.raised(calling("capped"), http.StatusOK), approval.Approve, "rule:few")
@@ -123,6 +130,7 @@ func TestACapSurvivesARestartAndLiftsAfterAnHour(t *testing.T) {
 }
 
 func TestAnApprovalThatGateRefusesGoesToAPerson(t *testing.T) {
+	t.Parallel()
 	for status, cause := range map[int]string{
 		http.StatusNotFound:     "404",
 		http.StatusUnauthorized: "RELAY_GATE_INBOUND_HEADER",
@@ -150,6 +158,7 @@ func TestAnApprovalThatGateRefusesGoesToAPerson(t *testing.T) {
 }
 
 func TestARefusedDenialIsRetriedAndNeverBecomesALink(t *testing.T) {
+	t.Parallel()
 	onBoth(t, withRules, func(w *world) {
 		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
 		e := w.raised(calling("drop"), http.StatusOK)
@@ -167,6 +176,7 @@ func TestARefusedDenialIsRetriedAndNeverBecomesALink(t *testing.T) {
 }
 
 func TestADenialThatGateNeverTakesIsNotClaimed(t *testing.T) {
+	t.Parallel()
 	s := withRules
 	s.noWatch = true
 	inWorld(t, s, func(w *world) {
@@ -190,6 +200,7 @@ func (w *world) loseGatesAnswers() {
 }
 
 func TestALostAnswerStaysUnknownAndCountsTowardTheCap(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		w.loseGatesAnswers()
 		for range 2 {
@@ -205,6 +216,7 @@ func TestALostAnswerStaysUnknownAndCountsTowardTheCap(t *testing.T) {
 }
 
 func TestACrashWhileSendingIsRetried(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		arrived bool
 		want    approval.Result
@@ -237,6 +249,7 @@ func TestACrashWhileSendingIsRetried(t *testing.T) {
 }
 
 func TestAnApprovalThatHangsWhileTheLinkStaysLiveGoesToAPerson(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		w.intercept(http.MethodPost, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		w.raised(calling("read"), http.StatusOK)
@@ -247,6 +260,7 @@ func TestAnApprovalThatHangsWhileTheLinkStaysLiveGoesToAPerson(t *testing.T) {
 }
 
 func TestAnApprovalThatIsLostAndThenRefusedGoesToAPerson(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		var calls atomic.Int32
 		between := http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) {
@@ -260,6 +274,7 @@ func TestAnApprovalThatIsLostAndThenRefusedGoesToAPerson(t *testing.T) {
 }
 
 func TestOneStray404DoesNotEndAStop(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		between := http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
@@ -275,6 +290,7 @@ func TestOneStray404DoesNotEndAStop(t *testing.T) {
 }
 
 func TestAfterAStalledDiskNothingIsDecidedAndNoLinkStays(t *testing.T) {
+	t.Parallel()
 	for _, tool := range []string{"read", "unruled"} {
 		t.Run(tool, func(t *testing.T) {
 			inWorld(t, withRules, func(w *world) {

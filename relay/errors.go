@@ -10,7 +10,7 @@ import (
 var (
 	ErrConflict    = errors.New("this id is already known with other content")
 	ErrExpired     = errors.New("the request has already expired")
-	ErrRefused     = errors.New("every channel refuses the post")
+	ErrRefused     = errors.New("no card can be posted")
 	ErrUndelivered = errors.New("no card was posted in time")
 	ErrFull        = errors.New("too many requests are open")
 )
@@ -22,6 +22,7 @@ var (
 	// ErrClosed is for the right token, or a named approver, of a request that has ended.
 	ErrClosed       = errors.New("the request has closed")
 	ErrNotApprover  = errors.New("not an approver of this request")
+	ErrOwnAgent     = errors.New("the approval of the agent's own owner does not count")
 	ErrAlreadyVoted = errors.New("this person's approval is already counted")
 	ErrNotOffered   = errors.New("this request does not offer that choice")
 	ErrDeciding     = errors.New("another decision is already being sent")

@@ -5,31 +5,32 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/relay/schedule"
 )
 
-// whyNoGrant says why no grant may be made on a request or used for it, given the
-// policy's present plan for it. It is empty if one may.
-func whyNoGrant(r *approval.Request, plan approval.Plan) string {
+// whyNoGrant says why no grant may be made on a request or used for it. It is empty if one may.
+func whyNoGrant(e *entry) string {
 	switch {
-	case plan.NoGrant != "":
-		return plan.NoGrant
-	case r.Secrets.Unmasked != nil:
+	case e.plan.NoGrant != "":
+		return e.plan.NoGrant
+	case e.Secrets.Unmasked != nil:
 		return "Part of this call is masked, so nobody has seen all that would be allowed."
-	case r.Call == approval.CallKey{} || r.Route.MaxGrant == 0 || !r.Route.SameAuthority(plan.Route):
+	case e.Call != e.plannedCall || !e.Route.SameAuthority(e.plan.Route):
 		return "The policy or the relay has changed since this request arrived, so it can be allowed only once."
 	}
 	return ""
 }
 
-// grantOffers lists the grants that can be made on a request, or says why there are none. It
-// needs no lock.
-func (r *Relay) grantOffers(request *approval.Request) (offers []approval.Offer, whyNone string) {
-	plan := r.cfg.Policy.Plan(request.Unmasked())
-	if whyNone = whyNoGrant(request, plan); whyNone != "" {
-		return nil, whyNone
+// grantOffers lists the grants that can be made on a request, or says why there are none.
+func (r *Relay) grantOffers(e *entry) (offers []approval.Offer, whyNone string) {
+	if r.outdated(e) {
+		return nil, "The policy has just changed."
 	}
-	longest := min(request.Route.MaxGrant, plan.Route.MaxGrant)
-	if request.Run != "" {
+	if why := whyNoGrant(e); why != "" {
+		return nil, why
+	}
+	longest := e.plan.Route.MaxGrant
+	if e.Run != "" && !r.inStoppedRun(e) {
 		offers = append(offers, approval.Offer{Span: approval.SpanRun, For: longest})
 	}
 	for _, span := range []approval.Span{approval.SpanQuarter, approval.SpanHour} {
@@ -51,41 +52,49 @@ func findOffer(offers []approval.Offer, span approval.Span) (approval.Offer, boo
 // nil if any approved just once, or if somebody has refused meanwhile.
 func (r *Relay) makeGrant(e *entry, now time.Time) *approval.StandingAnswer {
 	d := e.Decision
-	onlyOnce := func(v approval.Vote) bool { return v.Grant == "" }
-	if d.Result != approval.Taken || !d.Outcome.Allows() || d.Automatic() || e.Objection != nil || slices.ContainsFunc(d.Votes, onlyOnce) {
+	if d.Automatic() || d.CoveredBy != "" || e.Objection != nil {
 		return nil
 	}
-	origin := e.Request
-	offers, _ := r.grantOffers(&origin)
-	grant := &approval.StandingAnswer{
-		StandingTerms: approval.StandingTerms{Kind: approval.Grant, Votes: d.Votes, Until: now.Add(e.Route.MaxGrant)},
-		Question:      e.Question, Key: e.Call, RunKey: r.cfg.HashKey.Run(origin.Unmasked()),
-	}
+	offers, _ := r.grantOffers(e)
+	terms := approval.StandingTerms{Kind: approval.Grant, Votes: d.Votes, Until: schedule.Never}
 	for _, vote := range d.Votes {
 		offer, offered := findOffer(offers, vote.Grant)
-		if !offered {
+		if !offered || !e.Route.Counts(vote) { // an escalation's approvers answer only this request
 			return nil
 		}
-		grant.RunOnly = grant.RunOnly || vote.Grant == approval.SpanRun
-		if until := now.Add(offer.For); until.Before(grant.Until) {
-			grant.Until = until
-		}
+		terms.RunOnly = terms.RunOnly || vote.Grant == approval.SpanRun
+		terms.Until = schedule.Earlier(terms.Until, now.Add(offer.For))
 	}
+	grant := &approval.StandingAnswer{StandingTerms: terms, Question: e.Question, Key: e.Call, RunKey: r.cfg.HashKey.Run(e.Unmasked())}
 	r.standing.add(grant, e, now)
 	return grant
 }
 
+// mayFollow reports whether an open request may be approved because another was. One that a
+// rule or a block has a claim on waits for its own answer.
+func (r *Relay) mayFollow(e *entry, now time.Time) bool {
+	return e.Open() && e.Decision == nil && !r.outdated(e) && !e.plan.Overrides && r.standing.blockOn(e.Unmasked(), e.Route, now) == nil
+}
+
 // applyGrant answers the open repeats of the call on which a grant was just made.
-func (r *Relay) applyGrant(grant *approval.StandingAnswer, origin *entry, now time.Time) {
+func (r *Relay) applyGrant(origin *entry, now time.Time) {
 	for _, e := range r.requests.where(func(e *entry) bool { return e != origin && e.SameCall(&origin.Request) }) {
-		if grant.Uses >= approval.MaxGrantUses {
-			return
-		}
-		repeat := e.Request
-		if !e.Open() || e.Decision != nil || r.standing.blockOn(repeat.Unmasked(), e.Route, now) != nil {
+		if !r.mayFollow(e, now) {
 			continue
 		}
-		if covering := r.standing.grantFor(&repeat, r.cfg.Policy.Plan(repeat.Unmasked()), now); covering != nil && r.answerBy(covering, e, now) {
+		if grant := r.standing.grantFor(e, now); grant != nil {
+			r.answerBy(grant, e, now)
+			origin.AlsoAnswered++
+		}
+	}
+}
+
+// applyAlways answers the open requests that an "always" covers. They are allowed once, since
+// the guard has saved the first answer.
+func (r *Relay) applyAlways(origin *entry, now time.Time) {
+	for _, e := range r.requests.where(func(e *entry) bool { return e != origin && origin.AlwaysCovers(&e.Request) }) {
+		if r.mayFollow(e, now) && origin.Route.SameAuthority(e.Route) && e.countsAll(origin.Decision.Votes) {
+			r.decide(e, approval.Decision{Outcome: approval.Once, Votes: origin.Decision.Votes, CoveredBy: origin.ID}, now)
 			origin.AlsoAnswered++
 		}
 	}
@@ -97,7 +106,7 @@ func (r *Relay) answerBy(a *approval.StandingAnswer, e *entry, now time.Time) bo
 	if !offered || a.Kind == approval.Block && !e.canBeRefused() {
 		return false
 	}
-	r.standing.use(a, e, d)
+	r.standing.use(a, e, d, now)
 	r.decide(e, d, now)
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/wording"
 )
 
 // Guard is all that is particular to one source of questions, such as Gate: which
@@ -24,9 +25,9 @@ type Guard interface {
 	Opened(r *approval.Request, now time.Time)
 	// Acknowledged says that the relay has taken responsibility for the request.
 	Acknowledged(r *approval.Request, now time.Time)
-	// Deliver takes the request's Decision to the agent, and answers through Report. A guard that
-	// has to call out reports later, and sets Decision.UnderWay until then. Deliver is
-	// called again, though never while UnderWay, to hurry a retry or for a new decision.
+	// Deliver takes the request's Decision to the agent, and answers through Report. It may do
+	// so at once, or later, after asking whether the decision is Cleared. Until then the decision is
+	// UnderWay, and Deliver is not called again.
 	Deliver(r *approval.Request, now time.Time)
 	// StillWaiting reports whether the agent is known to be waiting still.
 	StillWaiting(r *approval.Request) bool
@@ -34,14 +35,20 @@ type Guard interface {
 	Closed(r *approval.Request)
 }
 
-// GuardRequests is all that a guard may do with requests. The journal's lock is held.
+// GuardRequests is all that a guard may do with requests, which it never changes itself. The
+// journal's lock is held, but for Cleared.
 type GuardRequests interface {
 	// Report says what came of an attempt to deliver an open request's decision.
 	Report(r *approval.Request, report DeliveryReport, now time.Time)
 	// End closes an open request for which the agent no longer waits.
 	End(r *approval.Request, state approval.State, cause string, now time.Time)
-	// Cover closes an open request because the decision on another covers it too.
-	Cover(r *approval.Request, d approval.Decision, by *approval.Request, now time.Time)
+	// Cleared reports whether the request's decision may still leave the relay. If not, the attempt
+	// is over, and needs no Report.
+	Cleared(r *approval.Request) bool
+	// Retry has Deliver called again, if the open request still has a decision that waits.
+	Retry(r *approval.Request, now time.Time)
+	// Remember stores a text as the request's GuardMemo, for after a restart.
+	Remember(r *approval.Request, memo string)
 	// Status looks up an open or recently closed request.
 	Status(id string) (approval.Status, bool)
 }
@@ -61,7 +68,41 @@ type NextStep int
 // The steps that may follow.
 const (
 	Finished NextStep = iota // nothing: the request closes as Decided
-	Retrying                 // the guard will make another attempt
+	Retrying                 // the guard will ask for another attempt
 	AskAgain                 // the guard gives up on an approval, and a person is asked
-	Withheld                 // the approval was not sent, because the request has an Objection
 )
+
+// guardRequests is the Relay as its guards see it.
+type guardRequests struct{ relay *Relay }
+
+func (g guardRequests) Report(r *approval.Request, report DeliveryReport, now time.Time) {
+	g.relay.delivered(g.relay.entryOf(r), report, now)
+}
+
+// End treats it as a failure if the guard closed a request that nobody had been shown.
+func (g guardRequests) End(r *approval.Request, state approval.State, cause string, now time.Time) {
+	if outbox := g.relay.cfg.Outbox; state == approval.ClosedAtGate && r.Decision == nil && !outbox.HasShown(r) {
+		state, cause = approval.Undelivered, wording.Capitalise(r.Profile().Name)+" stopped waiting first: "+outbox.Trouble(r)
+	}
+	g.relay.close(g.relay.entryOf(r), state, cause, now)
+}
+
+func (g guardRequests) Status(id string) (approval.Status, bool) {
+	status, _, found := g.relay.requests.find(id)
+	return status, found
+}
+
+func (g guardRequests) Cleared(r *approval.Request) bool { return g.relay.cleared(r) }
+
+func (g guardRequests) Retry(r *approval.Request, now time.Time) {
+	if r.Decision != nil && !r.Decision.UnderWay {
+		g.relay.send(g.relay.entryOf(r), now)
+	}
+}
+
+func (g guardRequests) Remember(r *approval.Request, memo string) {
+	if r.GuardMemo != memo {
+		r.GuardMemo = memo
+		g.relay.rt.Journal.Save(r)
+	}
+}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestOnePressBlocksAnAgentOnTheApproversRoutes(t *testing.T) {
+	t.Parallel()
 	s := withTeams
 	s.policy += "rules: [{name: reads, match: {tool: read, findings: [new-host]}, decide: approve, bypass: [team]}]"
 	inWorld(t, s, func(w *world) {
@@ -35,6 +36,7 @@ func TestOnePressBlocksAnAgentOnTheApproversRoutes(t *testing.T) {
 }
 
 func TestAnApproverLiftsABlockOnlyOnTheirOwnRoutes(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.press(w.pending(calling("build")).ID, ana, blocking(approval.SpanHour), nil)
 		block := w.standing(ben, 1)[0]
@@ -49,6 +51,7 @@ func TestAnApproverLiftsABlockOnlyOnTheirOwnRoutes(t *testing.T) {
 }
 
 func TestAReloadRefusesOpenRequestsAndApprovesNone(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gate: withRules.gate}, func(w *world) {
 		withPassword := inRun("sql", "other")
 		withPassword.Preview = "PGPASSWORD=Granite77Lake psql orders"
@@ -69,6 +72,7 @@ func TestAReloadRefusesOpenRequestsAndApprovesNone(t *testing.T) {
 }
 
 func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		origin, hers, notHers, otherRun := w.pending(inRun("build", "a")), w.pending(inRun("refund", "a")), w.pending(inRun("email", "a")), w.pending(inRun("build", "b"))
 		if view := w.press(origin.ID, ana, relay.Ballot{Outcome: approval.StopRun}, nil); view.AlsoAnswered != 1 {
@@ -86,6 +90,7 @@ func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 }
 
 func TestALinkAloneStopsOneRequest(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -113,6 +118,7 @@ func (w *world) hangApprovals(take bool) {
 }
 
 func TestARefusalEndsTheResendingOfAnApproval(t *testing.T) {
+	t.Parallel()
 	for name, delay := range map[string]time.Duration{"during an attempt": time.Second / 2, "between two": 2500 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, withTeams, func(w *world) {
@@ -136,6 +142,7 @@ func TestARefusalEndsTheResendingOfAnApproval(t *testing.T) {
 }
 
 func TestAnApproverHearsThatTheyWereOverruled(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
@@ -149,6 +156,7 @@ func TestAnApproverHearsThatTheyWereOverruled(t *testing.T) {
 }
 
 func TestARefusalThatComesTooLateIsRecordedAndToldSo(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(true)
@@ -166,6 +174,7 @@ func TestARefusalThatComesTooLateIsRecordedAndToldSo(t *testing.T) {
 }
 
 func TestARefusalThatWaitsForAnAttemptSurvivesACrash(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)

@@ -55,15 +55,15 @@ type StandingView struct {
 func (r *Relay) Inbox(p approval.Person, filter InboxFilter) (inbox Inbox, err error) {
 	inbox.Agents = map[string]int{}
 	err = r.rt.Journal.Change(func(now time.Time) {
-		open := slices.DeleteFunc(r.requests.namedBy(p, now), func(e *entry) bool {
+		open := slices.DeleteFunc(r.namedBy(p, now), func(e *entry) bool {
 			inbox.Agents[e.Agent]++
 			return filter.Agent != "" && e.Agent != filter.Agent || filter.Run != "" && e.Run != filter.Run
 		})
 		inbox.Open = len(open)
 		inbox.Rows, inbox.MoreRows = rowsOf(open, p, filter.MaxRows)
-		inbox.Recent = r.requests.recentFor(p)
+		inbox.Recent = slices.DeleteFunc(r.requests.recentFor(p), func(closed approval.Request) bool { return !r.stillNames(&closed, p) })
 		for _, a := range r.standing.list {
-			if routes, others := r.standing.routesShared(a, p); len(routes) > 0 {
+			if routes, others := r.standing.routesShared(a, p); a.End == nil && len(routes) > 0 {
 				inbox.Standing = append(inbox.Standing, StandingView{*a, routes, others})
 			}
 		}
@@ -74,25 +74,10 @@ func (r *Relay) Inbox(p approval.Person, filter InboxFilter) (inbox Inbox, err e
 // EndStanding ends a grant or block for an approver of its route, and returns it as it
 // then stood. For anyone else, and if it has already ended, the error is ErrNotFound.
 func (r *Relay) EndStanding(ctx context.Context, p approval.Person, id int64) (ended approval.StandingAnswer, err error) {
-	if failed := r.rt.Journal.Record(ctx, func(time.Time) { ended, err = r.standing.endBy(p, id) }); failed != nil {
+	if failed := r.rt.Journal.Record(ctx, func(now time.Time) { ended, err = r.standing.endBy(p, id, now) }); failed != nil {
 		return approval.StandingAnswer{}, failed
 	}
 	return ended, err
-}
-
-// Approvers lists whom the routes of the open requests name, which after a reload may be
-// more than the policy does. Sign-in needs it to know which groups to ask about.
-func (r *Relay) Approvers() (approvers []string) {
-	r.rt.Journal.Read(func(time.Time) {
-		for route := range r.requests.routes {
-			approvers = append(approvers, route.Approvers...)
-		}
-		for _, a := range r.standing.list {
-			approvers = append(approvers, a.Route.Approvers...)
-		}
-	})
-	slices.Sort(approvers)
-	return slices.Compact(approvers)
 }
 
 // rowKey is equal for the requests of one Row.
@@ -123,7 +108,7 @@ func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int
 	for _, waits := range []bool{true, false} {
 		for _, group := range groups {
 			switch {
-			case group[0].waitsFor(p) != waits:
+			case group[0].WaitsFor(p) != waits:
 			case maxRows > 0 && len(rows) == maxRows:
 				more++
 			default:
@@ -138,9 +123,6 @@ func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int
 	}
 	return rows, more
 }
-
-// waitsFor reports whether an open request still needs this person's answer.
-func (e *entry) waitsFor(p approval.Person) bool { return e.Decision == nil && !e.hasVoteOf(p) }
 
 func moreUrgent(a, b *entry) int {
 	return cmp.Or(schedule.Compare(a.Deadline(), b.Deadline()), cmp.Compare(a.Seq, b.Seq))

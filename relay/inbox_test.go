@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheInboxFoldsRepeatsAndShowsOnlyAnApproversOwn(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		for _, run := range []string{"a", "a", "b"} {
 			w.pending(inRun("build", run))
@@ -53,6 +54,7 @@ func TestTheInboxFoldsRepeatsAndShowsOnlyAnApproversOwn(t *testing.T) {
 }
 
 func TestWithoutNamedApproversOnlyTheLinkReachesARequest(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		e := w.pending(deletion)
 		w.press(e.ID, ana, relay.Ballot{Outcome: approval.Approve}, relay.ErrNotFound)
@@ -67,6 +69,7 @@ func TestWithoutNamedApproversOnlyTheLinkReachesARequest(t *testing.T) {
 }
 
 func TestOnePressDecidesExactlyItsRequestsEachWithItsOwnQuorum(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		plain, twoPerson, notHers, denied, later := w.pending(calling("build")), w.pending(calling("refund")), w.pending(calling("email")), w.pending(calling("test")), w.pending(calling("build"))
 		w.asked(question("q", "run", "a.example.com", "/x"))
@@ -94,6 +97,7 @@ func TestOnePressDecidesExactlyItsRequestsEachWithItsOwnQuorum(t *testing.T) {
 }
 
 func TestTheRightLinkTellsHowARequestEndedForADay(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.raised(calling("build"), http.StatusOK)
 		link := w.only().Links[0]
@@ -121,6 +125,7 @@ func TestTheRightLinkTellsHowARequestEndedForADay(t *testing.T) {
 }
 
 func TestARequestDecidedBeforeItsCardIsNotSaidToBePosted(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		go func() {

@@ -27,6 +27,7 @@ func (w *world) saying(phrase string, want int) (found []chatfake.Message) {
 }
 
 func TestAGrantsUsesAreAQuietNotice(t *testing.T) {
+	t.Parallel()
 	onBoth(t, withTeams, func(w *world) {
 		w.press(w.pending(cleanup(0)).ID, ana, granting(approval.SpanRun), nil)
 		for i := range 40 {
@@ -44,6 +45,7 @@ func TestAGrantsUsesAreAQuietNotice(t *testing.T) {
 }
 
 func TestABlocksUsesAreCountedAsItsMakers(t *testing.T) {
+	t.Parallel()
 	onBoth(t, withTeams, func(w *world) {
 		w.press(w.pending(cleanup(0)).ID, ana, blocking(approval.SpanHour), nil)
 		w.raised(cleanup(0), http.StatusOK)
@@ -61,6 +63,7 @@ func TestABlocksUsesAreCountedAsItsMakers(t *testing.T) {
 }
 
 func TestABlockIsAnnouncedPromptlyAndOnce(t *testing.T) {
+	t.Parallel()
 	const announcement = "Agent blocked by ana@example.com"
 	onBoth(t, withTeams, func(w *world) {
 		origin := w.pending(deletion)
@@ -89,6 +92,7 @@ func TestABlockIsAnnouncedPromptlyAndOnce(t *testing.T) {
 }
 
 func TestAReloadsRefusalClosesTheCard(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{gate: withTeams.gate}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.reload("rules: [{name: halt, match: {agent: support-agent}, decide: stop_run}]")

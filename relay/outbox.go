@@ -12,9 +12,13 @@ import (
 type Outbox interface {
 	// Start carries on with the stored messages, whose members are among the requests.
 	Start(rt Runtime, events OutboxEvents, postings []approval.Posting, requests map[int64]*approval.Request, now time.Time)
-	// Update makes chat agree with a request that is new or has changed. The call that
-	// finds it closed is the last.
+	// Update makes chat agree with a request that is new or has changed. It is not
+	// called again once it has found the request closed.
 	Update(r *approval.Request, now time.Time)
+	// AnnounceDecision queues a quiet notice of a request's automatic decision.
+	AnnounceDecision(r *approval.Request, now time.Time)
+	// AnnounceBlock queues the news of the block that was just made on a request.
+	AnnounceBlock(r *approval.Request, now time.Time)
 	// HasShown reports whether an open request has had a card.
 	HasShown(r *approval.Request) bool
 	// WillShow reports whether an open request only waits its turn in a working channel.
@@ -44,4 +48,29 @@ type OutboxEvents interface {
 	Refused(r *approval.Request, now time.Time)
 	// StillWaiting reports whether its agent is known to be waiting, for a reminder to say.
 	StillWaiting(r *approval.Request) bool
+}
+
+// outboxEvents is the Relay as its outbox sees it.
+type outboxEvents struct{ relay *Relay }
+
+func (o outboxEvents) Queued(r *approval.Request, now time.Time) {
+	o.relay.acknowledge(o.relay.entryOf(r), now)
+}
+
+func (o outboxEvents) Shown(r *approval.Request, now time.Time) {
+	o.relay.rt.Observer.Shown(r.Profile().Source, now.Sub(r.ReceivedAt))
+	o.relay.acknowledge(o.relay.entryOf(r), now)
+}
+
+// Refused closes only a request whose guard still waits. After an acknowledgement
+// the relay keeps trying, in case somebody fixes the channel.
+func (o outboxEvents) Refused(r *approval.Request, now time.Time) {
+	if r.Pending() {
+		r.Admission = approval.Refused
+		o.relay.close(o.relay.entryOf(r), approval.Undelivered, o.relay.cfg.Outbox.Trouble(r), now)
+	}
+}
+
+func (o outboxEvents) StillWaiting(r *approval.Request) bool {
+	return o.relay.guards[r.Source].StillWaiting(r)
 }

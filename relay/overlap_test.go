@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +26,7 @@ func (w *world) pressing(id string, p approval.Person, b relay.Ballot) <-chan er
 }
 
 func TestARequestThatArrivesDuringAReloadGetsTheNewPolicy(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		issue := w.cfg.IssueLink
 		w.cfg.IssueLink = func(id string) (string, approval.TokenDigest) {
@@ -39,6 +39,7 @@ func TestARequestThatArrivesDuringAReloadGetsTheNewPolicy(t *testing.T) {
 }
 
 func TestARestartDoesNotResendAnApprovalThatTheNewPolicyDenies(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
@@ -51,6 +52,7 @@ func TestARestartDoesNotResendAnApprovalThatTheNewPolicyDenies(t *testing.T) {
 }
 
 func TestARefusalStopsAnApprovalThatWaitsForItsTurn(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		all := w.burst(129) // one more than are sent at once
 		var ids []string
@@ -61,9 +63,9 @@ func TestARefusalStopsAnApprovalThatWaitsForItsTurn(t *testing.T) {
 		go func() { _, _ = w.relay().DecideAll(w.Context(), ana, ids[:128], approval.Approve, "") }()
 		sleep(time.Millisecond)
 		last := all[128]
-		approving := w.pressing(last.ID, ana, relay.Ballot{Outcome: approval.Approve})
+		pressed := w.pressing(last.ID, ana, relay.Ballot{Outcome: approval.Approve})
 		view := w.press(last.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
-		if err := <-approving; !errors.Is(err, relay.ErrOverruled) || view.Overruled.Result != approval.NotTaken {
+		if err := <-pressed; !errors.Is(err, relay.ErrOverruled) || view.Overruled.Result != approval.NotTaken {
 			w.Errorf("the approver heard %v, and the approval is %+v", err, view.Overruled)
 		}
 		w.contains(view.Note, "not sent")
@@ -72,6 +74,7 @@ func TestARefusalStopsAnApprovalThatWaitsForItsTurn(t *testing.T) {
 }
 
 func TestAPressIsAnsweredThoughAShutdownKeepsItFromBeingSent(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.hangApprovals(false)
@@ -87,6 +90,7 @@ func TestAPressIsAnsweredThoughAShutdownKeepsItFromBeingSent(t *testing.T) {
 }
 
 func TestARefusalJustAfterExpiryIsRecorded(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.gateConfig.Watch = false
 		w.crash(0)
@@ -101,6 +105,7 @@ func TestARefusalJustAfterExpiryIsRecorded(t *testing.T) {
 }
 
 func TestOnlyTheSameBlockCountsAsARepeat(t *testing.T) {
+	t.Parallel()
 	for state, want := range map[approval.State]error{approval.Open: relay.ErrDeciding, approval.Decided: relay.ErrClosed} {
 		inWorld(t, withTeams, func(w *world) {
 			e := w.pending(calling("build"))
@@ -119,9 +124,10 @@ func TestOnlyTheSameBlockCountsAsARepeat(t *testing.T) {
 }
 
 func TestNoBlockIsOfferedThatWouldHoldNowhere(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
-		w.reload(strings.ReplaceAll(teamRoutes, "ana@", "cy@"))
+		w.reload("") // with no approvers in the policy, the open request keeps its own
 		if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.Blocks) > 0 {
 			w.Errorf("offered %+v", view.Blocks)
 		}
@@ -131,6 +137,7 @@ func TestNoBlockIsOfferedThatWouldHoldNowhere(t *testing.T) {
 }
 
 func TestABlockBeatsAGrantOnARequestThatItCannotRefuse(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		for _, id := range []string{"blocked", "granted", "repeat"} {
 			q := question(id, "run", "a.example.com", "/")
@@ -146,6 +153,7 @@ func TestABlockBeatsAGrantOnARequestThatItCannotRefuse(t *testing.T) {
 }
 
 func TestALinkDoesNotShowTheNoteOnAGrant(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		link := w.only().Links[0]
@@ -158,6 +166,7 @@ func TestALinkDoesNotShowTheNoteOnAGrant(t *testing.T) {
 }
 
 func TestAnAlwaysStaysInItsRunThoughMaskingMakesTwoAlike(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		for _, id := range []string{"Granite77Lake", "Basalt88River"} {
 			w.asked(question(id[:6], fmt.Sprint("PGPASSWORD=", id), "a.example.com", "/"))

@@ -22,6 +22,7 @@ func (w *world) pinged(messages, want int) {
 }
 
 func TestAnAgentsFurtherRequestsAreGatheredAndPingOnceAMinute(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.raised(differentCleanup(0), http.StatusOK)
 		sleep(10 * time.Second)
@@ -47,6 +48,7 @@ func TestAnAgentsFurtherRequestsAreGatheredAndPingOnceAMinute(t *testing.T) {
 }
 
 func TestAnAgentWithNothingWaitingIsHeardAtOnce(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		for i := range 5 {
 			w.answerAtGate(w.raised(cleanup(i), http.StatusOK), approval.Approve)
@@ -57,6 +59,7 @@ func TestAnAgentWithNothingWaitingIsHeardAtOnce(t *testing.T) {
 }
 
 func TestAFurtherRequestPingsWhomTheFirstDidNot(t *testing.T) {
+	t.Parallel()
 	const twoTeams = `
 channels: {dba: {slack: C0APPROVALS, mention: [S0DBA]}}
 routes: [{match: {tool: run_sql}, to: [dba]}]`
@@ -69,6 +72,7 @@ routes: [{match: {tool: run_sql}, to: [dba]}]`
 }
 
 func TestThePaceScalesWithSlacksRate(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{fakes: chatfake.Options{SlackRate: 10}}, func(w *world) {
 		w.raised(differentCleanup(0), http.StatusOK)
 		sleep(6 * time.Second)
@@ -79,6 +83,7 @@ func TestThePaceScalesWithSlacksRate(t *testing.T) {
 }
 
 func TestAnUrgentRequestIsNotGathered(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gateTimeout: 20 * time.Second}, func(w *world) {
 		w.raised(cleanup(0), http.StatusOK)
 		sleep(2 * time.Second)
@@ -87,6 +92,7 @@ func TestAnUrgentRequestIsNotGathered(t *testing.T) {
 }
 
 func TestAgentsShareABacklog(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{gate: gatesim.Config{MaxPending: 500}, noWatch: true}, func(w *world) {
 		w.raising(300, atOnce, differentCleanup)()
 		later := w.raising(20, atOnce, func(i int) gatesim.Ticket { return shell("ci-agent", fmt.Sprint("make ", i/2)) })()
@@ -103,6 +109,7 @@ func TestAgentsShareABacklog(t *testing.T) {
 
 // Rare calls keep coming as fast as the channel can post them.
 func TestARepeatedCallIsNotPassedOverForEver(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gate: gatesim.Config{MaxPending: 5000}, gateTimeout: 40 * time.Second, noWatch: true}, func(w *world) {
 		w.raising(100, atOnce, differentCleanup)()
 		repeats := w.raising(10, atOnce, cleanup)()
@@ -118,6 +125,7 @@ func TestARepeatedCallIsNotPassedOverForEver(t *testing.T) {
 }
 
 func TestEvery202GetsItsCardHoweverLongTheLinks(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{noWatch: true}, func(w *world) {
 		var promised []string
 		for i := range 400 {
@@ -149,6 +157,7 @@ func TestEvery202GetsItsCardHoweverLongTheLinks(t *testing.T) {
 }
 
 func TestASlowChannelThatHasFailedOrNeverWorkedIsRefusedInTime(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		refused := func(agent string) {
 			if e := w.raise(shell(agent, "ls")); e.WebhookStatus != http.StatusServiceUnavailable {
@@ -173,6 +182,7 @@ func TestASlowChannelThatHasFailedOrNeverWorkedIsRefusedInTime(t *testing.T) {
 }
 
 func TestTheFallbackTakesWhatASlowPostHoldsUp(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: withFallback}, func(w *world) {
 		w.raised(cleanup(0), http.StatusOK)
 		sleep(time.Minute)
@@ -182,6 +192,7 @@ func TestTheFallbackTakesWhatASlowPostHoldsUp(t *testing.T) {
 }
 
 func TestAPostWhoseFirstCopyWasDeletedGetsANewKeyAfterAPause(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{LoseResponse: true}))
 		raising := w.raising(1, 0, cleanup)
@@ -198,6 +209,7 @@ func TestAPostWhoseFirstCopyWasDeletedGetsANewKeyAfterAPause(t *testing.T) {
 }
 
 func TestManyRefusedChannelsStayUnderDiscordsBan(t *testing.T) {
+	t.Parallel()
 	var names, channels, routes []string
 	for i := range 30 {
 		name := fmt.Sprint("c", i)
@@ -220,6 +232,7 @@ func TestManyRefusedChannelsStayUnderDiscordsBan(t *testing.T) {
 }
 
 func TestAStopPostsWhatIsGatheredAndLeavesForbiddenEdits(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		var cards []escalation
 		for i := range 70 {
@@ -246,6 +259,7 @@ func TestAStopPostsWhatIsGatheredAndLeavesForbiddenEdits(t *testing.T) {
 }
 
 func TestClosedRequestsCountTowardTheTextLimitUntilTheyAreEdited(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Edit, chatfake.Fault{Status: http.StatusBadGateway}))
 		held := func() (bytes int) {
@@ -280,6 +294,7 @@ type fullOutbox struct{ relay.Outbox }
 func (fullOutbox) HeldText() int { return 512 << 20 }
 
 func TestHeldTextLeavesNoRoomForMore(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.stop()
 		w.wrapOutbox = func(o relay.Outbox) relay.Outbox { return fullOutbox{o} }

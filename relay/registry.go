@@ -24,6 +24,7 @@ const maxRecent = 50
 // guard hold a pointer to its Request, which changes only under the journal's lock.
 type entry struct {
 	approval.Request
+	planning
 	guard   Guard
 	alarm   schedule.Alarm  // for its next deadline
 	receipt *pendingReceipt // until its guard has heard of it
@@ -50,7 +51,6 @@ type registry struct {
 	open     map[string]*entry
 	closed   map[string]*closedRequest
 	bySource map[approval.Source]int        // how many are open
-	routes   map[*approval.Route]int        // how many open ones have each
 	recent   map[string][]*approval.Request // closed ones for the inbox, by route name, oldest first
 	openText int                            // bytes of text in open requests
 	lastSeq  int64
@@ -59,7 +59,7 @@ type registry struct {
 func newRegistry(lastSeq int64) registry {
 	return registry{
 		open: map[string]*entry{}, closed: map[string]*closedRequest{},
-		bySource: map[approval.Source]int{}, routes: map[*approval.Route]int{}, recent: map[string][]*approval.Request{}, lastSeq: lastSeq,
+		bySource: map[approval.Source]int{}, recent: map[string][]*approval.Request{}, lastSeq: lastSeq,
 	}
 }
 
@@ -90,17 +90,12 @@ func (g *registry) nextSeq() int64 {
 func (g *registry) add(e *entry) {
 	g.open[e.ID] = e
 	g.bySource[e.Source]++
-	g.routes[e.Route]++
 	g.openText += e.TextSize()
 }
 
 func (g *registry) remove(e *entry) {
 	delete(g.open, e.ID)
 	g.bySource[e.Source]--
-	g.routes[e.Route]--
-	if g.routes[e.Route] == 0 {
-		delete(g.routes, e.Route)
-	}
 	g.openText -= e.TextSize()
 }
 
@@ -115,25 +110,11 @@ func (g *registry) where(test func(*entry) bool) (found []*entry) {
 	return found
 }
 
-// namedBy lists the open requests whose routes name a person, in no particular order.
-func (g *registry) namedBy(p approval.Person, now time.Time) (found []*entry) {
-	names := map[*approval.Route]bool{}
-	for route := range g.routes {
-		names[route] = route.Names(p)
-	}
-	for _, e := range g.open {
-		if names[e.Route] && e.ExpiresAt.After(now) {
-			found = append(found, e)
-		}
-	}
-	return found
-}
-
 // recentFor lists the latest closed requests whose routes name a person, newest first.
 func (g *registry) recentFor(p approval.Person) (found []approval.Request) {
 	for _, closed := range g.recent {
 		for _, r := range closed {
-			if r.Route.Names(p) {
+			if r.Authority().Names(p) {
 				found = append(found, *r)
 			}
 		}
@@ -154,4 +135,12 @@ func (g *registry) rememberClosed(r *approval.Request) {
 
 func (g *registry) forgetClosed(now time.Time) {
 	maps.DeleteFunc(g.closed, func(_ string, c *closedRequest) bool { return c.keepUntil.Before(now) })
+}
+
+// entryOf returns the entry that holds a request, or nil if it has closed.
+func (r *Relay) entryOf(request *approval.Request) *entry {
+	if !request.Open() {
+		return nil
+	}
+	return r.requests.open[request.ID]
 }

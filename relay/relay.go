@@ -1,31 +1,28 @@
 // Package relay is the engine: the life of an approval request, from a guard's question
-// to its close. It knows no HTTP, SQL or chat SDK.
+// to its close. It knows no HTTP, SQL or chat SDK. Its plain types are in package approval.
 //
-// Relay owns the requests, each as a Held (held.go). To follow one, read these files in order:
+// To follow a request, read these files in order:
 //
-//	submit.go    a guard asks, and the request is masked, routed and opened
+//	submit.go    a guard asks, and the request is masked, planned and opened
 //	receipt.go   the guard hears within seconds whether anybody will see it
 //	review.go    a person opens it (access.go) and chooses (vote.go)
 //	decision.go  the decision of a rule or of people goes to the guard
 //	close.go     deadlines, and the one function that closes a request
-//	restore.go   a new engine carries on from the store
 //
-// inbox.go lists requests for an approver. grant.go and halt.go answer many at once.
+// start.go carries on from the store, and policy.go follows a reload. inbox.go lists requests
+// for an approver. grant.go, block.go and stop.go answer many at once.
 //
 // The other parts each own their state, and meet the Relay at a small interface:
 //
-//	journal.go   the lock, and the commits to the Store (commit.go)
-//	outbox.go    cards, digests, reminders and edits in chat (package outbox)
-//	guard.go     what is particular to a source (packages gateguard and wardcellguard)
+//	package journal   the lock, and the commits to the store
+//	outbox.go         cards, digests, reminders and edits in chat (package outbox)
+//	guard.go          what is particular to a source (the packages that end in "guard")
 package relay
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"gaterelay/internal/approval"
@@ -36,7 +33,8 @@ import (
 // Config is what a Relay works with. Outbox and Guards hold state, so each Relay needs
 // new ones.
 type Config struct {
-	Policy   Policy
+	// Policy returns the policy in force. It is called under the lock, so it must be quick.
+	Policy   func() Policy
 	Outbox   Outbox
 	Guards   []Guard
 	Observer Observer
@@ -82,48 +80,7 @@ type Relay struct {
 	lateAudited map[lateChoice]bool
 	sweeper     schedule.Alarm
 
-	// reloads counts the calls of ApplyPolicy, so that Submit can tell that its plan is out of date.
-	reloads atomic.Int64
-}
-
-// Start loads the store and carries on from there until Stop.
-func Start(ctx context.Context, cfg Config, store journal.Store) (*Relay, error) {
-	snapshot, err := store.Load(ctx, schedule.Now())
-	if err != nil {
-		return nil, fmt.Errorf("load the open requests: %w", err)
-	}
-	for request, err := range store.RecentlyClosed(ctx, schedule.Now()) {
-		if err != nil {
-			return nil, fmt.Errorf("load the recently closed requests: %w", err)
-		}
-		i, loaded := slices.BinarySearchFunc(snapshot.Requests, request.Seq, func(r approval.Request, seq int64) int { return cmp.Compare(r.Seq, seq) })
-		if !loaded {
-			snapshot.Requests = slices.Insert(snapshot.Requests, i, request)
-		}
-	}
-	r := &Relay{
-		cfg: cfg, store: store, guards: map[approval.Source]Guard{},
-		requests: newRegistry(snapshot.LastSeq), caps: approval.Caps{}, lateAudited: map[lateChoice]bool{},
-	}
-	for _, guard := range cfg.Guards {
-		r.guards[guard.Profile().Source] = guard
-	}
-	for _, q := range questionsIn(&snapshot) {
-		if err := r.attachGuard(q); err != nil {
-			return nil, fmt.Errorf("load the open requests: %w", err)
-		}
-	}
-
-	workers := schedule.NewWorkers()
-	r.rt = Runtime{Journal: journal.New(store, workers), Workers: workers, Observer: cfg.Observer, Log: cfg.Log}
-	r.rt.Clock = schedule.NewClock(r.rt.Journal.Change)
-	r.standing = standingAnswers{rt: r.rt, policy: cfg.Policy, hashKey: cfg.HashKey}
-	r.stopped.by, r.stopped.alarm.Value = map[run]string{}, r.tellOfStoppedRuns
-	r.sweeper.Value = r.sweep
-	return r, r.rt.Journal.Change(func(now time.Time) {
-		r.restore(snapshot, now)
-		r.sweep(now)
-	})
+	auditedPolicy string // the hash in the latest EventPolicyLoaded
 }
 
 // attachGuard finds the guard that asks a question, and lets the question describe itself.
@@ -140,6 +97,7 @@ func (r *Relay) attachGuard(q *approval.Question) error {
 func (r *Relay) sweep(now time.Time) {
 	r.requests.forgetClosed(now)
 	r.caps.ForgetOld(now)
+	r.stopped.forgetOld(now)
 	clear(r.lateAudited)
 	r.rt.Clock.Set(&r.sweeper, now.Add(time.Minute))
 }

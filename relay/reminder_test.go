@@ -16,6 +16,7 @@ import (
 const mayBeAnswered = "may already"
 
 func TestOneReminderGoesUnderAnOpenCard(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		sleep(5*time.Minute - time.Second)
@@ -33,6 +34,7 @@ func TestOneReminderGoesUnderAnOpenCard(t *testing.T) {
 }
 
 func TestAShortLifeIsRemindedAtItsHalf(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gate: gatesim.Config{TokenLifetime: 2 * time.Minute}, noWatch: true}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		sleep(59 * time.Second)
@@ -43,6 +45,7 @@ func TestAShortLifeIsRemindedAtItsHalf(t *testing.T) {
 }
 
 func TestAnAnsweredRequestIsNotReminded(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		sleep(time.Hour)
@@ -51,6 +54,7 @@ func TestAnAnsweredRequestIsNotReminded(t *testing.T) {
 }
 
 func TestDefaultRemindersFollowGatesTimeout(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{gateTimeout: 4 * time.Minute}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.shows(w.only(), 1, "Decide by about 2000-01-01 00:04 UTC")
@@ -60,6 +64,7 @@ func TestDefaultRemindersFollowGatesTimeout(t *testing.T) {
 }
 
 func TestABurstEarnsOneReminder(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.burst(100)
 		sleep(9 * time.Minute)
@@ -71,6 +76,7 @@ func TestABurstEarnsOneReminder(t *testing.T) {
 }
 
 func TestRepeatsAreRemindedWithOnePing(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.raising(40, 1300*time.Millisecond, cleanup)()
 		sleep(8 * time.Minute)
@@ -81,6 +87,7 @@ func TestRepeatsAreRemindedWithOnePing(t *testing.T) {
 }
 
 func TestASlackReminderGoesWhereItNotifies(t *testing.T) {
+	t.Parallel()
 	for _, mentions := range [][]string{nil, {"here"}, {"U0ANA", "channel"}, {"U0ANA", "S0DBA"}} {
 		inWorld(t, setup{to: []approval.Target{{Destination: onSlack.Destination, Mentions: mentions}}}, func(w *world) {
 			w.raised(deletion, http.StatusOK)
@@ -93,6 +100,7 @@ func TestASlackReminderGoesWhereItNotifies(t *testing.T) {
 }
 
 func TestEachMemberOfADigestKeepsItsOwnRemindAfter(t *testing.T) {
+	t.Parallel()
 	const twoSpeeds = `
 routes:
   - {match: {tool: soon}, to: [default], remind_after: 1m}
@@ -113,6 +121,7 @@ routes:
 
 // New requests keep the channel's rate limit used up for the whole time.
 func TestEveryDueReminderGoesOutUnderLoad(t *testing.T) {
+	t.Parallel()
 	s := setup{policy: "routes: [{match: {agent: '*'}, to: [default], remind_after: 20s}]", gate: gatesim.Config{MaxPending: 5000}, noWatch: true}
 	onBoth(t, s, func(w *world) {
 		w.chat.SetFault(chatfake.RealLatency(1))
@@ -124,6 +133,7 @@ func TestEveryDueReminderGoesOutUnderLoad(t *testing.T) {
 }
 
 func TestAReminderThatIsRefusedGoesWithoutTheAgentsText(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.chat.SetFault(func(call chatfake.Call) (fault chatfake.Fault) {
@@ -142,6 +152,7 @@ channels: {oncall: {discord: "1180000000000000000", mention: ["role:119000000000
 routes: [{match: {agent: "*"}, to: [default], fallback: [oncall], escalate: {after: 2m, to: [oncall]}}]`
 
 func TestAnEscalationPingsWhereTheFallbackHasPosted(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: escalatingToTheFallback}, func(w *world) {
 		w.chat = w.discord
 		w.slack.SetFault(failing(chatfake.Post, chatfake.Fault{Code: "is_archived"}))
@@ -157,6 +168,7 @@ func TestAnEscalationPingsWhereTheFallbackHasPosted(t *testing.T) {
 }
 
 func TestEscalationsPingOnceAMinuteAndNoneGoesUnheard(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: escalatingToTheFallback}, func(w *world) {
 		w.chat = w.discord
 		all := w.raising(33, 1500*time.Millisecond, func(i int) gatesim.Ticket { return shell(fmt.Sprint("agent-", i), "ls") })()
@@ -171,6 +183,7 @@ func TestEscalationsPingOnceAMinuteAndNoneGoesUnheard(t *testing.T) {
 }
 
 func TestEscalationBringsInAnotherChannel(t *testing.T) {
+	t.Parallel()
 	const escalating = `
 channels: {oncall: {discord: "1180000000000000000", mention: ["role:1190000000000000000"]}}
 routes: [{match: {tool: run_sql}, to: [default], card: brief, remind_after: 1m, escalate: {after: 2m, to: [oncall]}}]`
@@ -193,6 +206,7 @@ routes: [{match: {tool: run_sql}, to: [default], card: brief, remind_after: 1m, 
 }
 
 func TestADeletedCardIsPostedOnceMore(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{gate: gatesim.Config{ApprovalTimeout: time.Hour}}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.chat.Delete(w.only().ID)
@@ -209,6 +223,7 @@ func TestADeletedCardIsPostedOnceMore(t *testing.T) {
 }
 
 func TestADeletedCardIsNotRepostedWhileAnotherShows(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.slack.Delete(w.only().ID)

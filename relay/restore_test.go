@@ -1,17 +1,24 @@
 package relay_test
 
 import (
+	"context"
 	"fmt"
+	"iter"
 	"net/http"
+	"runtime"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 func TestACrashAtAnyMomentOfABurstLosesNothing(t *testing.T) {
+	t.Parallel()
 	for _, moment := range []time.Duration{0, 500 * time.Millisecond, 1100 * time.Millisecond, 3 * time.Second} {
 		t.Run(fmt.Sprint("after ", moment), func(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
@@ -37,6 +44,7 @@ func TestACrashAtAnyMomentOfABurstLosesNothing(t *testing.T) {
 }
 
 func TestWhatFellDueWhileDownIsCaughtUp(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.crash(7 * time.Minute)
@@ -48,6 +56,7 @@ func TestWhatFellDueWhileDownIsCaughtUp(t *testing.T) {
 }
 
 func TestDiscordsNonceKeepsALostPostFromDoubling(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: 5 * time.Second}))
 		all := w.burst(10)
@@ -61,6 +70,7 @@ func TestDiscordsNonceKeepsALostPostFromDoubling(t *testing.T) {
 }
 
 func TestARetriedPostIsEditedIfItsRequestsChangedMeanwhile(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(1, chatfake.Fault{RetryAfter: 5 * time.Second}))
 		first := w.raised(deletion, http.StatusAccepted)
@@ -76,6 +86,7 @@ func TestARetriedPostIsEditedIfItsRequestsChangedMeanwhile(t *testing.T) {
 }
 
 func TestARequestThatWasNeverAcknowledgedIsNotPostedLater(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		go func() { _, _ = w.submit(payloadFor("a", time.Hour)) }()
@@ -89,6 +100,7 @@ func TestARequestThatWasNeverAcknowledgedIsNotPostedLater(t *testing.T) {
 }
 
 func TestACardThatLandedWhileTheStoreFailedIsNotForgotten(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		e := w.raised(deletion, http.StatusAccepted)
@@ -108,6 +120,7 @@ func TestACardThatLandedWhileTheStoreFailedIsNotForgotten(t *testing.T) {
 }
 
 func TestARequestForARemovedPlatformEndsAsUndelivered(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		e := w.raised(deletion, http.StatusAccepted)
@@ -119,11 +132,110 @@ func TestARequestForARemovedPlatformEndsAsUndelivered(t *testing.T) {
 }
 
 func TestNothingStaysOnceEveryCardIsTrue(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.burst(60)
 		sleep(time.Hour)
 		if left := must(w.session.Load(w.Context(), time.Now())); len(left.Requests)+len(left.Postings) > 0 {
 			w.Errorf("a start would still load %d requests and %d postings", len(left.Requests), len(left.Postings))
+		}
+	})
+}
+
+// restoredStore says that what it loads is a restored backup.
+type restoredStore struct{ journal.Store }
+
+func (s restoredStore) Load(ctx context.Context, now time.Time) (journal.Snapshot, error) {
+	snapshot, err := s.Store.Load(ctx, now)
+	snapshot.Restored = true
+	return snapshot, err
+}
+
+func (w *world) restore() {
+	w.wrapStore = func(s journal.Store) journal.Store { return restoredStore{s} }
+	w.crash(0)
+	w.wrapStore = nil
+}
+
+func TestWhatWasOpenInARestoredBackupHasAnUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
+		sleep(time.Minute)
+		answered := w.pending(calling("deploy"))
+		sleep(time.Minute)
+		w.asked(question("q", "run", "a.example.com", "/x"))
+		sleep(time.Minute)
+		w.restore()
+		w.intercept(http.MethodGet, answering(http.StatusNotFound)) // it was approved after the backup was made
+		w.crash(0)
+		sleep(time.Minute)
+
+		for i, id := range []string{answered.ID, "q"} {
+			w.shows(w.messages(3)[i+1], 0, "Outcome unknown", "may have been approved")
+			w.contains(w.stored(id).Cause, "outcome unknown")
+		}
+		w.standing(ana, 0)
+		w.contains(strings.Join(w.details(approval.EventGrantEnded), "\n"), "restored from a backup")
+		if restores := len(w.details(approval.EventRestored)); restores != 1 {
+			w.Errorf("the log has %d restores", restores)
+		}
+	})
+}
+
+func TestAnApprovalInARestoredBackupIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		e := w.pending(calling("build"))
+		w.intercept(http.MethodPost, answering(http.StatusBadGateway))
+		w.press(e.ID, ana, approving, nil)
+		w.atGate.Store(nil)
+		w.restore()
+		sleep(time.Minute)
+		w.isIn(e.ID, approval.Open)
+		w.press(e.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
+		w.heard(e, approval.Deny, ben.Email)
+		sleep(time.Minute)
+		w.shows(w.only(), 0, "Denied")
+	})
+}
+
+// heapWatcher notes the most memory in use while the recently closed requests are read.
+type heapWatcher struct {
+	journal.Store
+	peak *uint64
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func (s heapWatcher) RecentlyClosed(ctx context.Context, now time.Time) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
+		s.Store.RecentlyClosed(ctx, now)(yield)
+		*s.peak = liveHeap()
+	}
+}
+
+// It is not parallel, since it measures the whole process.
+func TestAStartKeepsNoTextOfClosedRequests(t *testing.T) {
+	const requests, size = 200, 100_000
+	inWorld(t, setup{noWatch: true, policy: "rules: [{name: no, match: {agent: '*'}, decide: deny}]"}, func(w *world) {
+		for i := range requests {
+			ticket := deletion
+			ticket.Preview = strings.Repeat("a ", size/2) + strconv.Itoa(i)
+			w.raise(ticket)
+		}
+		sleep(2 * time.Minute)
+		var peak uint64
+		before := liveHeap()
+		w.wrapStore = func(s journal.Store) journal.Store { return heapWatcher{s, &peak} }
+		w.crash(0)
+		if grown := int64(peak) - int64(before); peak == 0 || grown > requests*size/4 {
+			w.Errorf("the start took %d bytes more than serving did", grown)
 		}
 	})
 }

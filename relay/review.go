@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,8 @@ type Ballot struct {
 	Reason  string        // why they refuse, or a note on their approval
 	Grant   approval.Span // beside an outcome that allows. Optional.
 	Block   approval.Span // beside one that refuses. Optional.
+
+	calls int // how many open requests the press is for
 }
 
 // Effect is what a ballot did to one request: the request as it left it, and why it did
@@ -59,13 +62,14 @@ type Effect struct {
 func (r *Relay) Review(ctx context.Context, v Visit) (View, error) {
 	effect := Effect{Err: ErrNotFound}
 	var recorded *journal.Commit
-	if err := r.rt.Journal.Change(func(now time.Time) {
+	err := r.withPlanned(ctx, r.finder([]Visit{v}), func(now time.Time) {
 		if e := r.reach(v); e != nil {
 			effect = effectOn(e, v.Person, r.authorise(e, v.Person, "", now))
 		} else {
 			recorded = r.rt.Journal.Latest() // the store must hold a close of a moment ago
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		return View{}, err
 	}
 	if errors.Is(effect.Err, ErrNotFound) {
@@ -79,6 +83,18 @@ func (r *Relay) Review(ctx context.Context, v Visit) (View, error) {
 		effect = Effect{Request: endingFor(v.Person, closed), Err: ErrClosed}
 	}
 	return r.view(effect.Request, v.Person), effect.Err
+}
+
+// finder finds the open requests that some visits are for, whether or not they reach them:
+// that may change when they are planned again.
+func (r *Relay) finder(visits []Visit) func() []*entry {
+	return func() []*entry {
+		found := make([]*entry, len(visits))
+		for i, v := range visits {
+			found[i] = r.requests.open[v.ID]
+		}
+		return found
+	}
 }
 
 // Decide counts a person's choice, and returns the request as that leaves it: closed;
@@ -115,26 +131,32 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 		effects  = make([]Effect, len(visits))
 		reached  = make([]*entry, len(visits))
 		attempts = make([]*attempt, len(visits))
+		recorded *journal.Commit
 	)
-	if err := r.rt.Journal.Record(ctx, func(now time.Time) {
+	err := r.withPlanned(ctx, r.finder(visits), func(now time.Time) {
 		// All are reached first, since deciding one may close another.
 		for i, v := range visits {
 			reached[i] = r.reach(v)
+			if reached[i] != nil {
+				b.calls++
+			}
 		}
 		stopped := map[run]*entry{}
 		for i, e := range reached {
 			if e == nil {
 				continue
 			}
-			id, named := runOf(e)
-			if attempts[i], effects[i].Err = r.vote(e, b.forOutcomes(e.Outcomes), now); effects[i].Err == nil && b.Outcome == approval.StopRun && named {
+			attempts[i], effects[i].Err = r.vote(e, b.forOutcomes(e.Outcomes), now)
+			if id, named := runOf(e); effects[i].Err == nil && b.Outcome == approval.StopRun && named {
 				stopped[id] = e
 			}
 		}
 		if len(stopped) > 0 {
 			r.stopRuns(stopped, b, now)
 		}
-	}); err != nil {
+		recorded = r.rt.Journal.Latest()
+	})
+	if err := cmp.Or(err, recorded.Wait(ctx)); err != nil {
 		return nil, err
 	}
 
@@ -150,7 +172,6 @@ func (r *Relay) cast(ctx context.Context, b Ballot, visits []Visit) ([]Effect, e
 			}
 		}
 	}
-	var recorded *journal.Commit
 	r.rt.Journal.Read(func(time.Time) {
 		for i, e := range reached {
 			if e != nil {
@@ -183,7 +204,7 @@ func (r *Relay) castLate(ctx context.Context, b Ballot, v Visit) Effect {
 	if halted := r.rt.Journal.Change(func(time.Time) { err = r.voteLate(&closed, b.forOutcomes(closed.Outcomes)) }); halted != nil {
 		return Effect{Err: halted}
 	}
-	if err == nil && closed.Route.Names(b.Person) {
+	if err == nil && closed.Authority().Names(b.Person) {
 		return Effect{Request: closed}
 	}
 	return Effect{Request: endingFor(b.Person, closed), Err: err}
@@ -212,21 +233,20 @@ func effectOn(e *entry, p approval.Person, err error) Effect {
 
 // view adds what only a named approver is offered. It takes the lock.
 func (r *Relay) view(request approval.Request, p approval.Person) View {
-	v := View{Request: request, Approver: request.Route != nil && request.Route.Names(p)}
+	v := View{Request: request, Approver: request.Route != nil && request.Authority().Names(p)}
 	if !v.Approver {
 		return v
 	}
-	var open *approval.Request
 	r.rt.Journal.Read(func(now time.Time) {
 		var next *entry
-		for _, e := range r.requests.namedBy(p, now) {
+		for _, e := range r.namedBy(p, now) {
 			switch {
 			case e.Seq == request.Seq:
-				open = new(e.Request)
+				v.Grants, v.NoGrant = r.grantOffers(e)
 				if r.standing.mayBlock(p, e) {
 					v.Blocks = blockOffers
 				}
-			case e.waitsFor(p):
+			case e.WaitsFor(p):
 				if v.Waiting++; next == nil || moreUrgent(e, next) < 0 {
 					next, v.Next = e, e.ID
 				}
@@ -236,8 +256,5 @@ func (r *Relay) view(request approval.Request, p approval.Person) View {
 			}
 		}
 	})
-	if open != nil {
-		v.Grants, v.NoGrant = r.grantOffers(open)
-	}
 	return v
 }

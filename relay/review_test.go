@@ -43,6 +43,7 @@ func (w *world) choose(link string, p approval.Person, outcome approval.Outcome,
 }
 
 func TestAQuorumCountsDistinctApproversAcrossARestart(t *testing.T) {
+	t.Parallel()
 	onBoth(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -63,6 +64,7 @@ func TestAQuorumCountsDistinctApproversAcrossARestart(t *testing.T) {
 }
 
 func TestOneDenialEndsAQuorum(t *testing.T) {
+	t.Parallel()
 	inWorld(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -76,6 +78,7 @@ func TestOneDenialEndsAQuorum(t *testing.T) {
 }
 
 func TestOfManyConcurrentChoicesOneOutcomeCounts(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -104,6 +107,7 @@ func TestOfManyConcurrentChoicesOneOutcomeCounts(t *testing.T) {
 }
 
 func TestAnApprovalThatGateDidNotTakeCanBeTriedAgain(t *testing.T) {
+	t.Parallel()
 	inWorld(t, twoPeople, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -118,6 +122,7 @@ func TestAnApprovalThatGateDidNotTakeCanBeTriedAgain(t *testing.T) {
 }
 
 func TestAPersonsLostDecisionIsShownAsUnknown(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.loseGatesAnswers()
@@ -131,6 +136,7 @@ func TestAPersonsLostDecisionIsShownAsUnknown(t *testing.T) {
 }
 
 func TestAnApprovalInLimboCanBeOvertakenByADenial(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -145,6 +151,7 @@ func TestAnApprovalInLimboCanBeOvertakenByADenial(t *testing.T) {
 }
 
 func TestOnlyTheRelaysOwnTokenOpensItsPage(t *testing.T) {
+	t.Parallel()
 	for name, s := range map[string]setup{"own page": onOwnPage, "Gate's page": {}} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, s, func(w *world) {
@@ -160,6 +167,7 @@ func TestOnlyTheRelaysOwnTokenOpensItsPage(t *testing.T) {
 }
 
 func TestAPersonsDecisionThatCannotBeRecordedDoesNotCount(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		link := w.only().Links[0]
@@ -172,6 +180,7 @@ func TestAPersonsDecisionThatCannotBeRecordedDoesNotCount(t *testing.T) {
 }
 
 func TestADecisionUnderWayAtAStopIsReportedToItsAuthor(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(deletion, http.StatusOK)
 		w.intercept(http.MethodPost, func(rw http.ResponseWriter, r *http.Request) {
@@ -186,6 +195,7 @@ func TestADecisionUnderWayAtAStopIsReportedToItsAuthor(t *testing.T) {
 }
 
 func TestTheAuditLogSaysWhenGroupsCouldNotBeRead(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		unchecked := approval.Person{Email: ben.Email, GroupsIncomplete: true}
 		for i, tc := range []struct {

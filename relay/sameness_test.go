@@ -9,6 +9,7 @@ import (
 )
 
 func TestCallsThatWereNotSeenWholeShareAPingAndNothingElse(t *testing.T) {
+	t.Parallel()
 	for preview, whole := range map[string]bool{
 		`{"sql":"DELETE FROM t WHERE id = 1"}`: true,
 		`{"sql":"DELETE FROM t WHERE`:          false,

@@ -136,6 +136,7 @@ func (w *world) within(what string, got, onSlack, onDiscord time.Duration) {
 }
 
 func TestSceneOneCallFortyTimes(t *testing.T) {
+	t.Parallel()
 	onRealNetwork(t, setup{}, func(w *world, a *audience) {
 		all := w.raising(40, 1300*time.Millisecond, cleanup)()
 		sleep(time.Minute)
@@ -150,6 +151,7 @@ func TestSceneOneCallFortyTimes(t *testing.T) {
 }
 
 func TestSceneTheOddOneOut(t *testing.T) {
+	t.Parallel()
 	const odd = "kubectl delete namespace prod"
 	for _, place := range []int{1, 30, 59} {
 		onRealNetwork(t, setup{}, func(w *world, a *audience) {
@@ -175,6 +177,7 @@ func TestSceneTheOddOneOut(t *testing.T) {
 }
 
 func TestSceneAnotherAgentBehindAFlood(t *testing.T) {
+	t.Parallel()
 	for name, flood := range map[string]func(int) gatesim.Ticket{"alike": cleanup, "different": differentCleanup} {
 		t.Run(name, func(t *testing.T) {
 			onRealNetwork(t, setup{gate: gatesim.Config{MaxPending: 300}, noWatch: true}, func(w *world, a *audience) {
@@ -192,6 +195,7 @@ func TestSceneAnotherAgentBehindAFlood(t *testing.T) {
 }
 
 func TestSceneOneSlowPost(t *testing.T) {
+	t.Parallel()
 	onRealNetwork(t, setup{}, func(w *world, _ *audience) {
 		first := w.raised(deletion, http.StatusOK)
 		sleep(4 * time.Minute)
@@ -208,6 +212,7 @@ func TestSceneOneSlowPost(t *testing.T) {
 }
 
 func TestSceneSteadyTraffic(t *testing.T) {
+	t.Parallel()
 	const (
 		perSecond = 3
 		duration  = 4 * time.Minute
@@ -261,6 +266,7 @@ func TestSceneSteadyTraffic(t *testing.T) {
 }
 
 func TestSceneABurst(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name           string
 		nth            func(int) gatesim.Ticket
@@ -286,6 +292,7 @@ func TestSceneABurst(t *testing.T) {
 }
 
 func TestSceneABurstForNamedApprovers(t *testing.T) {
+	t.Parallel()
 	for name, nth := range map[string]func(int) gatesim.Ticket{"alike": cleanup, "different": differentCleanup} {
 		t.Run(name, func(t *testing.T) {
 			onRealNetwork(t, withTeams, func(w *world, _ *audience) {

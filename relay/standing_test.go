@@ -73,6 +73,7 @@ func (w *world) standing(p approval.Person, want int) []relay.StandingView {
 }
 
 func TestFortyRepeatsCostOneDecision(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		first, waiting := w.pending(calling("build")), w.pending(calling("build"))
 		view := w.press(first.ID, ana, granting(approval.SpanQuarter), nil)
@@ -98,6 +99,7 @@ func TestFortyRepeatsCostOneDecision(t *testing.T) {
 }
 
 func TestAGrantEndsAfterAHundredUses(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
 		for range approval.MaxGrantUses {
@@ -109,6 +111,7 @@ func TestAGrantEndsAfterAHundredUses(t *testing.T) {
 }
 
 func TestAGrantNeverOutlastsMaxGrant(t *testing.T) {
+	t.Parallel()
 	for _, span := range []approval.Span{approval.SpanRun, approval.SpanQuarter, approval.SpanHour} {
 		inWorld(t, withTeams, func(w *world) {
 			w.press(w.pending(inRun("restart", "a")).ID, ana, granting(span), nil)
@@ -121,6 +124,7 @@ func TestAGrantNeverOutlastsMaxGrant(t *testing.T) {
 }
 
 func TestWhereNoGrantIsOfferedNoneIsAccepted(t *testing.T) {
+	t.Parallel()
 	with := func(preview string) gatesim.Ticket {
 		ticket := calling("build")
 		ticket.Preview = preview
@@ -149,6 +153,7 @@ func TestWhereNoGrantIsOfferedNoneIsAccepted(t *testing.T) {
 }
 
 func TestALinkAloneMakesNoGrantOrBlock(t *testing.T) {
+	t.Parallel()
 	inWorld(t, onOwnPage, func(w *world) {
 		w.raised(calling("build"), http.StatusOK)
 		for _, b := range []relay.Ballot{granting(approval.SpanHour), blocking(approval.SpanHour)} {
@@ -161,6 +166,7 @@ func TestALinkAloneMakesNoGrantOrBlock(t *testing.T) {
 }
 
 func TestAQuorumMakesTheNarrowestGrant(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(inRun("refund", "a"))
 		w.press(e.ID, ana, granting(approval.SpanHour), nil)
@@ -180,6 +186,7 @@ func TestAQuorumMakesTheNarrowestGrant(t *testing.T) {
 }
 
 func TestAGrantBeginsOnlyWhenTheGuardHasTakenTheApproval(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
@@ -193,6 +200,7 @@ func TestAGrantBeginsOnlyWhenTheGuardHasTakenTheApproval(t *testing.T) {
 }
 
 func TestWhatBeatsOrEndsAGrant(t *testing.T) {
+	t.Parallel()
 	rule := func(decide string) string {
 		return teamRoutes + "rules: [{name: r, match: {tool: build}, decide: " + decide + "}]"
 	}
@@ -210,7 +218,9 @@ func TestWhatBeatsOrEndsAGrant(t *testing.T) {
 			w.reload(withCy)
 			w.reload(teamRoutes)
 		}, "", 0},
-		"a quorum": {func(w *world) { w.reload(strings.ReplaceAll(teamRoutes, `"group:dba"]}`, `"group:dba"], quorum: 2}`)) }, "", 0},
+		"a quorum": {func(w *world) {
+			w.reload(strings.ReplaceAll(teamRoutes, `"group:dba"]}`, `"group:dba"], quorum: 2, max_grant: 1h}`))
+		}, "", 0},
 		"grants now off": {func(w *world) {
 			w.reload(strings.ReplaceAll(teamRoutes, `"group:dba"]}`, `"group:dba"], max_grant: 0}`))
 		}, "", 0},
@@ -238,6 +248,7 @@ func TestWhatBeatsOrEndsAGrant(t *testing.T) {
 }
 
 func TestAGrantAllowsAWardcellQuestionOnlyOnce(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.asked(question("first", "run", "a.example.com", "/x"))
 		w.press("first", ana, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanRun}, nil)
@@ -255,6 +266,7 @@ func TestAGrantAllowsAWardcellQuestionOnlyOnce(t *testing.T) {
 // TestAGrantAnswersNothingButTheApprovedCall makes a grant, and then asks about calls
 // that differ from it in ways that joining, folding or masking fields could hide.
 func TestAGrantAnswersNothingButTheApprovedCall(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(8) {
 		inWorld(t, withTeams, func(w *world) {
 			w.wardcellConfig.MaxQuestions = 4000
@@ -321,15 +333,27 @@ func TestAGrantAnswersNothingButTheApprovedCall(t *testing.T) {
 // withCy is teamRoutes with one more approver on the last route.
 var withCy = strings.ReplaceAll(teamRoutes, `"group:dba"]}`, `"group:dba", cy@example.com]}`)
 
-func TestNoGrantIsMadeOnARequestFromBeforeAChangeOfApprovers(t *testing.T) {
+func TestAGrantMadeAfterAChangeOfApproversHoldsUnderTheNewOnes(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.reload(withCy)
+		w.press(e.ID, ana, granting(approval.SpanHour), nil)
+		w.heard(w.raise(calling("build")), approval.Approve, "grant:"+ana.Email)
+	})
+}
+
+func TestNoGrantIsMadeOnARequestThatKeptAHigherQuorum(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		e := w.pending(calling("refund"))
+		w.reload(strings.Replace(teamRoutes, "quorum: 2", "quorum: 1", 1))
 		w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 	})
 }
 
 func TestAGrantAnswersNothingBetweenAReloadAndItsOwnEnd(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil)
 		w.policy.Store(must(policy.Parse("policy.yaml", []byte(withCy), w.environment)))
@@ -338,6 +362,7 @@ func TestAGrantAnswersNothingBetweenAReloadAndItsOwnEnd(t *testing.T) {
 }
 
 func TestNoGrantIsMadeOnACallThatAnEarlierReleaseStored(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		open := must(w.session.Load(w.Context(), time.Now())).Requests
@@ -349,6 +374,7 @@ func TestNoGrantIsMadeOnACallThatAnEarlierReleaseStored(t *testing.T) {
 }
 
 func TestABlockEndsWhenItsAuthorIsNoLongerAnApprover(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.press(e.ID, ben, blocking(approval.SpanHour), nil)
@@ -359,6 +385,7 @@ func TestABlockEndsWhenItsAuthorIsNoLongerAnApprover(t *testing.T) {
 }
 
 func TestALateBlockIsNotTakenForARepeatOfTheRefusal(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.press(e.ID, ana, blocking(""), nil)
@@ -368,6 +395,7 @@ func TestALateBlockIsNotTakenForARepeatOfTheRefusal(t *testing.T) {
 }
 
 func TestACallWithoutAPreviewGetsNoGrant(t *testing.T) {
+	t.Parallel()
 	for _, preview := range []string{"", " \n"} {
 		inWorld(t, withTeams, func(w *world) {
 			ticket := calling("build")
@@ -380,6 +408,7 @@ func TestACallWithoutAPreviewGetsNoGrant(t *testing.T) {
 }
 
 func TestANewSealKeyEndsGrantsAndKeepsBlocks(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {
 		rogue := calling("build")
 		rogue.Agent = "rogue"

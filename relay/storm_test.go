@@ -35,6 +35,7 @@ var stormPolicies = []string{
 // faulty Gate. It then checks what the agents heard against what people pressed, and the
 // audit log against itself. A seed fixes the actions, though not the order within an instant.
 func TestPromisesHoldInAStorm(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(*stormSeeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			inWorld(t, setup{ownPage: true, gate: gatesim.Config{RequireInboundSecret: true}, policy: teamRoutes}, func(w *world) {
@@ -64,7 +65,7 @@ type storm struct {
 type stormCall struct {
 	call     gatesim.Ticket    // for wardcell, the Tool is the host
 	atGate   *gatesim.Approval // nil for wardcell
-	ballots  []relay.Ballot
+	ballots  []relay.Ballot // of those whom the policy named when they pressed
 	reported []approval.Outcome // what people were told had been taken
 }
 
@@ -168,7 +169,12 @@ func (s *storm) aim(b relay.Ballot, n int) (ids []string) {
 	defer s.mu.Unlock()
 	for range min(n, len(s.ids)) {
 		id := pick(s, s.ids[max(len(s.ids)-5, 0):]...)
-		s.calls[id].ballots, ids = append(s.calls[id].ballots, b), append(ids, id)
+		ids = append(ids, id)
+		c := s.calls[id]
+		q := approval.Question{Source: approval.SourceGate, Agent: c.call.Agent, Tool: c.call.Tool}
+		if s.policy.Load().PlanAt(&q, time.Now()).Route.Names(b.Person) {
+			c.ballots = append(c.ballots, b)
+		}
 	}
 	return ids
 }
@@ -199,7 +205,7 @@ func (s *storm) pressMany() {
 
 // inBackground presses, and checks what the person is told and how soon.
 func (s *storm) inBackground(p approval.Person, press func(*relay.Relay) []relay.Effect) {
-	engine := s.relay()
+	engine, pressedUnder := s.relay(), s.policy.Load()
 	s.actions.Go(func() {
 		watchdog := time.AfterFunc(time.Minute, func() { panic("a press has had no answer for a minute") })
 		effects := press(engine)
@@ -208,7 +214,7 @@ func (s *storm) inBackground(p approval.Person, press func(*relay.Relay) []relay
 		defer s.mu.Unlock()
 		for _, effect := range effects {
 			r := effect.Request
-			if r.Route != nil && !r.Route.Names(p) {
+			if r.Route != nil && !r.Route.Names(p) && s.policy.Load() == pressedUnder {
 				s.Errorf("%s reached %s without a link: %v", p.Email, effect.ID, effect.Err)
 			}
 			if r.State == approval.Decided && r.Decision.Result == approval.Taken {
@@ -272,7 +278,7 @@ func (s *storm) authorised(c *stormCall, route *approval.Route, by string) bool 
 		return len(names) >= route.Quorum && !slices.ContainsFunc(names, func(name string) bool {
 			return !slices.ContainsFunc(origin.ballots, func(b relay.Ballot) bool {
 				reaches := !byGrant || b.Grant != "" && (b.Grant != approval.SpanRun || origin.call.Run == c.call.Run)
-				return b.Person.Email == name && route.Names(b.Person) && b.Outcome.Allows() && reaches
+				return b.Person.Email == name && b.Outcome.Allows() && reaches
 			})
 		})
 	}

@@ -21,66 +21,54 @@ type Submission struct {
 // joins the first call's wait, gets the same answer and posts nothing.
 func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err error) {
 	defer func() { r.rt.Observer.Answered(s.Source, receipt, err) }()
-	reloads := r.reloads.Load()
-	fresh, err := r.prepare(&s)
+	e, err := r.prepare(&s)
 	if err != nil {
 		return "", err
 	}
 	var pending *pendingReceipt
-	halted := r.rt.Journal.Change(func(now time.Time) {
-		if r.reloads.Load() != reloads { // ApplyPolicy has passed over the open requests without this one
-			r.plan(fresh)
+	for pending == nil { // again if the policy was reloaded while its rules ran
+		e.planning = r.plan(e.Unmasked(), e.ReceivedAt)
+		halted := r.rt.Journal.Change(func(now time.Time) {
+			if !r.outdated(e) {
+				pending, err = r.admit(e, now)
+			}
+		})
+		if halted != nil || err != nil {
+			return "", cmp.Or(halted, err)
 		}
-		pending, err = r.admit(fresh, now)
-	})
-	if halted != nil || err != nil {
-		return "", cmp.Or(halted, err)
 	}
 	return r.awaitReceipt(ctx, s.ID, pending, s.ReceivedAt)
 }
 
-// arrival is a question on its way in.
-type arrival struct {
-	approval.Request
-	plan approval.Plan
-}
-
 // prepare does the work on a submission that needs no lock.
-func (r *Relay) prepare(s *Submission) (*arrival, error) {
+func (r *Relay) prepare(s *Submission) (*entry, error) {
 	if err := r.attachGuard(&s.Question); err != nil {
 		return nil, err
 	}
 	shown, masked := s.Masked(s.Secrets)
-	fresh := &arrival{Request: approval.Request{
+	e := &entry{Request: approval.Request{
 		Question: shown, Subject: shown.Describe().Subject, Secrets: s.Secrets, Status: approval.Status{State: approval.Open},
 		Fingerprint: r.cfg.HashKey.Fingerprint(&s.Question, s.Secrets), ReceivedAt: s.ReceivedAt,
 	}}
 	if masked {
-		fresh.Secrets.Unmasked = new(s.Question)
+		e.Secrets.Unmasked = new(s.Question)
 	}
-	fresh.Examine()
-	fresh.Secrets.Link = s.Secrets.ReviewURL
-	if fresh.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
+	e.Examine()
+	e.Secrets.Link = s.Secrets.ReviewURL
+	if e.Secrets.Link == "" || r.cfg.AlwaysOwnPage {
 		link, digest := r.cfg.IssueLink(s.ID)
-		fresh.Secrets.Link, fresh.Secrets.PageDigest = link, &digest
+		e.Secrets.Link, e.Secrets.PageDigest = link, &digest
 	}
-	r.plan(fresh)
-	return fresh, nil
-}
-
-// plan routes a request that is not yet admitted, by the policy now in force.
-func (r *Relay) plan(fresh *arrival) {
-	plan := r.cfg.Policy.Plan(fresh.Unmasked())
-	fresh.plan, fresh.Route, fresh.PolicyHash, fresh.Note = plan, plan.Route, plan.PolicyHash, plan.Note
-	fresh.Call = r.cfg.HashKey.Call(fresh.Unmasked(), plan.Route)
+	return e, nil
 }
 
 // admit opens a request, unless it repeats one that is known. It returns what the guard's
 // call must wait for.
-func (r *Relay) admit(fresh *arrival, now time.Time) (*pendingReceipt, error) {
-	e, plan := &entry{Request: fresh.Request}, fresh.plan
+func (r *Relay) admit(e *entry, now time.Time) (*pendingReceipt, error) {
+	plan := e.plan
+	e.Route, e.Call, e.PolicyHash, e.Note = plan.Route, e.plannedCall, plan.PolicyHash, plan.Note
 	if _, fingerprint, known := r.requests.find(e.ID); known {
-		if fingerprint != fresh.Fingerprint {
+		if fingerprint != e.Fingerprint {
 			return nil, ErrConflict
 		}
 		return r.receiptOfRepeat(e.ID), nil
@@ -92,7 +80,7 @@ func (r *Relay) admit(fresh *arrival, now time.Time) (*pendingReceipt, error) {
 	if err := r.requests.checkRoom(r.cfg.Outbox.HeldText()); err != nil {
 		return nil, err
 	}
-	verdict, standing := r.answerWithoutAsking(fresh, now)
+	verdict, standing := r.answerWithoutAsking(e, now)
 	if verdict.Rule == "" && standing == nil {
 		if err := r.guards[e.Source].Admit(&e.Request); err != nil {
 			return nil, err
@@ -104,7 +92,6 @@ func (r *Relay) admit(fresh *arrival, now time.Time) (*pendingReceipt, error) {
 	}
 
 	e.Seq = r.requests.nextSeq()
-
 	r.rt.Journal.Provisionally(func() {
 		r.rt.Journal.Add(&e.Request)
 		r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventReceived, Detail: e.Note})
@@ -115,11 +102,15 @@ func (r *Relay) admit(fresh *arrival, now time.Time) (*pendingReceipt, error) {
 	r.open(e, now)
 	pending := e.receipt
 	pending.decision = r.rt.Journal.Next()
-	if standing != nil {
+	switch {
+	case standing != nil:
 		r.answerBy(standing, e, now)
-	} else if verdict.Rule != "" {
+	case verdict.Rule != "":
 		e.Charged = verdict.Rule
 		r.decide(e, approval.Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
+	case !e.Route.Approvable():
+		e.Admission = approval.Refused
+		r.close(e, approval.Undelivered, "on the route "+e.Route.Name+", too few people may approve this agent's calls: check its approvers and the agent's owner", now)
 	}
 	r.proceed(e, now)
 	return pending, nil
@@ -128,14 +119,14 @@ func (r *Relay) admit(fresh *arrival, now time.Time) (*pendingReceipt, error) {
 // answerWithoutAsking finds what answers a new request, if anything does, and charges a
 // rule's cap. A rule that refuses comes first, then a block, a rule that approves, and
 // last a grant.
-func (r *Relay) answerWithoutAsking(fresh *arrival, now time.Time) (approval.Verdict, *approval.StandingAnswer) {
-	verdicts, standing := fresh.plan.Verdicts, r.standing.blockOn(fresh.Unmasked(), fresh.Route, now)
+func (r *Relay) answerWithoutAsking(e *entry, now time.Time) (approval.Verdict, *approval.StandingAnswer) {
+	verdicts, standing := e.plan.Verdicts, r.standing.blockOn(e.Unmasked(), e.Route, now)
 	if standing != nil {
 		verdicts = refusing(verdicts)
 	} else {
-		standing = r.standing.grantFor(&fresh.Request, fresh.plan, now)
+		standing = r.standing.grantFor(e, now)
 	}
-	if verdict, found := r.caps.Choose(verdicts, fresh.ReceivedAt); found {
+	if verdict, found := r.caps.Choose(verdicts, e.ReceivedAt); found {
 		return verdict, nil
 	}
 	return approval.Verdict{}, standing

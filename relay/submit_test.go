@@ -25,6 +25,7 @@ func payloadFor(id string, life time.Duration) gatesim.Payload {
 }
 
 func TestAnIdleChannelGetsTheCardAtOnce(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		card := w.only()
@@ -37,6 +38,7 @@ func TestAnIdleChannelGetsTheCardAtOnce(t *testing.T) {
 }
 
 func TestRepeatsGiveOneCardAndTheSameAnswer(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Delay: time.Second}))
 		payload := payloadFor("a", time.Hour)
@@ -63,6 +65,7 @@ func TestRepeatsGiveOneCardAndTheSameAnswer(t *testing.T) {
 }
 
 func TestARepeatOfAClosedRequestPostsNothing(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		w.answerAtGate(e, approval.Approve)
@@ -76,6 +79,7 @@ func TestARepeatOfAClosedRequestPostsNothing(t *testing.T) {
 }
 
 func TestAnExpiredRequestNamesBothClocks(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		_, err := w.submit(payloadFor("a", -time.Hour))
 		if !errors.Is(err, relay.ErrExpired) {
@@ -87,6 +91,7 @@ func TestAnExpiredRequestNamesBothClocks(t *testing.T) {
 }
 
 func TestTheLatestDeadlineThatDotNetCanWriteSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		payload := payloadFor("a", 0)
 		payload.ExpiresAt = "9999-12-31T23:59:59.9999999+00:00"
@@ -97,6 +102,7 @@ func TestTheLatestDeadlineThatDotNetCanWriteSurvivesARestart(t *testing.T) {
 }
 
 func TestCredentialsAreMaskedBeforeTheyAreStored(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		key := "AKIA" + "IOSFODNN7EXAMPLE"
 		payload := payloadFor("abcdef", time.Hour)
@@ -111,6 +117,7 @@ func TestCredentialsAreMaskedBeforeTheyAreStored(t *testing.T) {
 }
 
 func TestGateHearsOfAnOutageInsideItsBudget(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]chatfake.Fault{
 		"down":                                   {Status: http.StatusServiceUnavailable},
 		"hanging":                                {Hang: true},
@@ -139,6 +146,7 @@ func TestGateHearsOfAnOutageInsideItsBudget(t *testing.T) {
 }
 
 func TestAChannelThatRefusesForGoodGives424UntilItIsFixed(t *testing.T) {
+	t.Parallel()
 	for _, class := range []approval.Class{approval.ClassCredentials, approval.ClassChannel, approval.ClassBody} {
 		t.Run(string(class), func(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
@@ -157,6 +165,7 @@ func TestAChannelThatRefusesForGoodGives424UntilItIsFixed(t *testing.T) {
 }
 
 func TestAPostThatLandsTooLateIsCorrected(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{DelayResponse: 6 * time.Second}))
 		w.raised(deletion, http.StatusServiceUnavailable)
@@ -166,6 +175,7 @@ func TestAPostThatLandsTooLateIsCorrected(t *testing.T) {
 }
 
 func TestARefusedBodyGoesOutAsAMinimalCard(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.chat.SetFault(func(call chatfake.Call) chatfake.Fault {
 			if strings.Contains(call.Body, "invoices") {
@@ -183,6 +193,7 @@ func TestARefusedBodyGoesOutAsAMinimalCard(t *testing.T) {
 }
 
 func TestACardThatWasMinimalOnSuspicionGetsItsTextBack(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onDiscord}}, func(w *world) {
 		w.chat.SetFault(failingAtFirst(2, chatfake.Fault{Status: http.StatusInternalServerError}))
 		w.raised(deletion, http.StatusOK)
@@ -194,6 +205,7 @@ func TestACardThatWasMinimalOnSuspicionGetsItsTextBack(t *testing.T) {
 }
 
 func TestAFailingStoreAcknowledgesAndPostsNothing(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.store.failing.Store(true)
 		w.raised(deletion, http.StatusServiceUnavailable)
@@ -207,6 +219,7 @@ func TestAFailingStoreAcknowledgesAndPostsNothing(t *testing.T) {
 }
 
 func TestOneDeadChannelDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{to: []approval.Target{onSlack, onDiscord}}, func(w *world) {
 		w.discord.SetFault(failing(chatfake.Post, chatfake.Fault{Hang: true}))
 		e := w.raised(deletion, http.StatusOK)
@@ -227,6 +240,7 @@ func TestOneDeadChannelDelaysNoOther(t *testing.T) {
 }
 
 func TestAMessageThatAProxyFiltersDoesNotBlockItsChannel(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{http.StatusForbidden, http.StatusBadGateway} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
 			onBoth(t, setup{}, func(w *world) {
@@ -246,6 +260,7 @@ func TestAMessageThatAProxyFiltersDoesNotBlockItsChannel(t *testing.T) {
 }
 
 func TestEveryAnswerAndDecisionWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
 	inWorld(t, withRules, func(w *world) {
 		synced := func(when string, want bool) {
 			if w.store.unsynced.Load() == want {

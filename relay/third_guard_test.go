@@ -50,6 +50,7 @@ func (g *pipelineGuard) Deliver(r *approval.Request, now time.Time) {
 }
 
 func TestAThirdGuardNeedsNoChangeElsewhere(t *testing.T) {
+	t.Parallel()
 	answers := make(chan approval.Decision, 1)
 	inWorld(t, setup{extraGuards: func() []relay.Guard { return []relay.Guard{&pipelineGuard{answers: answers}} }}, func(w *world) {
 		must(w.relay().Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: approval.Question{

@@ -37,6 +37,7 @@ func inRapidWorld(t *testing.T, trouble func(w *world) chatfake.Fault, test func
 }
 
 func TestARapidChannelShowsEachRequestOnceThroughFailuresAndACrash(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]chatfake.Fault{
 		"none": {}, "an outage": {Status: http.StatusServiceUnavailable}, "a pause": {RetryAfter: time.Second}, "a slow post": {Delay: time.Second},
 	} {
@@ -53,6 +54,7 @@ func TestARapidChannelShowsEachRequestOnceThroughFailuresAndACrash(t *testing.T)
 }
 
 func TestWithoutAFloodARapidChannelsRefusalReachesEveryGuard(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{noWatch: true}, func(w *world) {
 		w.useRapidSlack()
 		must(w.submit(payloadFor("works", time.Hour)))

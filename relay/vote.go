@@ -38,6 +38,12 @@ func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
 	return joinAttempt(&e.attempt), nil
 }
 
+func (b Ballot) vote() approval.Vote {
+	vote := b.Person.Vote(b.Outcome)
+	vote.Calls = b.calls
+	return vote
+}
+
 // checkOffered accepts only what the request's page offers this person.
 func (r *Relay) checkOffered(e *entry, b Ballot) error {
 	lasting := b.Grant != "" || b.Block != ""
@@ -47,7 +53,7 @@ func (r *Relay) checkOffered(e *entry, b Ballot) error {
 	case b.Grant != "" && !b.Outcome.Allows(), b.Block != "" && b.Outcome.Allows():
 		return ErrNotOffered
 	case b.Grant != "":
-		offers, whyNone := r.grantOffers(&e.Request)
+		offers, whyNone := r.grantOffers(e)
 		if _, offered := findOffer(offers, b.Grant); !offered {
 			return fmt.Errorf("%w. %s", ErrNotOffered, whyNone)
 		}
@@ -66,18 +72,18 @@ func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
 	switch {
 	case e.Decision != nil:
 		return r.repeat(e, b, now)
-	case e.hasVoteOf(b.Person):
+	case e.HasVoteOf(b.Person):
 		return ErrAlreadyVoted
 	}
-	vote := b.Person.Vote(b.Outcome)
-	vote.Grant, vote.Note = b.Grant, b.Reason
+	vote := b.vote()
+	vote.Grant, vote.Note, vote.Groups = b.Grant, b.Reason, e.Authority().GroupsOf(b.Person)
 	votes := append(slices.Clip(e.Votes), vote)
 	if e.Route.Quorum > 1 {
 		progress := fmt.Sprintf("%d of %d", len(votes), e.Route.Quorum)
 		if vote.Note != "" {
 			progress += ": " + vote.Note
 		}
-		r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress})
+		r.rt.Journal.Audit(e.Seq, approval.Event{Kind: approval.EventVoted, Actor: vote.By, Outcome: b.Outcome, Detail: progress, Calls: b.calls})
 	}
 	if len(votes) < e.Route.Quorum {
 		e.Votes = votes
@@ -110,7 +116,7 @@ func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
 		r.revise(e, now)
 	}
 	if fresh {
-		r.decide(e, approval.DecisionOf([]approval.Vote{b.Person.Vote(b.Outcome)}, b.Reason), now)
+		r.decide(e, approval.DecisionOf([]approval.Vote{b.vote()}, b.Reason), now)
 	}
 	return nil
 }
@@ -127,14 +133,14 @@ func (r *Relay) repeat(e *entry, b Ballot, now time.Time) error {
 		return ErrDeciding
 	}
 	if !e.underWay() && current.MadeBy(b.Person) {
-		e.guard.Deliver(&e.Request, now)
+		r.send(e, now)
 	}
 	return nil
 }
 
 // voteLate takes a ballot for a closed request.
 func (r *Relay) voteLate(closed *approval.Request, b Ballot) error {
-	if !closed.Route.MayDecide(b.Person) {
+	if !closed.Authority().MayDecide(b.Person) {
 		return ErrClosed
 	}
 	if closed.State == approval.Decided && agreesWith(closed.Decision, b) && hasBlockOf(&closed.Status, b) {
@@ -181,8 +187,4 @@ func lateEvent(by string, outcome approval.Outcome, reason string) approval.Even
 		event.Detail += ": " + reason
 	}
 	return event
-}
-
-func (e *entry) hasVoteOf(p approval.Person) bool {
-	return slices.ContainsFunc(e.Votes, func(v approval.Vote) bool { return v.CastBy(p) })
 }

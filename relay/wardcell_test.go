@@ -36,6 +36,7 @@ func (w *world) asked(q approval.Question) {
 }
 
 func TestAnAlwaysAnswersTheQuestionsThatItCovers(t *testing.T) {
+	t.Parallel()
 	const strictPost = "routes: [{match: {method: POST}, to: [default], remind_after: 1m}]"
 	for outcome, covered := range map[approval.Outcome]string{approval.Once: "", approval.AlwaysRequest: "same", approval.AlwaysHost: "same path"} {
 		t.Run(string(outcome), func(t *testing.T) {
@@ -72,6 +73,7 @@ func TestAnAlwaysAnswersTheQuestionsThatItCovers(t *testing.T) {
 }
 
 func TestAQuorumGrantsTheNarrowestScope(t *testing.T) {
+	t.Parallel()
 	inWorld(t, twoPeople, func(w *world) {
 		w.asked(question("q", "run", "a.example.com", "/x"))
 		link := w.only().Links[0]
@@ -86,6 +88,7 @@ func TestAQuorumGrantsTheNarrowestScope(t *testing.T) {
 }
 
 func TestAQuestionIsRemindedHourlyUntilItsTimeout(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.asked(question("q", "run", "a.example.com", "/x"))
 		sleep(5 * time.Hour)
@@ -97,6 +100,7 @@ func TestAQuestionIsRemindedHourlyUntilItsTimeout(t *testing.T) {
 }
 
 func TestQuestionsAreWithdrawnWhenTheAskerGoes(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		plugin, die := context.WithCancel(w.Context())
 		defer die()
@@ -124,6 +128,7 @@ func TestQuestionsAreWithdrawnWhenTheAskerGoes(t *testing.T) {
 }
 
 func TestOneRunCannotFillTheRelay(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{policy: "rules: [{name: docs, match: {host: docs.example.com}, decide: approve}]"}, func(w *world) {
 		for run := range 5 {
 			for i := range 5 {
@@ -136,6 +141,74 @@ func TestOneRunCannotFillTheRelay(t *testing.T) {
 		w.asked(question("ruled", "0", "docs.example.com", "/")) // needs no person, so no room
 		if got := w.stored("ruled").Decision; got.Outcome != approval.Once || got.Author() != "rule:docs" {
 			w.Errorf("decided %+v", got)
+		}
+	})
+}
+
+func TestAnAlwaysLeavesOpenWhatAnAskRuleCovers(t *testing.T) {
+	t.Parallel()
+	inWorld(t, setup{policy: "rules: [{name: admin, match: {path: '/admin/**'}, decide: ask}]"}, func(w *world) {
+		w.asked(question("docs", "run", "a.example.com", "/docs"))
+		link := w.only().Links[0]
+		w.asked(question("wipe", "run", "a.example.com", "/admin/wipe"))
+		w.asked(question("faq", "run", "a.example.com", "/faq"))
+		w.choose(link, ana, approval.AlwaysHost, nil)
+		w.isIn("wipe", approval.Open)
+		w.isIn("faq", approval.Decided)
+	})
+}
+
+// approveWhileThePluginIsAway restarts the relay, and approves with a grant before any poll has come.
+func (w *world) approveWhileThePluginIsAway() {
+	w.Helper()
+	w.asked(question("q", "run", "a.example.com", "/x"))
+	w.crash(time.Minute)
+	view := w.press("q", ana, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanHour}, nil)
+	if !view.Open() || view.Decision.Result != approval.Recorded {
+		w.Errorf("the approver hears that it is %s and %s", view.State, view.Decision.Result)
+	}
+	sleep(5 * time.Second)
+	w.contains(w.only().Text, "recorded but not yet collected")
+	w.standing(ana, 0)
+}
+
+func TestAnAnswerThatIsNeverCollectedClaimsNothing(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.approveWhileThePluginIsAway()
+		sleep(time.Minute)
+		w.shows(w.only(), 0, "the sandbox never took it")
+		if got := w.stored("q"); got.Ending() != approval.EndNotTaken || strings.Contains(w.only().Text, "Allowed") {
+			w.Errorf("it ended as %d, and the card says:\n%s", got.Ending(), w.only().Text)
+		}
+		w.standing(ana, 0)
+		w.audited("q", "received", "posted", "deciding "+ana.Email, "failed "+ana.Email)
+	})
+}
+
+func TestAnAnswerCountsOnceThePluginCollectsIt(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.approveWhileThePluginIsAway()
+		w.crash(time.Second)
+		if status := must(w.wardcell.Await(w.Context(), "q")); status.State != approval.Decided || status.Decision.Outcome != approval.Once {
+			w.Errorf("the plugin heard %+v", status)
+		}
+		sleep(5 * time.Second)
+		w.shows(w.only(), 0, "Allowed once")
+		w.standing(ana, 1)
+	})
+}
+
+func TestAnUncollectedApprovalLapsesWithItsAuthor(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.approveWhileThePluginIsAway()
+		w.load(approvedBy("approvers: [ben@example.com]"))
+		poll, cancel := context.WithTimeout(w.Context(), time.Second)
+		defer cancel()
+		if status := must(w.wardcell.Await(poll, "q")); !status.Open() || status.Decision != nil {
+			w.Errorf("the plugin heard %+v", status)
 		}
 	})
 }

@@ -17,6 +17,7 @@ import (
 )
 
 func TestExpirySendsGateNothingAndClaimsNothing(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{noWatch: true}, func(w *world) {
 		e := w.raised(deletion, http.StatusOK)
 		sleep(30 * time.Minute)
@@ -29,6 +30,7 @@ func TestExpirySendsGateNothingAndClaimsNothing(t *testing.T) {
 }
 
 func TestWhatProvesThatALinkHasClosed(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		answers []int // the last repeats
 		want    approval.State
@@ -66,6 +68,7 @@ func TestWhatProvesThatALinkHasClosed(t *testing.T) {
 }
 
 func TestTheRelayBacksOffFromAGateThatDoesNotLetItIn(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.intercept(http.MethodGet, answering(http.StatusUnauthorized))
 		all := w.burst(30)
@@ -84,6 +87,7 @@ func TestTheRelayBacksOffFromAGateThatDoesNotLetItIn(t *testing.T) {
 }
 
 func TestAFailedEditIsRetried(t *testing.T) {
+	t.Parallel()
 	onBoth(t, setup{}, func(w *world) {
 		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		w.chat.SetFault(failing(chatfake.Edit, chatfake.Fault{Status: http.StatusBadGateway}))
@@ -97,6 +101,7 @@ func TestAFailedEditIsRetried(t *testing.T) {
 }
 
 func TestACardThatCannotBeEditedBlocksNoOther(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		w.answerAtGate(w.raised(deletion, http.StatusOK), approval.Approve)
 		stuck := w.only().ID
@@ -131,6 +136,7 @@ func (w *world) looksIn(d time.Duration) int {
 }
 
 func TestLooksShareOneASecondAndSeeEveryLinkEachThirty(t *testing.T) {
+	t.Parallel()
 	for links, perMinute := range map[int]int{1: 20, 3: 60, 10: 60, 29: 60, 60: 120, 256: 512} {
 		t.Run(fmt.Sprint(links), func(t *testing.T) {
 			inWorld(t, setup{}, func(w *world) {
@@ -160,6 +166,7 @@ func TestLooksShareOneASecondAndSeeEveryLinkEachThirty(t *testing.T) {
 }
 
 func TestARequestClosesAsSoonAsTheBudgetAllows(t *testing.T) {
+	t.Parallel()
 	for links, within := range map[int]time.Duration{1: 5 * time.Second, 10: 12 * time.Second, 256: 32 * time.Second} {
 		inWorld(t, setup{}, func(w *world) {
 			all := w.burst(links)
@@ -176,6 +183,7 @@ func TestARequestClosesAsSoonAsTheBudgetAllows(t *testing.T) {
 
 // Arrivals and closes keep changing the budget, and their own looks are charged to it.
 func TestUnderSteadyTrafficEveryCloseIsNoticedIn32Seconds(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		var people sync.WaitGroup
 		for i := range 450 {
@@ -226,6 +234,7 @@ func (l *limiter) admit() bool {
 }
 
 func TestWatchingTenLinksLeavesPermitsForReviewers(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		host, open := w.limitGate(100, http.StatusServiceUnavailable), w.burst(10)
 		for i := range 50 { // ten a minute are answered, each at the cost of two permits
@@ -240,6 +249,7 @@ func TestWatchingTenLinksLeavesPermitsForReviewers(t *testing.T) {
 }
 
 func TestTheRelaySettlesUnderAHostsRateLimit(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		inWorld(t, setup{gate: gatesim.Config{ApprovalTimeout: time.Hour}}, func(w *world) {
 			host, all := w.limitGate(100, status), w.burst(120) // which would take 240 looks a minute
@@ -262,6 +272,7 @@ func TestTheRelaySettlesUnderAHostsRateLimit(t *testing.T) {
 }
 
 func TestABusyHostGetsThePauseThatItAsksForAndThenTheFullPaceAgain(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		header func() string
 		pause  time.Duration
@@ -299,6 +310,7 @@ func TestABusyHostGetsThePauseThatItAsksForAndThenTheFullPaceAgain(t *testing.T)
 }
 
 func TestOneLapseOfAProxyDoesNotEndWatching(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		all := w.burst(100)
 		sleep(time.Minute)
@@ -316,6 +328,7 @@ func TestOneLapseOfAProxyDoesNotEndWatching(t *testing.T) {
 }
 
 func TestAnAddressThatGatesShareIsDistrustedUntilThatStops(t *testing.T) {
+	t.Parallel()
 	inWorld(t, setup{}, func(w *world) {
 		flapping, elsewhere := w.raised(deletion, http.StatusOK), w.raise(deletion)
 		sleep(10 * time.Second)
@@ -342,6 +355,7 @@ func TestAnAddressThatGatesShareIsDistrustedUntilThatStops(t *testing.T) {
 }
 
 func TestALinkDecidedBeforeItsFirstLook(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		others   int
 		stranger bool

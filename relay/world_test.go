@@ -85,7 +85,7 @@ type world struct {
 
 	// What the next start uses.
 	cfg            relay.Config
-	policy         livePolicy
+	policy         atomic.Pointer[policy.Policy]
 	environment    policy.Environment
 	chats          map[string]approval.Chat
 	gateConfig     gateguard.Config
@@ -170,7 +170,7 @@ func newWorld(t *testing.T, s setup) *world {
 	}
 	w.metrics = metrics.New(sources, nil, w.engine.Load)
 	w.cfg = relay.Config{
-		Policy:        &w.policy,
+		Policy:        func() relay.Policy { return w.policy.Load() },
 		Observer:      w.metrics,
 		Log:           log,
 		IssueLink:     review.Issuer(relayURL),
@@ -194,14 +194,6 @@ func sleep(d time.Duration) {
 }
 
 func (w *world) relay() *relay.Relay { return w.engine.Load() }
-
-// livePolicy is a policy that a test can replace, as a reload does.
-type livePolicy struct{ atomic.Pointer[policy.Policy] }
-
-func (p *livePolicy) Plan(q *approval.Question) approval.Plan { return p.Load().Plan(q) }
-func (p *livePolicy) Route(name string) *approval.Route       { return p.Load().Route(name) }
-
-func (p *livePolicy) RoutesOf(s approval.Source) []*approval.Route { return p.Load().RoutesOf(s) }
 
 func (w *world) newGuards() []relay.Guard {
 	w.wardcell = wardcellguard.New(w.wardcellConfig)
@@ -429,6 +421,15 @@ func (w *world) audited(id string, want ...string) {
 	if !slices.Equal(got, want) {
 		w.Errorf("the audit log has %q, want %q", got, want)
 	}
+}
+
+// details lists the Detail of every event of a kind.
+func (w *world) details(kind approval.EventKind) (details []string) {
+	synctest.Wait()
+	for record, err := range history.Events(w.Context(), w.db, history.Filter{Kinds: []approval.EventKind{kind}}) {
+		details = append(details, must(record, err).Detail)
+	}
+	return details
 }
 
 // failing scripts every call of one kind.

@@ -3,6 +3,8 @@ package approval
 import (
 	"slices"
 	"strings"
+
+	"gaterelay/internal/safetext"
 )
 
 // Decision is an answer and its author: a rule, or people.
@@ -11,11 +13,13 @@ type Decision struct {
 	Rule    string
 	Votes   []Vote // of the people who decided; empty for a rule
 	// Standing is set when these people's earlier grant or block answered, and not a fresh choice.
-	Standing StandingKind
-	Reason   string // typed by the person, so as untrusted as the agent's text
-	Result   Result
-	Cause    string // why Result is not Taken, in the relay's own words
-	Noticed  bool   // the outbox has queued the notice of an automatic decision
+	Standing   StandingKind
+	StandingID int64  // of that grant or block
+	Reason     string // typed by the person, so as untrusted as the agent's text
+	Result     Result
+	Cause      string // why Result is not Taken, in the relay's own words
+	// CoveredBy is the ID of the request whose "always" answered this one too, if any.
+	CoveredBy string
 	// UnderWay is recorded before each attempt, so that a restart knows when Result may be out of date.
 	UnderWay bool
 }
@@ -64,9 +68,10 @@ func RuleActor(rule string) string { return "rule:" + rule }
 // Result says whether the guard took a decision.
 type Result string
 
-// The results of sending a decision. A wardcell decision is Taken once recorded.
+// The results of sending a decision.
 const (
-	Sending  Result = "sending" // recorded; the first attempt has not ended
+	Sending  Result = "sending"  // recorded; the first attempt has not ended
+	Recorded Result = "recorded" // the guard comes for its answers, and has not yet collected this one
 	Taken    Result = "taken"
 	NotTaken Result = "not_taken"
 	Unknown  Result = "unknown"
@@ -87,4 +92,18 @@ func DecisionOf(votes []Vote, reason string) Decision {
 func (d *Decision) Alike(other *Decision) bool {
 	return d.Rule == other.Rule && d.Standing == other.Standing && d.Outcome == other.Outcome && d.Result == other.Result &&
 		slices.EqualFunc(d.Votes, other.Votes, func(a, b Vote) bool { return a.By == b.By })
+}
+
+// AlwaysCovers reports whether the "always" that decided this request answers another open
+// one too, as the sandbox would have done had that one come later. Masked texts never match,
+// since two of them can look alike and differ.
+func (r *Request) AlwaysCovers(other *Request) bool {
+	a, b := r.Network, other.Network
+	if a == nil || b == nil || !r.Decision.Outcome.Saved() {
+		return false
+	}
+	sameRun := r.Source == other.Source && r.Agent == other.Agent && r.Run == other.Run && !safetext.Masked(r.Agent+r.Run)
+	sameHost := a.Host == b.Host && a.Port == b.Port && a.Protocol == b.Protocol && !safetext.Masked(a.Host)
+	sameRequest := a.Method == b.Method && a.Path == b.Path && !safetext.Masked(a.Method+a.Path)
+	return sameRun && sameHost && (r.Decision.Outcome == AlwaysHost || sameRequest)
 }

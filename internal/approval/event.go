@@ -29,6 +29,7 @@ const (
 	EventReminded  EventKind = "reminded"
 	EventEscalated EventKind = "escalated"
 	EventVoted     EventKind = "voted"
+	EventRerouted  EventKind = "rerouted"  // a new policy changed who may decide
 	EventForbidden EventKind = "forbidden" // someone who is not an approver tried
 	EventDeciding  EventKind = "deciding"  // the intent, before anything is sent to Gate
 	EventDecided   EventKind = "decided"
@@ -52,7 +53,7 @@ const (
 
 // EventKinds lists every kind of event, for help texts and filters.
 var EventKinds = []EventKind{
-	EventReceived, EventShadowed, EventPosted, EventReminded, EventEscalated, EventVoted, EventForbidden,
+	EventReceived, EventShadowed, EventPosted, EventReminded, EventEscalated, EventVoted, EventRerouted, EventForbidden,
 	EventDeciding, EventDecided, EventObjected, EventTooLate, EventClosed, EventFailed,
 	EventGranted, EventGrantUsed, EventGrantEnded, EventBlocked, EventBlockUsed, EventBlockEnded,
 	EventPolicyLoaded, EventRestored,

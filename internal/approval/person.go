@@ -65,6 +65,9 @@ type Vote struct {
 	Grant   Span   // how long an approver would also allow the same call
 	Note    string // typed by an approver, so as untrusted as the agent's text
 	Calls   int    // how many requests the press answered, this one included; 0 if that was not recorded
+	// Groups are the voter's groups that the route named, so that a later policy can tell
+	// whether the vote still counts.
+	Groups []string
 }
 
 // CastBy reports whether the vote is this person's, who then cannot add another. It is
@@ -91,21 +94,6 @@ func (v Vote) ChatUser(platform string) string {
 }
 
 var chatUserPrefixes = map[string]string{"slack": SlackPrefix, "discord": DiscordUserPrefix}
-
-// Names reports whether the person is one of the route's named approvers. A route
-// without approvers names nobody, however they signed in.
-func (route *Route) Names(p Person) bool {
-	if p.Subject == "" && p.Email == "" {
-		return false
-	}
-	email := foldEmail(p.Email)
-	return slices.ContainsFunc(route.Approvers, func(approver string) bool {
-		if group, ok := strings.CutPrefix(approver, GroupPrefix); ok {
-			return slices.Contains(p.Groups, group)
-		}
-		return approver != "" && (approver == email || approver == p.Subject || slices.Contains(p.ChatGroups, approver))
-	})
-}
 
 // WhyNotNamed says, for the audit log, why Names is false of a person.
 func (route *Route) WhyNotNamed(p Person) string {
@@ -146,6 +134,3 @@ func escapeName(text string) string {
 	}
 	return escaped.String()
 }
-
-// MayDecide reports whether someone who has reached a request may decide it.
-func (route *Route) MayDecide(p Person) bool { return len(route.Approvers) == 0 || route.Names(p) }

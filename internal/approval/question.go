@@ -37,6 +37,9 @@ var allowing = []Outcome{Once, Approve, AlwaysRequest, AlwaysHost}
 // Allows reports whether the outcome lets the agent go on, with or without a Grant for repeats.
 func (o Outcome) Allows() bool { return slices.Contains(allowing, o) }
 
+// Saved reports whether the guard keeps the outcome, and gives it to later questions itself.
+func (o Outcome) Saved() bool { return o == AlwaysRequest || o == AlwaysHost }
+
 // Question is what a guard asks. It never changes once the relay has taken it.
 // Every string but ID and Source may have been written by the agent.
 type Question struct {

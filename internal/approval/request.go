@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -74,13 +75,14 @@ type Status struct {
 	Charged string
 
 	Admission Admission
-	// LinkTrust belongs to the guard.
-	LinkTrust LinkTrust
+	// GuardMemo is what the guard has asked to be reminded of after a restart. It means
+	// nothing to anyone else.
+	GuardMemo string `json:"LinkTrust"`
 	// Revision grows with every change that a card shows.
-	Revision int32
+	Revision int
 	// AlsoAnswered counts the other open requests that this one's decision answered too:
 	// as an "always", a grant, a block, or the stop of their run.
-	AlsoAnswered int32
+	AlsoAnswered int
 
 	// RunStopped is set on an open request whose run was stopped through another.
 	RunStopped bool
@@ -90,11 +92,11 @@ type Status struct {
 	// Unanswered is set on a closed request that is known to have had no decision: its guard
 	// gave up, and only the relay could have passed one on. It may have had too few Votes.
 	Unanswered bool
-	// FellBack and Escalated belong to the outbox. They add the route's Fallback and
-	// EscalateTo to the channels that show the request.
-	FellBack, Escalated bool
-	// Announced belongs to the outbox too: it has queued the news of the block in Made.
-	Announced bool
+	// Escalated is set once the request has been open for its route's EscalateAfter.
+	Escalated bool
+	// Restored is set on a request that was open in a restored backup, and so may have been
+	// answered without this database's knowing.
+	Restored bool
 }
 
 // Admission is what the relay has resolved to tell the guard of a new request.
@@ -104,7 +106,7 @@ type Admission string
 const (
 	Pending      Admission = ""
 	Acknowledged Admission = "acknowledged" // the relay takes responsibility for it
-	Refused      Admission = "refused"      // every channel refused its card for good
+	Refused      Admission = "refused"      // no card can be posted: every channel refuses it, or nobody could approve it
 )
 
 // Open reports whether the request is still open.
@@ -142,19 +144,10 @@ func (r *Request) InboxLink() string {
 	return page[:strings.LastIndexByte(page, '/')+1]
 }
 
-// LinkTrust is what watching has shown about a review link at Gate.
-type LinkTrust string
+// WaitsFor reports whether an open request still needs this person's answer.
+func (s *Status) WaitsFor(p Person) bool { return s.Decision == nil && !s.HasVoteOf(p) }
 
-// What a link may have shown. Package gateguard says what a 404 then proves.
-const (
-	LinkUnseen   LinkTrust = ""
-	LinkSeenLive LinkTrust = "live"
-	// LinkShared was last seen live while several Gates seemed to share its address.
-	LinkShared LinkTrust = "shared"
-	// LinkStranger answered 404 before anybody could have decided, so its Gate is probably
-	// not the one that the relay reaches.
-	LinkStranger LinkTrust = "stranger"
-)
-
-// SeenLive reports whether the link has ever been seen to work.
-func (t LinkTrust) SeenLive() bool { return t == LinkSeenLive || t == LinkShared }
+// HasVoteOf reports whether the person's approval is among the Votes.
+func (s *Status) HasVoteOf(p Person) bool {
+	return slices.ContainsFunc(s.Votes, func(v Vote) bool { return v.CastBy(p) })
+}

@@ -37,8 +37,7 @@ type Verdict struct {
 }
 
 // Route is who hears of a request and who may decide it. It is stored with the
-// request, so a reload does not change the channels, approvers or quorum of
-// those already open.
+// request, and never modified. See Under for what a reload does to it.
 type Route struct {
 	// Name is unique within a policy. A route's defaults depend on who asks, so for
 	// any source but Gate the name ends in that source: "default (wardcell)".

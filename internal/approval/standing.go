@@ -57,6 +57,9 @@ type StandingAnswer struct {
 	ID int64 // random, so that an old page can never end a newer answer
 	StandingTerms
 	Uses int
+	// End is nil while it is in force. An answer that has ended is kept for a day, so that
+	// pages can say so.
+	End *StandingEnd
 
 	// Origin is the Seq of the request on which it was made, and Question and Route are
 	// that request's. A block keeps none of the call's text.
@@ -76,6 +79,16 @@ type StandingAnswer struct {
 	Lifted  []string // route names
 }
 
+// StandingEnd is how a grant or block ended.
+type StandingEnd struct {
+	At    time.Time
+	By    string // Person.Name, if a person ended it
+	Cause string // in the relay's own words
+}
+
+// InForce reports whether it answers requests at a time.
+func (a *StandingAnswer) InForce(at time.Time) bool { return a.End == nil && a.Until.After(at) }
+
 // HoldsOn reports whether a block applies to a route.
 func (a *StandingAnswer) HoldsOn(route *Route) bool {
 	return route.Names(a.Blocker) && !slices.Contains(a.Lifted, route.Name)
@@ -92,11 +105,5 @@ func (a *StandingAnswer) Decision(q *Question) (Decision, bool) {
 	if i < 0 {
 		return Decision{}, false
 	}
-	return Decision{Outcome: outcomes[i], Votes: a.Votes, Standing: a.Kind}, true
-}
-
-// SameAuthority reports whether two routes leave a decision to the same people.
-func (route *Route) SameAuthority(other *Route) bool {
-	return other != nil && route.Name == other.Name && max(route.Quorum, 1) == max(other.Quorum, 1) &&
-		slices.Equal(slices.Sorted(slices.Values(route.Approvers)), slices.Sorted(slices.Values(other.Approvers)))
+	return Decision{Outcome: outcomes[i], Votes: a.Votes, Standing: a.Kind, StandingID: a.ID}, true
 }

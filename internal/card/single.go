@@ -96,7 +96,7 @@ func (c *Card) addState(r *relay.Request, b budget) {
 		}
 	}
 	c.addLabelled("Cause", unconfirmedCause(r), b)
-	if r.State == relay.Withdrawn { // the cause of an undelivered request is for the operator
+	if r.State == relay.Withdrawn && r.Decision == nil { // the cause of an undelivered request is for the operator
 		c.addLabelled("Cause", r.Cause, b)
 	}
 }

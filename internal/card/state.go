@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 const (
@@ -23,54 +23,56 @@ const (
 const widestShortState = iconTrouble + " Unconfirmed"
 
 // verbs word an outcome that the guard took.
-var verbs = map[relay.Outcome]string{
-	relay.Approve:       "Approved",
-	relay.Once:          "Allowed once",
-	relay.AlwaysRequest: "Request always allowed",
-	relay.AlwaysHost:    "Host always allowed",
-	relay.Deny:          "Denied",
-	relay.StopRun:       "Run stopped",
+var verbs = map[approval.Outcome]string{
+	approval.Approve:       "Approved",
+	approval.Once:          "Allowed once",
+	approval.AlwaysRequest: "Request always allowed",
+	approval.AlwaysHost:    "Host always allowed",
+	approval.Deny:          "Denied",
+	approval.StopRun:       "Run stopped",
 }
 
 // phrase words a decision. Its author goes between what and rest.
 type phrase struct{ icon, what, rest string }
 
-func decisionPhrase(o relay.Outcome, result relay.Result) phrase {
+func decisionPhrase(o approval.Outcome, result approval.Result) phrase {
 	switch {
-	case result == relay.Taken && o.Allows():
+	case result == approval.Taken && o.Allows():
 		return phrase{iconGranted, verbs[o], ""}
-	case result == relay.Taken:
+	case result == approval.Taken:
 		return phrase{iconRefused, verbs[o], ""}
-	case result == relay.Sending:
+	case result == approval.Sending:
 		return phrase{iconWaiting, noun(o), ", being sent"}
-	case result == relay.NotTaken:
+	case result == approval.Recorded:
+		return phrase{iconWaiting, noun(o), ", recorded but not yet collected"}
+	case result == approval.NotTaken:
 		return phrase{iconTrouble, noun(o), ", not taken"}
 	}
 	return phrase{iconTrouble, noun(o) + " sent", ", result unknown"}
 }
 
-func noun(o relay.Outcome) string {
+func noun(o approval.Outcome) string {
 	switch {
 	case o.Allows():
 		return "Approval"
-	case o == relay.StopRun:
+	case o == approval.StopRun:
 		return "Stop"
 	}
 	return "Denial"
 }
 
 // phraseOf words a request's decision. Nothing is being sent once it has closed.
-func phraseOf(r *relay.Request) phrase {
+func phraseOf(r *approval.Request) phrase {
 	result := r.Decision.Result
-	if result == relay.Sending && r.State != relay.Open {
-		result = relay.Unknown
+	if result == approval.Sending && r.State != approval.Open {
+		result = approval.Unknown
 	}
 	return decisionPhrase(r.Decision.Outcome, result)
 }
 
 // author says whose decision it is. The use of a grant or block never reads as if its
 // makers had just decided.
-func (l Line) author(d *relay.Decision, b budget) Line {
+func (l Line) author(d *approval.Decision, b budget) Line {
 	switch {
 	case d.Rule != "":
 		return l.plain(" by rule ").quote(d.Rule, b.field)
@@ -83,7 +85,7 @@ func (l Line) author(d *relay.Decision, b budget) Line {
 }
 
 // automaticAuthor is "rule", "grant" or "block", or empty for a fresh decision by people.
-func automaticAuthor(d *relay.Decision) string {
+func automaticAuthor(d *approval.Decision) string {
 	if d.Rule != "" {
 		return "rule"
 	}
@@ -91,7 +93,7 @@ func automaticAuthor(d *relay.Decision) string {
 }
 
 // byKind is author without the names.
-func byKind(d *relay.Decision) string {
+func byKind(d *approval.Decision) string {
 	switch {
 	case d.Rule != "":
 		return " by rule"
@@ -102,56 +104,55 @@ func byKind(d *relay.Decision) string {
 }
 
 // showsDecision reports whether the decision is the best account of the request.
-func showsDecision(r *relay.Request) bool {
-	return r.Decision != nil && (r.State == relay.Open || r.State == relay.Decided)
+func showsDecision(r *approval.Request) bool {
+	return r.Decision != nil && (r.State == approval.Open || r.State == approval.Decided) && r.Ending() != approval.EndRestored
 }
 
 // awaitsPerson reports whether the request's link is of any use. An automatic decision
 // that is still being retried never turns into a link.
-func awaitsPerson(r *relay.Request) bool {
-	return r.State == relay.Open && r.Secrets.Link != "" && (r.Decision == nil || !r.Decision.Automatic())
+func awaitsPerson(r *approval.Request) bool {
+	return r.State == approval.Open && r.Secrets.Link != "" && (r.Decision == nil || !r.Decision.Automatic())
 }
 
 // stateText words a request's state apart from any decision.
 type stateText struct{ icon, title, explanation string }
 
-func stateTextOf(r *relay.Request) stateText {
+func stateTextOf(r *approval.Request) stateText {
 	guard := r.Profile()
-	if r.Unanswered {
-		return unansweredText(r)
+	name := wording.Capitalise(guard.Name)
+	gaveUp := name + " stopped waiting before there was a decision."
+	if r.State == approval.Expired {
+		gaveUp = "The link expired before there was a decision."
 	}
-	switch r.State {
-	case relay.Open:
+	switch r.Ending() {
+	case approval.NotEnded:
 		return stateText{iconWaiting, guard.Title, ""}
-	case relay.ClosedAtGate:
-		return stateText{iconClosed, "No longer waiting at " + guard.Name, wording.Capitalise(guard.Name) + " does not tell the relay how it ended."}
-	case relay.Expired:
-		if guard.WaitsForRelay {
-			return stateText{iconRefused, "Refused for lack of a decision", "The time to decide ran out."}
-		}
+	case approval.EndTaken:
+		return stateText{iconClosed, "Decided", ""}
+	case approval.EndNotTaken, approval.EndResultUnknown, approval.EndUnconfirmed:
+		return stateText{iconClosed, "Closed without a confirmed decision", name + " is no longer waiting."}
+	case approval.EndUnanswered:
+		return stateText{iconClosed, "Nobody answered here", gaveUp}
+	case approval.EndTooFewVotes:
+		return stateText{iconClosed, "Too few answered here", gaveUp}
+	case approval.EndTimedOut:
+		return stateText{iconRefused, "Refused for lack of a decision", "The time to decide ran out."}
+	case approval.EndWithdrawn:
+		return stateText{iconClosed, "Withdrawn", name + " stopped waiting, so there is nothing to decide."}
+	case approval.EndUndelivered:
+		return stateText{iconClosed, "Too late to review", name + " had given up before this card arrived."}
+	case approval.EndLinkExpired:
 		return stateText{iconClosed, "The link expired", "The relay does not know how it ended at " + guard.Name + "."}
-	case relay.Withdrawn:
-		return stateText{iconClosed, "Withdrawn", wording.Capitalise(guard.Name) + " stopped waiting, so there is nothing to decide."}
-	case relay.Undelivered:
-		return stateText{iconClosed, "Too late to review", wording.Capitalise(guard.Name) + " had given up before this card arrived."}
+	case approval.EndRestored:
+		return stateText{iconTrouble, "Outcome unknown", "The relay was restored from a backup. This may have been approved: check before repeating it."}
+	case approval.EndAtGuard:
 	}
-	return stateText{iconClosed, "Decided", ""}
-}
-
-func unansweredText(r *relay.Request) stateText {
-	s := stateText{iconClosed, "Nobody answered here", wording.Capitalise(r.Profile().Name) + " stopped waiting before there was a decision."}
-	if len(r.Votes) > 0 {
-		s.title = "Too few answered here"
-	}
-	if r.State == relay.Expired {
-		s.explanation = "The link expired before there was a decision."
-	}
-	return s
+	return stateText{iconClosed, "No longer waiting at " + guard.Name, name + " does not tell the relay how it ended."}
 }
 
 // entryState is a request's state in a list. It is empty for a request that simply waits,
 // and otherwise starts with plain text.
-func entryState(r *relay.Request, b budget) (l Line) {
+func entryState(r *approval.Request, b budget) (l Line) {
 	switch d := r.Decision; {
 	case showsDecision(r):
 		p := phraseOf(r)
@@ -160,7 +161,7 @@ func entryState(r *relay.Request, b budget) (l Line) {
 		} else {
 			l = l.author(d, b).plain(p.rest)
 		}
-	case r.State == relay.Open:
+	case r.State == approval.Open:
 		l = l.plain(progress(r))
 	default:
 		s := stateTextOf(r)
@@ -171,7 +172,7 @@ func entryState(r *relay.Request, b budget) (l Line) {
 	}
 	switch {
 	case r.Objection == nil:
-	case r.State == relay.Open:
+	case r.State == approval.Open:
 		l = l.plain("; a refusal waits behind it")
 	default:
 		l = l.plain("; a refusal came too late")
@@ -183,15 +184,15 @@ func entryState(r *relay.Request, b budget) (l Line) {
 }
 
 // shortState is entryState in a word or two.
-func shortState(r *relay.Request) string {
+func shortState(r *approval.Request) string {
 	switch d := r.Decision; {
-	case r.State == relay.Open && d == nil:
+	case r.State == approval.Open && d == nil:
 		return strings.TrimSuffix(progress(r), " approvals")
 	case !showsDecision(r):
 		return iconClosed + " Closed"
-	case d.Result == relay.Sending && r.State == relay.Open:
+	case d.Result == approval.Sending && r.State == approval.Open:
 		return iconWaiting + " Sending"
-	case d.Result != relay.Taken:
+	case d.Result != approval.Taken:
 		return widestShortState
 	case d.Automatic():
 		return phraseOf(r).icon + " By " + automaticAuthor(d)
@@ -202,7 +203,7 @@ func shortState(r *relay.Request) string {
 }
 
 // progress counts the votes toward a quorum. It is empty where one approval is enough.
-func progress(r *relay.Request) string {
+func progress(r *approval.Request) string {
 	if r.Route == nil || r.Route.Quorum < 2 {
 		return ""
 	}
@@ -210,8 +211,8 @@ func progress(r *relay.Request) string {
 }
 
 // unconfirmedCause is why the guard has not been seen to take the request's decision.
-func unconfirmedCause(r *relay.Request) string {
-	if r.Decision == nil || r.Decision.Result == relay.Taken {
+func unconfirmedCause(r *approval.Request) string {
+	if r.Decision == nil || r.Decision.Result == approval.Taken {
 		return ""
 	}
 	return r.Decision.Cause

@@ -56,30 +56,34 @@ func isTaken(r *approval.Request) bool {
 func endingOf(r *approval.Request) Notice {
 	guard, d := r.Profile(), r.Decision
 	name := capitalise(guard.Name)
-	switch {
-	case isTaken(r) && r.Cause != "":
-		return Decided(guard.Choice(d.Outcome), "It was "+r.Cause+". "+guard.Taken)
-	case isTaken(r):
+	switch r.Ending() {
+	case approval.EndTaken:
+		if r.Cause != "" {
+			return Decided(guard.Choice(d.Outcome), "It was "+r.Cause+". "+guard.Taken)
+		}
 		return Decided(guard.Choice(d.Outcome), guard.Taken)
-	case d != nil && d.Result != approval.NotTaken:
+	case approval.EndResultUnknown:
 		return warning("Sent, result unknown", fmt.Sprintf("%s was sent and the request has closed, but %s never confirmed that it took this decision. %s’s own record has the outcome.",
 			labelOf(guard, d.Outcome), guard.Name, name))
-	case d != nil:
+	case approval.EndNotTaken:
 		return warning("Closed, and the decision was not taken", sentences(fmt.Sprintf("%s never took %s.", name, labelOf(guard, d.Outcome)), capitalise(d.Cause)+"."))
-	case r.Unanswered && (len(r.Votes) > 0 || r.Subject == "" && r.Route.Quorum > 1): // or its votes are not shown
+	case approval.EndTooFewVotes:
 		return Notice{Neutral, "Not enough people answered here", name + " stopped waiting before all the approvals were given."}
-	case r.Unanswered:
+	case approval.EndUnanswered:
 		return Notice{Neutral, "Nobody answered here", name + " stopped waiting, and the relay gave it no answer."}
-	case r.WasAnswered && r.State != approval.Withdrawn:
+	case approval.EndUnconfirmed:
 		return warning("Closed without a confirmed decision", sentences(r.Note, name+"’s own record has the outcome."))
-	case r.State == approval.ClosedAtGate:
+	case approval.EndAtGuard:
 		return Notice{Neutral, "No longer waiting at " + guard.Name, "The request was answered elsewhere or timed out; the relay cannot see which."}
-	case r.State == approval.Withdrawn:
+	case approval.EndWithdrawn:
 		return Notice{Neutral, "Withdrawn", "The agent no longer needs an answer: " + r.Cause + "."}
-	case r.State == approval.Undelivered:
-		return warning("Reached nobody", "The request could not be posted in chat in time, so nothing was approved.")
-	case guard.WaitsForRelay:
+	case approval.EndUndelivered:
+		return warning("Reached nobody", "The request could not be posted in chat, so nothing was approved.")
+	case approval.EndTimedOut:
 		return Notice{Neutral, "Expired", "There was no decision in time, so the agent was refused."}
+	case approval.EndRestored:
+		return warning("Outcome unknown", "The relay was restored from a backup in which this was still open. It may have been approved: check before repeating it.")
+	case approval.EndLinkExpired, approval.NotEnded:
 	}
 	return Notice{Neutral, "Expired", "The link expired without a decision here. " + name + "’s own record has the outcome."}
 }

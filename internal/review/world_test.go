@@ -47,7 +47,7 @@ const (
 	ana, ben, cho, eve = "ana@example.com", "ben@example.com", "cho@example.com", "eve@example.com"
 
 	teams = `routes:
-  - {name: payments, match: {tool: issue_refund}, to: [default], approvers: [ana@example.com, ben@example.com, "group:finance"], quorum: 2}
+  - {name: payments, match: {tool: issue_refund}, to: [default], approvers: [ana@example.com, ben@example.com, "group:finance"], quorum: 2, max_grant: 1h}
   - {name: payroll, match: {tool: run_payroll}, to: [default], approvers: [cho@example.com]}
   - {name: brief, match: {tool: restart}, to: [default], approvers: [ana@example.com], max_grant: 10m}
 `
@@ -78,9 +78,10 @@ type setup struct {
 // reached in memory. It works on real time and in a synctest bubble.
 type world struct {
 	testing.TB
-	pages  http.Handler
-	engine *relay.Relay
-	gate   *gatesim.Gate
+	sandbox *wardcellguard.Guard
+	pages   http.Handler
+	engine  *relay.Relay
+	gate    *gatesim.Gate
 	// atGate, if set, answers the relay's decisions in Gate's place.
 	atGate    atomic.Pointer[http.HandlerFunc]
 	gateDelay atomic.Int64 // of every call, as a time.Duration
@@ -113,14 +114,16 @@ func newWorld(t testing.TB, s setup) *world {
 	if !s.linkOnly {
 		env.Approvers, env.GateOwnPage, rules = []string{ana, ben}, true, teams
 	}
+	inForce := must(policy.Parse("policy.yaml", []byte(rules), env))
+	w.sandbox = wardcellguard.New(wardcellguard.Config{MaxQuestions: 256})
 	db := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "relay.db"), strings.Repeat("k", 32)))
 	session := must(db.Lead(t.Context(), ""))
 	w.engine = must(relay.Start(t.Context(), relay.Config{
-		Policy: must(policy.Parse("policy.yaml", []byte(rules), env)),
+		Policy: func() relay.Policy { return inForce },
 		Outbox: outbox.New(map[string]approval.Chat{console.Platform: console.New(io.Discard, false)}, nil),
 		Guards: []relay.Guard{
 			gateguard.New(gateguard.Config{Client: gate.New(gate.Config{Addresses: addresses, HTTP: chatfake.Client(http.HandlerFunc(w.serveGate))})}),
-			wardcellguard.New(wardcellguard.Config{MaxQuestions: 256}),
+			w.sandbox,
 		},
 		Observer:      metrics.New([]approval.Source{approval.SourceGate, approval.SourceWardcell}, nil, func() *relay.Relay { return nil }),
 		Log:           log,
@@ -216,6 +219,7 @@ func (w *world) reach(n approval.Network) request {
 	}}); err != nil {
 		w.Fatal(err)
 	}
+	go func() { _, _ = w.sandbox.Await(w.Context(), id) }()
 	return w.taken(id, nil)
 }
 

@@ -3,16 +3,18 @@ package server
 import (
 	"context"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/review"
 	"gaterelay/internal/seal"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/outbox"
 	"gaterelay/relay/wardcellguard"
 )
 
 // sources are those of the guards in startEngine, whose metrics exist from the start.
-var sources = []relay.Source{relay.SourceGate, relay.SourceWardcell}
+var sources = []approval.Source{approval.SourceGate, approval.SourceWardcell}
 
 // engine is a Relay with the parts of it that the server uses too. All are made anew
 // each time that this process becomes the active relay.
@@ -29,7 +31,7 @@ type wardcellEngine struct {
 }
 
 // startEngine starts from what the store holds. Previous is this process's last engine, or nil.
-func (s *Server) startEngine(ctx context.Context, store relay.Store, previous *engine) (e *engine, err error) {
+func (s *Server) startEngine(ctx context.Context, store journal.Store, previous *engine) (e *engine, err error) {
 	var previousOutbox *outbox.Outbox
 	if previous != nil {
 		previousOutbox = previous.outbox
@@ -40,7 +42,7 @@ func (s *Server) startEngine(ctx context.Context, store relay.Store, previous *e
 	}
 	gate := gateguard.New(gateguard.Config{Client: s.clients.Gate, Watch: s.cfg.GateWatch})
 	e.Relay, err = relay.Start(ctx, relay.Config{
-		Policy:        s.policy,
+		Policy:        func() relay.Policy { return s.policy.Current() },
 		Outbox:        e.outbox,
 		Guards:        []relay.Guard{gate, e.wardcell},
 		Observer:      s.metrics,

@@ -91,7 +91,6 @@ func (s *Server) keepSealKey() {
 // serveTerm serves with an engine until ctx ends or the right to write is lost.
 func (s *Server) serveTerm(ctx context.Context, engine *engine, session *store.Session, calls *standby.Handler, settled func()) error {
 	s.engine.Store(engine.Relay)
-	s.applyPolicy() // the last relay may have had another
 	calls.Activate(s.routes(engine))
 	s.log.Info("active")
 	settled()

@@ -16,19 +16,13 @@ func (s *Server) reload(loadPolicy func() error) {
 		s.log.Info("policy reloaded", "policy", current.Summary(), "hash", current.Hash())
 		s.logPolicyWarnings()
 	}
-	s.applyPolicy()
+	// The policy already holds for every decision. This may take long, and only catches up with
+	// the requests that nobody touches. After an error, the next engine does it at its start.
+	if engine := s.engine.Load(); engine != nil {
+		go func() { _, _ = engine.ApplyPolicy(context.Background()) }()
+	}
 	if err := s.certificate.Read(s.cfg); err != nil {
 		s.log.Error("the certificate was not reloaded; the old one stays", "cause", err)
-	}
-}
-
-// applyPolicy has the active engine, if any, act on the policy now in force.
-func (s *Server) applyPolicy() {
-	if engine := s.engine.Load(); engine != nil {
-		// After an error the next engine does this at its start.
-		if refused, err := engine.ApplyPolicy(context.Background()); err == nil && refused > 0 {
-			s.log.Info("the policy's rules refused open requests", "count", refused)
-		}
 	}
 }
 

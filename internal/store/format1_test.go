@@ -35,9 +35,9 @@ func version1() journal.Batch {
 				State: approval.Open, ClosedAt: epoch.Add(2), KeepUntil: epoch.Add(3), Cause: "cause", Note: "note",
 				Votes: []approval.Vote{{By: "a@example.com", Outcome: approval.Approve}},
 				Decision: &approval.Decision{
-					Outcome: approval.Deny, Rule: "rule", Votes: []approval.Vote{{By: "b@example.com", Outcome: approval.Deny}}, Reason: "reason", Result: approval.Unknown, Cause: "why", Noticed: true, UnderWay: true,
+					Outcome: approval.Deny, Rule: "rule", Votes: []approval.Vote{{By: "b@example.com", Outcome: approval.Deny}}, Reason: "reason", Result: approval.Unknown, Cause: "why", UnderWay: true,
 				},
-				Charged: "charged", Admission: approval.Acknowledged, FellBack: true, LinkTrust: approval.LinkSeenLive, Revision: 5,
+				Charged: "charged", Admission: approval.Acknowledged, GuardMemo: "live", Revision: 5,
 			},
 		}},
 		Postings: []approval.Posting{{

@@ -22,10 +22,8 @@ const (
 	firstBusyWait     = 5 * time.Second
 	longestBusyWait   = time.Minute
 	longestRetryAfter = 5 * time.Minute
-	// A slowed pace is doubled again after a calm spell, which is longer each time that
-	// the host has had to complain.
-	firstCalm   = 2 * time.Minute
-	longestCalm = 30 * time.Minute
+	// slowSpell is how long a host that was busy gets no more than one look in routineGap.
+	slowSpell = 30 * time.Minute
 )
 
 // pace says when one address may be looked at next. The relay's looks use up the same
@@ -34,8 +32,8 @@ const (
 //   - A budget of one look a second, or more if that is too few to see every link in
 //     longestUnseen. Routine looks wait for it. The others do not, but are charged to it.
 //   - A limit on all looks, of one in shortestGap.
-//   - The host's answers. Each 429 or 503 brings a pause, and each run of them halves the
-//     pace for minutes, since the old pace would only use up the next period's permits.
+//   - The host's answers. Each 429 or 503 brings a pause, and then a slowSpell, since a
+//     faster pace would only use up the next period's permits.
 //     Answers that show nothing, such as a 401, bring only a pause.
 type pace struct {
 	budgetAt time.Time // when the budget next has a look
@@ -46,9 +44,7 @@ type pace struct {
 	busy     int       // looks in a row that the host was too busy for
 	failedAt time.Time // of the latest look counted in either
 
-	slowGap    time.Duration // the least time between looks, while the pace is slowed
-	complaints int           // runs of busy answers, since the host was last calm at full pace
-	calmAt     time.Time     // when the pace may rise again
+	slowUntil time.Time // the end of the latest slowSpell
 }
 
 // budgetGap is the time between routine looks at an address with so many links.
@@ -58,7 +54,11 @@ func budgetGap(links int) time.Duration {
 
 // readyAt is when any look may go.
 func (p *pace) readyAt() time.Time {
-	return schedule.Later(p.pausedTo, p.lastLook.Add(max(shortestGap, p.slowGap)))
+	gap := shortestGap
+	if p.lastLook.Before(p.slowUntil) {
+		gap = routineGap
+	}
+	return schedule.Later(p.pausedTo, p.lastLook.Add(gap))
 }
 
 // count records a look. The budget goes at most one look into debt, so that a burst of new
@@ -82,7 +82,7 @@ const (
 )
 
 // learn takes the host's answer to a look that began at some time.
-func (p *pace) learn(s Sighting, links int, began, now time.Time) trouble {
+func (p *pace) learn(s Sighting, began, now time.Time) trouble {
 	if s.RetryAfter > 0 {
 		p.pause(now, min(s.RetryAfter, longestRetryAfter))
 	}
@@ -91,7 +91,6 @@ func (p *pace) learn(s Sighting, links int, began, now time.Time) trouble {
 		return noNewTrouble
 	case s.Link != LinkHidden:
 		p.blind, p.busy = 0, 0
-		p.speedUp(links, now)
 		return noNewTrouble
 	}
 
@@ -102,12 +101,11 @@ func (p *pace) learn(s Sighting, links int, began, now time.Time) trouble {
 		if p.busy > 1 {
 			return noNewTrouble
 		}
-		p.complaints++
-		p.slowGap = min(2*max(p.slowGap, budgetGap(links)), longestUnseen)
-		p.awaitCalm(now)
+		p.slowUntil = now.Add(slowSpell)
 		return slowedDown
 	}
-	if p.blind++; p.obstructed() {
+	p.blind++
+	if p.obstructed() {
 		p.pause(now, schedule.Backoff(p.blind-blindLooks+1, time.Second, longestBlindWait))
 	}
 	if p.blind == blindLooks {
@@ -118,22 +116,4 @@ func (p *pace) learn(s Sighting, links int, began, now time.Time) trouble {
 
 func (p *pace) pause(now time.Time, d time.Duration) {
 	p.pausedTo = schedule.Later(p.pausedTo, now.Add(d))
-}
-
-func (p *pace) awaitCalm(now time.Time) {
-	p.calmAt = now.Add(schedule.Backoff(p.complaints, firstCalm, longestCalm))
-}
-
-// speedUp takes one step back toward the full pace, if the host has been calm for long enough.
-func (p *pace) speedUp(links int, now time.Time) {
-	switch {
-	case p.calmAt.After(now):
-	case p.slowGap == 0:
-		p.complaints = 0
-	default:
-		if p.slowGap /= 2; p.slowGap <= budgetGap(links) {
-			p.slowGap = 0
-		}
-		p.awaitCalm(now)
-	}
 }

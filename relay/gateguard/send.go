@@ -42,18 +42,15 @@ type sender struct {
 func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
 	decision := *r.Decision
 	s := g.senders[r]
-	if s == nil || s.outcome != decision.Outcome {
+	if s == nil || decision.Result == approval.Sending {
 		g.stopSending(r)
 		s = &sender{outcome: decision.Outcome, inDoubt: decision.Result == approval.Unknown}
-		s.retry.Value = func(now time.Time) { g.Deliver(r, now) }
+		s.retry.Value = func(now time.Time) { g.requests.Retry(r, now) }
 		g.senders[r] = s
 	}
 	s.retry.Leave()
 
-	decision.UnderWay = true
-	r.Decision = new(decision)
 	journal := g.rt.Journal
-	journal.Save(r)
 	secrets, recorded, webhookWaits := r.Secrets, journal.Next(), r.Pending()
 	timeout := personTimeout
 	if decision.Automatic() {
@@ -67,8 +64,7 @@ func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
 			g.calls <- struct{}{}
 			defer func() { <-g.calls }()
 		}
-		var wanted bool
-		if journal.Conclude(func(now time.Time) { wanted = g.stillWanted(r, now) }); !wanted {
+		if !g.requests.Cleared(r) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(g.rt.Workers.Calls, timeout)
@@ -76,20 +72,6 @@ func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
 		cancel()
 		journal.Conclude(func(now time.Time) { g.sent(r, s, attempt, now) })
 	})
-}
-
-// stillWanted is the last check before an attempt leaves. While it waited for the disk or
-// for its turn, the relay may have given the request up, or somebody may have refused it.
-func (g *Guard) stillWanted(r *approval.Request, now time.Time) bool {
-	if !r.Open() {
-		return false
-	}
-	if r.Objection != nil {
-		g.stopSending(r)
-		g.requests.Report(r, relay.DeliveryReport{Next: relay.Withheld}, now)
-		return false
-	}
-	return true
 }
 
 func (g *Guard) sent(r *approval.Request, s *sender, attempt Attempt, now time.Time) {
@@ -113,7 +95,8 @@ func (g *Guard) sent(r *approval.Request, s *sender, attempt Attempt, now time.T
 func (s *sender) conclude(attempt Attempt, before approval.Result) relay.DeliveryReport {
 	s.attempts++
 	s.inDoubt = s.inDoubt || attempt.Result == approval.Unknown
-	if s.misses++; attempt.Link != LinkGone {
+	s.misses++
+	if attempt.Link != LinkGone {
 		s.misses = 0
 	}
 	report := relay.DeliveryReport{Result: attempt.Result, Cause: attempt.Cause, Next: relay.Retrying, InDoubt: s.inDoubt}

@@ -27,7 +27,7 @@ type trust struct {
 	lastComeback time.Time
 
 	liveLinks int // how many links have been seen live here
-	// strangerAt is when a link that is relay.LinkStranger last answered 404.
+	// strangerAt is when a link that is a stranger last answered 404.
 	strangerAt time.Time
 }
 
@@ -62,3 +62,19 @@ func (t *trust) distrust(now time.Time) { t.comebacks, t.lastComeback = comeback
 func (t *trust) vouches(now time.Time) bool {
 	return t.liveLinks >= linksToVouch && t.doubts(now) == 0 && now.Sub(t.strangerAt) >= doubtLasts
 }
+
+// standing is what watching has shown about one link. It is the request's GuardMemo too, so
+// that a restart does not lose it.
+type standing string
+
+const (
+	unseen   standing = ""
+	seenLive standing = "live"
+	// shared was last seen live while several Gates seemed to share its address.
+	shared standing = "shared"
+	// stranger answered 404 before anybody could have decided, so its Gate is probably not the
+	// one that the relay reaches.
+	stranger standing = "stranger"
+)
+
+func (s standing) wasLive() bool { return s == seenLive || s == shared }

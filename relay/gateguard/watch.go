@@ -42,9 +42,10 @@ type link struct {
 	watcher *watcher
 	slot    schedule.Slot[*link]
 
+	standing  standing
 	last      LinkState
-	misses    int32      // 404s in a row
-	goneSince *time.Time // of the first 404 since it was last live, if there was one
+	misses    int       // 404s in a row
+	goneSince time.Time // of the first 404 since it was last live, or zero
 }
 
 // watch has a link looked at right away, since its 404s mean most once it has been seen live.
@@ -59,18 +60,19 @@ func (g *Guard) watch(r *approval.Request, now time.Time) {
 		w.alarm.Value = func(now time.Time) { g.lookNext(w, now) }
 		g.watchers[address] = w
 	}
-	l := &link{request: r, watcher: w}
+	l := &link{request: r, watcher: w, standing: standing(r.GuardMemo)}
 	l.slot.Value = l
 	g.links[r] = l
 	w.links++
 
-	switch r.LinkTrust {
-	case approval.LinkShared:
+	switch l.standing {
+	case shared:
 		w.trust.distrust(now)
-	case approval.LinkStranger:
+	case stranger:
 		w.trust.strangerAt = now
 	}
-	if w.urgent.Put(&l.slot, now); w.urgent.First() == l { // otherwise the watcher is already due
+	w.urgent.Put(&l.slot, now)
+	if w.urgent.First() == l { // otherwise the watcher is already due
 		g.lookNext(w, now)
 	}
 }
@@ -129,7 +131,7 @@ func (g *Guard) look(l *link, began time.Time) {
 		cancel()
 		_ = g.rt.Journal.Change(func(now time.Time) { // a look that a stop cut short shows nothing
 			w.looking--
-			g.report(w, w.pace.learn(sighting, w.links, began, now), sighting)
+			g.report(w, w.pace.learn(sighting, began, now), sighting)
 			if l.request.Open() {
 				g.note(l, sighting, began, now)
 				g.closeOrRequeue(l, sighting, began, now)
@@ -155,45 +157,40 @@ func (g *Guard) note(l *link, sighting Sighting, began, now time.Time) {
 	l.last = sighting.Link
 	switch {
 	case sighting.Link == LinkLive:
-		if !r.LinkTrust.SeenLive() {
+		if !l.standing.wasLive() {
 			trust.liveLinks++
 		}
-		if l.goneSince != nil {
+		if !l.goneSince.IsZero() {
 			g.noteComeback(l, now)
 		}
-		l.misses, l.goneSince = 0, nil
+		l.misses, l.goneSince = 0, time.Time{}
 		if trust.distrusted(now) {
-			g.setTrust(r, approval.LinkShared)
+			l.standing = shared
 		} else {
-			g.setTrust(r, approval.LinkSeenLive)
+			l.standing = seenLive
 		}
 	case sighting.Link == LinkGone:
-		if l.misses++; l.goneSince == nil {
-			l.goneSince = new(now)
+		l.misses++
+		if l.goneSince.IsZero() {
+			l.goneSince = now
 		}
-		if r.LinkTrust == approval.LinkUnseen && began.Sub(r.ReceivedAt) < quickestAnswer {
-			g.setTrust(r, approval.LinkStranger)
+		if l.standing == unseen && began.Sub(r.ReceivedAt) < quickestAnswer {
+			l.standing = stranger
 		}
-		if r.LinkTrust == approval.LinkStranger {
+		if l.standing == stranger {
 			trust.strangerAt = now
 		}
 	case !sighting.Busy: // a busy host has not even tried, so that is no break in the row
 		l.misses = 0
 	}
-}
-
-// setTrust stores what is known of a link, so that a restart does not lose it.
-func (g *Guard) setTrust(r *approval.Request, t approval.LinkTrust) {
-	if r.LinkTrust != t {
-		r.LinkTrust = t
-		g.rt.Journal.Save(r)
-	}
+	g.requests.Remember(r, string(l.standing))
 }
 
 func (g *Guard) noteComeback(l *link, now time.Time) {
 	w := l.watcher
 	already := w.trust.distrusted(now)
-	if w.trust.cameBack(*l.goneSince, now); !already && w.trust.distrusted(now) {
+	w.trust.cameBack(l.goneSince, now)
+	if !already && w.trust.distrusted(now) {
 		g.rt.Log.Error("review links keep coming back from 404: several Gates share this address, so a 404 closes no card until that has stopped for ten minutes",
 			"gate", w.address, "id", l.request.ID, "fix", "give each Gate its own PublicBaseAddress, or route by approval id")
 	}
@@ -203,15 +200,15 @@ func (g *Guard) noteComeback(l *link, now time.Time) {
 func (g *Guard) closeOrRequeue(l *link, sighting Sighting, began, now time.Time) {
 	r, w := l.request, l.watcher
 	// While a decision of ours may have been taken, its sender draws the conclusion.
-	d, linkTrust := r.Decision, r.LinkTrust
+	d := r.Decision
 	ours := d != nil && (d.UnderWay || d.Result != approval.NotTaken)
-	believed := linkTrust.SeenLive() && !w.trust.distrusted(now) || linkTrust == approval.LinkUnseen && w.trust.vouches(now)
+	believed := l.standing.wasLive() && !w.trust.distrusted(now) || l.standing == unseen && w.trust.vouches(now)
 	switch {
-	case sighting.Busy && linkTrust == approval.LinkUnseen:
+	case sighting.Busy && l.standing == unseen:
 		w.urgent.Put(&l.slot, now)
 	case l.misses == 0 || !believed || ours:
 		w.routine.Put(&l.slot, began)
-	case int(l.misses) < w.trust.missesNeeded(now) || sighting.Busy:
+	case l.misses < w.trust.missesNeeded(now) || sighting.Busy:
 		w.urgent.Put(&l.slot, now.Add(confirmInterval))
 	default:
 		g.requests.End(r, approval.ClosedAtGate, "no longer waiting at Gate", now)

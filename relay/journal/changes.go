@@ -5,12 +5,14 @@ import "gaterelay/internal/approval"
 // changes is what the next commit will write. It holds pointers, so a record that
 // changes many times before a commit is written once, as it stands at the end.
 type changes struct {
-	added, changed dirty[approval.Request]
-	postings       dirty[approval.Posting]
-	answers        dirty[approval.StandingAnswer]
+	added, changed, rerouted dirty[approval.Request]
+	postings                 dirty[approval.Posting]
+	answers                  dirty[approval.StandingAnswer]
 
 	finishedPostings, endedAnswers []int64
 	events                         []approval.Event
+
+	restoreNoted bool
 
 	// binding is false while all of it is provisional.
 	binding bool
@@ -48,10 +50,10 @@ func (c *changes) empty() bool {
 // cut returns the changes as a batch, and starts afresh.
 func (c *changes) cut() *Batch {
 	b := &Batch{
-		Added: c.added.snapshots(), Changed: c.changed.snapshots(),
+		Added: c.added.snapshots(), Changed: c.changed.snapshots(), Rerouted: c.rerouted.snapshots(),
 		Postings: c.postings.snapshots(), Finished: c.finishedPostings,
 		StandingAnswers: c.answers.snapshots(), EndedAnswers: c.endedAnswers,
-		Events: c.events, Provisional: !c.binding,
+		Events: c.events, RestoreNoted: c.restoreNoted, Provisional: !c.binding,
 	}
 	*c = changes{}
 	return b
@@ -74,6 +76,12 @@ func (j *Journal) Save(r *approval.Request) {
 	}
 }
 
+// SaveRoute records that a request has another Route.
+func (j *Journal) SaveRoute(r *approval.Request) { j.gather().rerouted.add(r) }
+
+// NoteRestore records that the engine has dealt with a restored Snapshot.
+func (j *Journal) NoteRestore() { j.gather().restoreNoted = true }
+
 // Audit adds an event about the request with a Seq, in the same transaction as the changes
 // around it. With zero, the event belongs to no request.
 func (j *Journal) Audit(request int64, event approval.Event) {
@@ -94,8 +102,8 @@ func (j *Journal) FinishPosting(p *approval.Posting) {
 // SaveAnswer records a new or changed grant or block.
 func (j *Journal) SaveAnswer(a *approval.StandingAnswer) { j.gather().answers.add(a) }
 
-// EndAnswer deletes the record of a grant or block.
-func (j *Journal) EndAnswer(a *approval.StandingAnswer) {
+// DeleteAnswer deletes the record of a grant or block.
+func (j *Journal) DeleteAnswer(a *approval.StandingAnswer) {
 	c := j.gather()
 	c.endedAnswers = append(c.endedAnswers, a.ID)
 }

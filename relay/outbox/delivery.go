@@ -21,7 +21,8 @@ type item struct {
 	messages   []*message     // those that show it and are not retired
 	held       bool           // it counts toward Outbox.heldText
 	shown      bool           // it has had a card
-	later      schedule.Alarm // for its fallback or escalation
+	fellBack   bool           // the route's Fallback is among its channels
+	later      schedule.Alarm // for its fallback
 }
 
 // delivery is a request's card in one channel: waiting, being posted, or posted.
@@ -47,12 +48,15 @@ const (
 
 func (d *delivery) escalates() bool { return d.purpose == toEscalate }
 
+// item returns what is known of a request. That of a closed one is new, and only messages keep it.
 func (o *Outbox) item(r *approval.Request) *item {
 	it := o.items[r]
 	if it == nil {
 		it = &item{request: r}
 		it.later.Value = func(now time.Time) { o.route(it, now) }
-		o.items[r] = it
+		if r.Open() {
+			o.items[r] = it
+		}
 	}
 	return it
 }
@@ -101,7 +105,7 @@ func (d *delivery) refused() bool {
 }
 
 // route queues a card in every channel that should have one by now and has none, and
-// sets the alarm for those that should have one later.
+// sets the alarm for its fallback.
 func (o *Outbox) route(it *item, now time.Time) {
 	if !it.needsPerson() {
 		return
@@ -111,10 +115,7 @@ func (o *Outbox) route(it *item, now time.Time) {
 	if !it.fallbackDue().After(now) {
 		o.fallBack(it)
 	}
-	if !it.escalationDue().After(now) {
-		o.escalate(it)
-	}
-	if r.FellBack {
+	if it.fellBack {
 		o.deliver(it, r.Route.Fallback, toAsk, now)
 	}
 	if r.Escalated {
@@ -123,7 +124,7 @@ func (o *Outbox) route(it *item, now time.Time) {
 	if lost := it.lostCard(); lost != nil {
 		o.enqueue(it.addDelivery(delivery{channel: lost.channel, purpose: lost.purpose, target: lost.target}), now)
 	}
-	o.rt.Clock.Set(&it.later, schedule.Earlier(it.fallbackDue(), it.escalationDue()))
+	o.rt.Clock.Set(&it.later, it.fallbackDue())
 }
 
 func (o *Outbox) deliver(it *item, targets []approval.Target, why purpose, now time.Time) {
@@ -176,28 +177,16 @@ func (it *item) lostCard() (lost *delivery) {
 }
 
 func (it *item) canFallBack() bool {
-	return len(it.request.Route.Fallback) > 0 && !it.request.FellBack && it.needsPerson()
+	return len(it.request.Route.Fallback) > 0 && !it.fellBack && it.needsPerson()
 }
 
 func (it *item) fallbackDue() time.Time {
 	return schedule.If(it.awaitsReceipt() && it.canFallBack(), it.request.ReceivedAt.Add(fallbackAfter))
 }
 
-func (it *item) escalationDue() time.Time {
-	r := it.request
-	return schedule.If(len(r.Route.EscalateTo) > 0 && !r.Escalated, r.ReceivedAt.Add(r.Route.EscalateAfter))
-}
-
 func (o *Outbox) fallBack(it *item) {
-	it.request.FellBack = true
-	o.rt.Journal.Save(it.request)
+	it.fellBack = true
 	o.audit(it, approval.EventEscalated, "to the route's fallback: "+it.trouble())
-}
-
-func (o *Outbox) escalate(it *item) {
-	it.request.Escalated = true
-	o.rt.Journal.Save(it.request)
-	o.audit(it, approval.EventEscalated, "still open after "+it.request.Route.EscalateAfter.String())
 }
 
 func (o *Outbox) audit(it *item, kind approval.EventKind, detail string) {

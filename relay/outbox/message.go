@@ -58,7 +58,7 @@ func (m *message) posted() bool { return m.Ref != approval.Ref{} }
 
 func (m *message) revision() (sum int) {
 	for _, it := range m.members {
-		sum += int(it.request.Revision)
+		sum += it.request.Revision
 	}
 	return sum
 }

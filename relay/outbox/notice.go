@@ -51,33 +51,18 @@ func (n *notices) next() *message {
 	return n.decisions[0]
 }
 
-// announceBlock queues the news of a block for the route's channels, once.
-func (o *Outbox) announceBlock(it *item, now time.Time) {
-	r := it.request
-	if r.Made == nil || r.Made.Kind != approval.Block || r.Announced {
-		return
-	}
-	r.Announced = true
-	o.rt.Journal.Save(r)
+// AnnounceBlock implements relay.Outbox.
+func (o *Outbox) AnnounceBlock(r *approval.Request, now time.Time) {
 	for _, target := range r.Route.To {
 		m := o.newNotice(o.channel(target.Destination), approval.BlockNotice, now)
-		m.add(it)
+		m.add(o.item(r))
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
 }
 
-// announceDecision queues a quiet notice of an automatic decision for the route's
-// channels, once, when the first attempt to deliver the decision has ended.
-func (o *Outbox) announceDecision(it *item, now time.Time) {
-	r := it.request
-	if d := r.Decision; d == nil || !d.Automatic() || d.Noticed || d.Result == approval.Sending {
-		return
-	}
-	noticed := *r.Decision
-	noticed.Noticed = true
-	r.Decision = &noticed
-	o.rt.Journal.Save(r)
-
+// AnnounceDecision implements relay.Outbox.
+func (o *Outbox) AnnounceDecision(r *approval.Request, now time.Time) {
+	it := o.item(r)
 	for _, target := range r.Route.To {
 		m := o.gatheringNotice(o.channel(target.Destination), now)
 		if !m.fit(it) {
@@ -85,6 +70,7 @@ func (o *Outbox) announceDecision(it *item, now time.Time) {
 		}
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
+	o.hold(it)
 }
 
 func (o *Outbox) newNotice(c *channel, kind approval.MessageKind, now time.Time) *message {

@@ -56,8 +56,6 @@ func (o *Outbox) Update(r *approval.Request, now time.Time) {
 		delete(o.items, r)
 		o.withdraw(it)
 	}
-	o.announceBlock(it, now)
-	o.announceDecision(it, now)
 	for _, m := range slices.Clone(it.messages) { // one that retires leaves the list
 		o.reconcile(m, now)
 		o.scheduleReminder(m, now)

@@ -94,8 +94,10 @@ func (o *Outbox) scheduleReminder(m *message, now time.Time) {
 		o.rt.Clock.Set(&m.alarm, due)
 		return
 	}
-	// Only an edit shows whether the card is still there, but dead links need edits more.
-	if m.Stage == approval.Posted && !c.platform.editSpacer.scarce(now) && c.stale.Len() < checkedAtOnce {
+	// Only an edit shows whether the card is still there, but dead links need edits more. After
+	// a restore the card may know more than the relay does, and must not be drawn anew.
+	known := m.all(func(it *item) bool { return !it.request.Restored })
+	if m.Stage == approval.Posted && known && !c.platform.editSpacer.scarce(now) && c.stale.Len() < checkedAtOnce {
 		m.Shown = unknownRevision
 		o.reconcile(m, now)
 		if m.staleSlot.Queued() {

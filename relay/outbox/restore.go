@@ -11,9 +11,13 @@ import (
 // Start implements relay.Outbox.
 func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []approval.Posting, requests map[int64]*approval.Request, now time.Time) {
 	o.rt, o.events = rt, events
+	items := make(map[int64]*item, len(requests))
+	for seq, r := range requests {
+		items[seq] = o.item(r)
+	}
 	restored := make([]*message, len(postings))
 	for i, stored := range postings {
-		restored[i] = o.restore(stored, requests, now)
+		restored[i] = o.restore(stored, items, now)
 	}
 	for _, m := range restored {
 		if ref, known := o.previous.refOf(m); known && !m.posted() {
@@ -28,16 +32,13 @@ func (o *Outbox) Start(rt relay.Runtime, events relay.OutboxEvents, postings []a
 		}
 		o.reconcile(m, now)
 	}
-	for _, r := range requests {
-		if it := o.items[r]; it != nil && !r.Open() {
-			delete(o.items, r)
-			o.hold(it)
-		}
+	for _, it := range items {
+		o.hold(it)
 	}
 	o.previous = nil
 }
 
-func (o *Outbox) restore(stored approval.Posting, requests map[int64]*approval.Request, now time.Time) *message {
+func (o *Outbox) restore(stored approval.Posting, items map[int64]*item, now time.Time) *message {
 	if stored.Stage == approval.Attempted { // the process may have ended during the attempt
 		stored.Stage = approval.Unconfirmed
 	}
@@ -45,7 +46,7 @@ func (o *Outbox) restore(stored approval.Posting, requests map[int64]*approval.R
 	m := o.trackMessage(c, stored)
 	o.lastMessage = max(o.lastMessage, m.ID)
 	for _, seq := range m.Members {
-		it := o.item(requests[seq])
+		it := items[seq]
 		if m.Kind == approval.Notice && m.Stage == approval.Gathering && !m.hasLineFor(it) {
 			m.filled += c.platform.chat.Share(it.request).Entry
 		}
@@ -68,14 +69,13 @@ func (o *Outbox) restore(stored approval.Posting, requests map[int64]*approval.R
 func restoreDelivery(it *item, m *message) {
 	r, c := it.request, m.channel
 	d := it.addDelivery(delivery{channel: c, target: &approval.Target{Destination: c.Destination}, message: m})
-	targets := r.Route.To
-	if r.FellBack {
-		targets = slices.Concat(targets, r.Route.Fallback)
-	}
+	targets := slices.Concat(r.Route.To, r.Route.Fallback)
 	isHere := func(t approval.Target) bool { return t.Destination == c.Destination }
-	// Database format 1 did not mark the cards of escalations.
-	if m.Escalated || r.Escalated && !slices.ContainsFunc(targets, isHere) {
+	switch {
+	case m.Escalated, r.Escalated && !slices.ContainsFunc(targets, isHere): // database format 1 did not mark the first
 		d.purpose, targets = toEscalate, r.Route.EscalateTo
+	case !slices.ContainsFunc(r.Route.To, isHere):
+		it.fellBack = true
 	}
 	if i := slices.IndexFunc(targets, isHere); i >= 0 {
 		d.target = &targets[i]

@@ -45,8 +45,9 @@ func TestTheEngineKeepsTimeWhileTheClockIsSteppedBackAndCorrected(t *testing.T) 
 		defer db.Close()
 		session := must(db.Lead(t.Context(), ""))
 		defer session.Close()
+		rules := must(policy.Parse("policy.yaml", []byte("rules: []"), env))
 		engine := must(relay.Start(t.Context(), relay.Config{
-			Policy: must(policy.Parse("policy.yaml", []byte("rules: []"), env)),
+			Policy: func() relay.Policy { return rules },
 			Outbox: outbox.New(map[string]approval.Chat{slack.Platform: slack.New(slack.Config{Token: "a-token", HTTP: chatfake.Client(chat)})}, nil),
 			Guards: []relay.Guard{gateguard.New(gateguard.Config{
 				Watch: true, Client: gate.New(gate.Config{Addresses: must(gate.ParseAddresses(gateURL)), HTTP: chatfake.Client(atGate)}),

@@ -1,6 +1,6 @@
 // Package wardcellguard is the engine's guard for the wardcell sandbox. wardcell's
-// plugin waits for each answer in a long poll, so a decision is delivered as soon as it
-// is recorded, and a question that no plugin waits for is withdrawn.
+// plugin waits for each answer in a long poll, so a decision is taken when a poll is
+// there to collect it, and a question that no plugin waits for is withdrawn.
 package wardcellguard
 
 import (
@@ -21,6 +21,9 @@ import (
 const (
 	// pollGrace is how long a plugin may be away between two calls.
 	pollGrace = 5 * time.Second
+	// nextPoll is how long a decision waits for a plugin that is between two calls, before
+	// people are told that it is only recorded.
+	nextPoll = time.Second
 	// restartGrace outlasts the plugin's own patience with a relay that restarts.
 	restartGrace = 35 * time.Second
 )
@@ -49,8 +52,11 @@ type Guard struct {
 
 // question is the plugin that waits for an open request.
 type question struct {
+	request *approval.Request
 	polls   int            // calls to Await under way
 	absence schedule.Alarm // rings when there has been none for too long
+	asking  bool           // its first call is still under way, and will collect an answer
+	missed  schedule.Alarm // rings when a decision has waited for nextPoll
 	closed  chan struct{}
 }
 
@@ -77,7 +83,7 @@ func (g *Guard) Admit(r *approval.Request) error {
 
 // Opened starts to wait for the plugin's first poll.
 func (g *Guard) Opened(r *approval.Request, now time.Time) {
-	q := &question{closed: make(chan struct{})}
+	q := &question{request: r, closed: make(chan struct{})}
 	g.questions[r.ID] = q
 	if g.runs[r.Run] == nil {
 		g.runs[r.Run] = map[*approval.Request]bool{}
@@ -90,15 +96,35 @@ func (g *Guard) Opened(r *approval.Request, now time.Time) {
 			g.requests.End(r, approval.Withdrawn, "the plugin stopped waiting", now)
 		}
 	}
-	grace := pollGrace
-	if r.ReceivedAt.Before(g.startedAt) || r.ReceivedAt.After(now) { // the second, if the clock was set back
-		grace = restartGrace
+	q.missed.Value = func(now time.Time) {
+		if r.Decision != nil && r.Decision.UnderWay {
+			g.requests.Report(r, relay.DeliveryReport{Result: approval.Recorded, Cause: "it has not collected the answer", Next: relay.Retrying}, now)
+		}
+	}
+	grace := restartGrace
+	q.asking = !r.ReceivedAt.Before(g.startedAt) && !r.ReceivedAt.After(now) // the second, in case the clock was set back
+	if q.asking {
+		grace = pollGrace
 	}
 	g.rt.Clock.Set(&q.absence, now.Add(grace))
 }
 
-// Acknowledged has nothing to do: the plugin's polls show that it waits.
-func (g *Guard) Acknowledged(*approval.Request, time.Time) {}
+// Acknowledged ends the plugin's first call. From now on its polls show that it waits.
+func (g *Guard) Acknowledged(r *approval.Request, _ time.Time) { g.questions[r.ID].asking = false }
+
+// Deliver needs no call: a poll returns when the close is recorded. With no poll there, the
+// plugin may have given up, so the decision waits to be collected.
+func (g *Guard) Deliver(r *approval.Request, now time.Time) {
+	if q := g.questions[r.ID]; q.polls > 0 || q.asking {
+		g.collect(r, now)
+	} else {
+		g.rt.Clock.Set(&q.missed, now.Add(nextPoll))
+	}
+}
+
+func (g *Guard) collect(r *approval.Request, now time.Time) {
+	g.requests.Report(r, relay.DeliveryReport{Result: approval.Taken, Next: relay.Finished}, now)
+}
 
 // StillWaiting is true of every open question, since one without a plugin is withdrawn.
 func (g *Guard) StillWaiting(*approval.Request) bool { return true }
@@ -107,6 +133,7 @@ func (g *Guard) StillWaiting(*approval.Request) bool { return true }
 func (g *Guard) Closed(r *approval.Request) {
 	q := g.questions[r.ID]
 	q.absence.Leave()
+	q.missed.Leave()
 	close(q.closed)
 	delete(g.questions, r.ID)
 	delete(g.runs[r.Run], r)
@@ -118,13 +145,8 @@ func (g *Guard) Closed(r *approval.Request) {
 // Await returns the status of a question once its close is recorded, or an open one
 // when ctx ends.
 func (g *Guard) Await(ctx context.Context, id string) (approval.Status, error) {
-	var q *question
-	if err := g.rt.Journal.Change(func(time.Time) {
-		if q = g.questions[id]; q != nil {
-			q.polls++
-			q.absence.Leave()
-		}
-	}); err != nil {
+	q, err := g.beginPoll(id)
+	if err != nil {
 		return approval.Status{}, err
 	}
 	if q != nil {
@@ -141,10 +163,15 @@ func (g *Guard) Await(ctx context.Context, id string) (approval.Status, error) {
 		recorded *journal.Commit
 	)
 	halted := g.rt.Journal.Change(func(now time.Time) {
-		if status, found = g.requests.Status(id); status.State != approval.Open {
+		status, found = g.requests.Status(id)
+		switch {
+		case !status.Open():
 			recorded = g.rt.Journal.Latest()
-		} else if found = q != nil; found {
-			if q.polls--; q.polls == 0 {
+		case q == nil: // it was asked during this poll
+			found = false
+		default:
+			q.polls--
+			if q.polls == 0 {
 				g.rt.Clock.Set(&q.absence, now.Add(pollGrace))
 			}
 		}
@@ -159,6 +186,28 @@ func (g *Guard) Await(ctx context.Context, id string) (approval.Status, error) {
 		return approval.Status{}, relay.ErrNotFound
 	}
 	return status, nil
+}
+
+// beginPoll counts a poll for an open question, and collects any decision that waits for it.
+// It returns nil if the question is not open.
+func (g *Guard) beginPoll(id string) (q *question, err error) {
+	var waiting bool
+	err = g.rt.Journal.Change(func(time.Time) {
+		q = g.questions[id]
+		if q != nil {
+			q.polls++
+			q.absence.Leave()
+			waiting = q.request.Decision != nil
+		}
+	})
+	if err != nil || !waiting || !g.requests.Cleared(q.request) {
+		return q, err
+	}
+	return q, g.rt.Journal.Change(func(now time.Time) {
+		if q.request.Open() && q.request.Decision != nil {
+			g.collect(q.request, now)
+		}
+	})
 }
 
 // EndRun withdraws a run's open questions.

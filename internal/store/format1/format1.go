@@ -91,15 +91,15 @@ func statusLayout(d *decoder, s *approval.Status) {
 		text(d, &decision.Reason)
 		text(d, &decision.Result)
 		text(d, &decision.Cause)
-		flag(d, &decision.Noticed)
+		flag(d, new(bool)) // that its notice was queued, which the stored notice shows
 		flag(d, &decision.UnderWay)
 	})
 	text(d, &s.Charged)
 	flagged(d, &s.Admission, approval.Acknowledged)
 	flagged(d, &s.Admission, approval.Refused)
-	flag(d, &s.FellBack)
+	flag(d, new(bool)) // that it fell back, which its stored cards show
 	flag(d, &s.Escalated)
-	text(d, &s.LinkTrust)
+	text(d, &s.GuardMemo)
 	number(d, &s.Revision)
 }
 

@@ -194,7 +194,7 @@ func TestFailsClosed(t *testing.T) {
 	}{
 		{"connection refused", func(s *server, _ *plugin.Config) { s.stop() }},
 		{"no answer in time", func(s *server, _ *plugin.Config) { s.serve(hang) }},
-		{"every channel refuses", failing(relay.ErrRefused)},
+		{"no card can be posted", failing(relay.ErrRefused)},
 		{"too many requests are open", failing(relay.ErrFull)},
 		{"cannot record", failing(relay.ErrUnavailable)},
 		{"unreadable", answering(200, "<html>Sign in</html>")},
