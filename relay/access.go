@@ -140,7 +140,7 @@ func (r *Relay) namedBy(p approval.Person, now time.Time) (found []*entry) {
 func (r *Relay) stillNames(request *approval.Request, p approval.Person) bool {
 	policy, now := r.cfg.Policy(), *request
 	if route := policy.Route(request.Route.Name); route != nil {
-		now.Route = request.Route.Under(route.OwnedBy(request.Route.Owner))
+		now.Route = request.Route.Under(route.OwnedBy(policy.Owner(request.Agent)))
 	}
 	return now.Authority().Names(p)
 }

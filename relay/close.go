@@ -55,8 +55,7 @@ func (e *entry) receiptDue() time.Time {
 
 // escalationDue waits while a decision is on its way, which needs nobody else.
 func (e *entry) escalationDue() time.Time {
-	escalates := len(e.Route.EscalateTo)+len(e.Route.EscalateApprovers) > 0
-	return schedule.If(escalates && !e.Escalated && e.Decision == nil, e.ReceivedAt.Add(e.Route.EscalateAfter))
+	return schedule.If(len(e.Route.EscalateTo) > 0 && !e.Escalated && e.Decision == nil, e.ReceivedAt.Add(e.Route.EscalateAfter))
 }
 
 // escalate brings in the route's further channels and approvers.

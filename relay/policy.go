@@ -23,6 +23,8 @@ type Policy interface {
 	Route(name string) *approval.Route
 	// RoutesOf lists the routes that a source's questions can take.
 	RoutesOf(source approval.Source) []*approval.Route
+	// Owner returns an agent's owner, or "".
+	Owner(agent string) string
 	// Hash is the PolicyHash of its plans.
 	Hash() string
 }

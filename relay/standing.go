@@ -33,8 +33,8 @@ const causeUsedUp = "it was used up"
 
 // standingEvents are the audit events of each kind of standing answer.
 var standingEvents = map[approval.StandingKind]struct{ made, used, ended approval.EventKind }{
-	Grant: {approval.EventGranted, approval.EventGrantUsed, approval.EventGrantEnded},
-	Block: {approval.EventBlocked, approval.EventBlockUsed, approval.EventBlockEnded},
+	approval.Grant: {approval.EventGranted, approval.EventGrantUsed, approval.EventGrantEnded},
+	approval.Block: {approval.EventBlocked, approval.EventBlockUsed, approval.EventBlockEnded},
 }
 
 // resume takes up the stored answers. A restored backup cannot know which of its grants people
@@ -185,7 +185,7 @@ func (s *standingAnswers) prune(now time.Time) {
 // check shortens or ends an answer, as the time and the policy in force require.
 func (s *standingAnswers) check(a *approval.StandingAnswer, now time.Time) {
 	policy := s.policy()
-	route := policy.Route(a.Route.Name).OwnedBy(a.Route.Owner)
+	route := policy.Route(a.Route.Name).OwnedBy(policy.Owner(a.Question.Agent))
 	switch {
 	case !a.Until.After(now):
 		s.end(a, "", "its time was up", now)
@@ -211,7 +211,7 @@ func (s *standingAnswers) routesOf(a *approval.StandingAnswer) map[string]*appro
 	routes := map[string]*approval.Route{}
 	policy := s.policy()
 	for _, route := range append(slices.Clip(policy.RoutesOf(a.Question.Source)), policy.Route(a.Route.Name)) {
-		route = route.OwnedBy(a.Route.Owner)
+		route = route.OwnedBy(policy.Owner(a.Question.Agent))
 		if route != nil && a.HoldsOn(route) {
 			routes[route.Name] = route
 		}

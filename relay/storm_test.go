@@ -63,9 +63,9 @@ type storm struct {
 
 // stormCall is one question, and what people did about it.
 type stormCall struct {
-	call     gatesim.Ticket    // for wardcell, the Tool is the host
-	atGate   *gatesim.Approval // nil for wardcell
-	ballots  []relay.Ballot // of those whom the policy named when they pressed
+	call     gatesim.Ticket     // for wardcell, the Tool is the host
+	atGate   *gatesim.Approval  // nil for wardcell
+	ballots  []relay.Ballot     // of those whom the policy named when they pressed
 	reported []approval.Outcome // what people were told had been taken
 }
 

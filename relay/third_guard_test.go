@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -94,5 +95,52 @@ func TestAThirdGuardNeedsNoChangeElsewhere(t *testing.T) {
 			w.Errorf("stored as %s, %s", stored.Source, stored.Subject)
 		}
 		w.contains(serve(w.metrics.Handler(), http.MethodGet, "/", nil), `relay_closed_total{source="pipeline",state="decided"} 1`)
+	})
+}
+
+func TestAThirdGuardHasRoutesRulesAndBlocks(t *testing.T) {
+	t.Parallel()
+	const file = `
+routes:
+  - {name: live, match: {source: pipeline, tool: billing-api}, to: [default], approvers: [ana@example.com, ben@example.com]}
+  - {name: staging, match: {source: pipeline}, to: [default], approvers: [ana@example.com]}
+rules:
+  - {name: the-others, match: {source: [gate, wardcell]}, decide: deny}
+  - {name: frozen, match: {source: pipeline, tool: ledger}, decide: deny}
+`
+	answers := make(chan approval.Decision, 10)
+	s := withPolicy(file)
+	s.extraGuards = func() []relay.Guard { return []relay.Guard{&pipelineGuard{answers: answers}} }
+	inWorld(t, s, func(w *world) {
+		jobs := 0
+		deploy := func(service string) (id, by string) {
+			jobs++
+			id = fmt.Sprint("job-", jobs)
+			must(w.relay().Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: approval.Question{
+				ID: id, Source: "pipeline", Agent: "nightly", Tool: service,
+				Outcomes: []approval.Outcome{approval.Approve, approval.Deny}, ExpiresAt: time.Now().Add(time.Hour),
+			}}))
+			if d := w.stored(id).Decision; d != nil {
+				by = d.Author()
+			}
+			return id, by
+		}
+		answeredBy := func(service, want string) {
+			w.Helper()
+			if _, got := deploy(service); got != want {
+				w.Errorf("%s was answered by %q, want %q", service, got, want)
+			}
+		}
+		answeredBy("ledger", "rule:frozen")
+		id, by := deploy("billing-api")
+		if route := w.stored(id).Route.Name; by != "" || route != "live (pipeline)" {
+			w.Fatalf("it took the route %q, and was answered by %q", route, by)
+		}
+
+		w.press(id, ana, blocking(approval.SpanHour), nil)
+		w.crash(time.Second)
+		must(w.relay().EndStanding(w.Context(), ben, w.standing(ben, 1)[0].ID))
+		answeredBy("billing-api", "")
+		answeredBy("search", "block:"+ana.Email) // Ben is no approver there
 	})
 }

@@ -153,6 +153,11 @@ func newWorld(t *testing.T, s setup) *world {
 
 	env := config.Defaults().PolicyEnvironment()
 	env.Default, env.Offline = s.to, true
+	if s.extraGuards != nil {
+		for _, guard := range s.extraGuards() {
+			env.MoreSources = append(env.MoreSources, policy.Source{Name: guard.Profile().Source, Kind: policy.ToolCall})
+		}
+	}
 	w.policy.Store(must(policy.Parse("policy.yaml", []byte(s.policy), env)))
 	w.environment, w.extraGuards = env, s.extraGuards
 	w.chats = map[string]approval.Chat{

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/callfile"
 	"gaterelay/internal/cli/demo"
 	"gaterelay/internal/config"
-	"gaterelay/relay"
 )
 
 const inboxDemo = "inbox"
@@ -24,12 +24,12 @@ func demoCommand() *cobra.Command {
 			"With --call, it raises that call through your own policy and channels.",
 		Example:   "  relay demo\n  relay demo wardcell\n  relay demo inbox\n  relay demo --call payload.json --policy policy.yaml",
 		Args:      arguments(0, 1),
-		ValidArgs: []string{string(relay.SourceGate), string(relay.SourceWardcell), inboxDemo},
+		ValidArgs: []string{string(approval.SourceGate), string(approval.SourceWardcell), inboxDemo},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkChoice("the demo", cmp.Or(args...), cmd.ValidArgs); err != nil {
 				return err
 			}
-			options := demo.Options{Guard: relay.Source(cmp.Or(args...)), Inbox: cmp.Or(args...) == inboxDemo}
+			options := demo.Options{Guard: approval.Source(cmp.Or(args...)), Inbox: cmp.Or(args...) == inboxDemo}
 			switch {
 			case cmd.Flags().Changed("call"):
 				call, err := callfile.Read(callPath, cmd.InOrStdin())

@@ -128,5 +128,8 @@ func (route *Route) Under(planned *Route) *Route {
 	if len(planned.Approvers) > 0 || len(route.Approvers) == 0 {
 		next.Name, next.Approvers, next.EscalateApprovers = planned.Name, planned.Approvers, planned.EscalateApprovers
 	}
+	if planned.EscalateAfter > route.EscalateAfter { // its own escalation would bring them in too soon
+		next.EscalateApprovers = nil
+	}
 	return &next
 }

@@ -3,23 +3,23 @@ package handler
 import (
 	"cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wardcell"
-	"gaterelay/relay"
 )
 
 // answerFor puts a closed request in wardcell's terms. Only a decision names anyone.
-func answerFor(status relay.Status) wardcell.Answer {
+func answerFor(status approval.Status) wardcell.Answer {
 	decision := status.Decision
-	if status.State != relay.Decided || decision == nil {
+	if status.State != approval.Decided || decision == nil {
 		return wardcell.Refusal(cmp.Or(status.Cause, "the question closed unanswered: "+string(status.State)))
 	}
 	by := decision.Author()
 	switch decision.Outcome {
-	case relay.Once:
+	case approval.Once:
 		return wardcell.Answer{Approved: true, Scope: wardcell.Once, By: by}
-	case relay.AlwaysRequest:
+	case approval.AlwaysRequest:
 		return wardcell.Answer{Approved: true, Scope: wardcell.Always, AppliesTo: wardcell.ThisRequest, By: by}
-	case relay.AlwaysHost:
+	case approval.AlwaysHost:
 		return wardcell.Answer{Approved: true, Scope: wardcell.Always, AppliesTo: wardcell.WholeHost, By: by}
 	}
 	reason := decision.Reason

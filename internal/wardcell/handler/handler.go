@@ -13,6 +13,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
@@ -26,7 +27,7 @@ const shortPoll = 250 * time.Millisecond
 // and the rest from its *wardcellguard.Guard.
 type Relay interface {
 	Submit(ctx context.Context, s relay.Submission) (relay.Receipt, error)
-	Await(ctx context.Context, id string) (relay.Status, error)
+	Await(ctx context.Context, id string) (approval.Status, error)
 	EndRun(ctx context.Context, run string) error
 }
 
@@ -145,7 +146,7 @@ func (h *Handler) poll(w http.ResponseWriter, r *http.Request, ticket wardcell.T
 		h.fail(w, r, ticket, errForgotten)
 	case err != nil:
 		h.fail(w, r, ticket, err)
-	case status.State != relay.Open:
+	case status.State != approval.Open:
 		reply(w, wardcell.Reply{Answer: new(answerFor(status))})
 	case errors.Is(ctx.Err(), context.Canceled):
 		unavailable(w, "the relay is stopping")

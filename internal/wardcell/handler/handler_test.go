@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
 	"gaterelay/relay"
@@ -40,8 +41,8 @@ func (f *fixture) Submit(_ context.Context, s relay.Submission) (relay.Receipt, 
 	return relay.ReceiptPosted, f.err
 }
 
-func (f *fixture) Await(context.Context, string) (relay.Status, error) {
-	return relay.Status{State: relay.Open}, f.err
+func (f *fixture) Await(context.Context, string) (approval.Status, error) {
+	return approval.Status{State: approval.Open}, f.err
 }
 
 func (f *fixture) EndRun(context.Context, string) error { return f.err }
@@ -82,10 +83,10 @@ func submission(t *testing.T, change func(*wardcell.Ask)) relay.Submission {
 
 func TestQuestion(t *testing.T) {
 	got := submission(t, func(*wardcell.Ask) {})
-	want := relay.Submission{ReceivedAt: receivedAt, Question: relay.Question{
-		ID: got.ID, Run: got.Run, Source: relay.SourceWardcell, Agent: "build-7",
-		Network:   &relay.Network{Host: "hush.example.org", Domain: "example.org", Port: 443, Protocol: "http", Method: "GET", Path: "/hush", Zone: "work"},
-		Outcomes:  []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny},
+	want := relay.Submission{ReceivedAt: receivedAt, Question: approval.Question{
+		ID: got.ID, Run: got.Run, Source: approval.SourceWardcell, Agent: "build-7",
+		Network:   &approval.Network{Host: "hush.example.org", Domain: "example.org", Port: 443, Protocol: "http", Method: "GET", Path: "/hush", Zone: "work"},
+		Outcomes:  []approval.Outcome{approval.Once, approval.AlwaysRequest, approval.AlwaysHost, approval.Deny},
 		ExpiresAt: receivedAt.Add(time.Hour),
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -95,7 +96,7 @@ func TestQuestion(t *testing.T) {
 	opaque := submission(t, func(a *wardcell.Ask) {
 		a.Destination = wardcell.Destination{Host: "example.org", Port: 22, Protocol: "tcp"}
 	})
-	if !slices.Equal(opaque.Outcomes, []relay.Outcome{relay.Once, relay.AlwaysHost, relay.Deny}) {
+	if !slices.Equal(opaque.Outcomes, []approval.Outcome{approval.Once, approval.AlwaysHost, approval.Deny}) {
 		t.Errorf("an opaque connection offers %v", opaque.Outcomes)
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/hostname"
 	"gaterelay/internal/wardcell"
-	"gaterelay/relay"
 )
 
 // Limits in bytes. A longer field is refused, never cut: a reviewer must see all
@@ -25,24 +25,24 @@ const (
 var httpMethod = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,24}$")
 
 // newQuestion validates an Ask and converts it. Its errors are logged, so they quote no field.
-func newQuestion(ask wardcell.Ask, expiresAt time.Time) (relay.Question, error) {
+func newQuestion(ask wardcell.Ask, expiresAt time.Time) (approval.Question, error) {
 	to := ask.Destination
 	host, err := hostname.Normal(to.Host)
 	err = cmp.Or(err, check(ask))
 	if err != nil {
-		return relay.Question{}, fmt.Errorf("the question cannot be asked: %w", err)
+		return approval.Question{}, fmt.Errorf("the question cannot be asked: %w", err)
 	}
-	outcomes := []relay.Outcome{relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny}
+	outcomes := []approval.Outcome{approval.Once, approval.AlwaysRequest, approval.AlwaysHost, approval.Deny}
 	if to.Protocol == wardcell.ProtocolTCP {
 		// wardcell would widen an "always this request" to the whole host.
-		outcomes = []relay.Outcome{relay.Once, relay.AlwaysHost, relay.Deny}
+		outcomes = []approval.Outcome{approval.Once, approval.AlwaysHost, approval.Deny}
 	}
-	return relay.Question{
+	return approval.Question{
 		ID:     questionID(ask.Ticket),
-		Source: relay.SourceWardcell,
+		Source: approval.SourceWardcell,
 		Agent:  ask.Sandbox,
 		Run:    runID(ask.Run),
-		Network: &relay.Network{
+		Network: &approval.Network{
 			Host:     host,
 			Domain:   domainForChat(host),
 			Port:     to.Port,
@@ -81,7 +81,7 @@ func check(ask wardcell.Ask) error {
 
 // TrialQuestion returns the question that a sandbox would ask about a destination, in
 // order to try a policy on it. It has no id, run or deadline, which only a real ask has.
-func TrialQuestion(sandbox string, to wardcell.Destination) (relay.Question, error) {
+func TrialQuestion(sandbox string, to wardcell.Destination) (approval.Question, error) {
 	question, err := newQuestion(wardcell.Ask{Sandbox: sandbox, Destination: to}, time.Time{})
 	question.ID, question.Run = "", ""
 	return question, err

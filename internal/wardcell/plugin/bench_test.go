@@ -4,6 +4,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wardcell/plugin"
 	"gaterelay/relay"
 )
@@ -16,7 +17,7 @@ func BenchmarkQuestion(b *testing.B) {
 		srv.mu.Lock()
 		defer srv.mu.Unlock()
 		srv.asked = nil
-		q.decide(relay.Decision{Outcome: relay.Once})
+		q.decide(approval.Decision{Outcome: approval.Once})
 		return relay.ReceiptPosted, nil
 	}
 	listener := httptest.NewServer(srv.handler)

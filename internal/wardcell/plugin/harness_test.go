@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/gorilla/mux"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
@@ -41,18 +42,18 @@ type engine struct {
 }
 
 type question struct {
-	relay.Question
-	status relay.Status
+	approval.Question
+	status approval.Status
 	closed chan struct{}
 }
 
-func (q *question) close(status relay.Status) {
+func (q *question) close(status approval.Status) {
 	q.status = status
 	close(q.closed)
 }
 
-func (q *question) decide(decision relay.Decision) {
-	q.close(relay.Status{State: relay.Decided, Decision: &decision})
+func (q *question) decide(decision approval.Decision) {
+	q.close(approval.Status{State: approval.Decided, Decision: &decision})
 }
 
 func (e *engine) find(match func(*question) bool) (found []*question) {
@@ -91,22 +92,22 @@ func (e *engine) Submit(_ context.Context, s relay.Submission) (receipt relay.Re
 	return receipt, err
 }
 
-func (e *engine) Await(ctx context.Context, id string) (relay.Status, error) {
+func (e *engine) Await(ctx context.Context, id string) (approval.Status, error) {
 	found := e.find(func(q *question) bool { return q.ID == id })
 	if found == nil {
-		return relay.Status{}, relay.ErrNotFound
+		return approval.Status{}, relay.ErrNotFound
 	}
 	select {
 	case <-found[0].closed:
 		return found[0].status, nil
 	case <-ctx.Done():
-		return relay.Status{State: relay.Open}, nil
+		return approval.Status{State: approval.Open}, nil
 	}
 }
 
 func (e *engine) EndRun(_ context.Context, run string) error {
 	for _, q := range e.find(func(q *question) bool { return q.Run == run && q.status.State == "" }) {
-		q.close(relay.Status{State: relay.Withdrawn, Cause: "the run ended"})
+		q.close(approval.Status{State: approval.Withdrawn, Cause: "the run ended"})
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wardcell/plugin"
 	"gaterelay/relay"
 )
@@ -17,17 +18,19 @@ import (
 const approvedOnce = `{"approved":true,"scope":"once"}`
 
 func TestAnswers(t *testing.T) {
-	decided := func(d relay.Decision) relay.Status { return relay.Status{State: relay.Decided, Decision: &d} }
-	ana := []relay.Vote{{By: "ana@example.com"}}
-	for want, status := range map[string]relay.Status{
-		approvedOnce: decided(relay.Decision{Outcome: relay.Once}),
-		`{"approved":true,"scope":"always","applies_to":"request","by":"ana@example.com"}`: decided(relay.Decision{Outcome: relay.AlwaysRequest, Votes: ana}),
-		`{"approved":true,"scope":"always","applies_to":"host","by":"ana@example.com"}`:    decided(relay.Decision{Outcome: relay.AlwaysHost, Votes: ana}),
-		`{"approved":false,"by":"ana@example.com","reason":"not this host"}`:               decided(relay.Decision{Outcome: relay.Deny, Votes: ana, Reason: "not this host"}),
-		`{"approved":false}`: decided(relay.Decision{Outcome: relay.Deny}),
-		`{"approved":false,"by":"rule:halt","reason":"refused by the relay's rule halt"}`: decided(relay.Decision{Outcome: relay.StopRun, Rule: "halt"}),
-		`{"approved":false,"reason":"the question closed unanswered: withdrawn"}`:         {State: relay.Withdrawn},
-		`{"approved":false,"reason":"nobody answered"}`:                                   {State: relay.Expired, Cause: "nobody answered", Decision: &relay.Decision{Outcome: relay.Once, Votes: ana}},
+	decided := func(d approval.Decision) approval.Status {
+		return approval.Status{State: approval.Decided, Decision: &d}
+	}
+	ana := []approval.Vote{{By: "ana@example.com"}}
+	for want, status := range map[string]approval.Status{
+		approvedOnce: decided(approval.Decision{Outcome: approval.Once}),
+		`{"approved":true,"scope":"always","applies_to":"request","by":"ana@example.com"}`: decided(approval.Decision{Outcome: approval.AlwaysRequest, Votes: ana}),
+		`{"approved":true,"scope":"always","applies_to":"host","by":"ana@example.com"}`:    decided(approval.Decision{Outcome: approval.AlwaysHost, Votes: ana}),
+		`{"approved":false,"by":"ana@example.com","reason":"not this host"}`:               decided(approval.Decision{Outcome: approval.Deny, Votes: ana, Reason: "not this host"}),
+		`{"approved":false}`: decided(approval.Decision{Outcome: approval.Deny}),
+		`{"approved":false,"by":"rule:halt","reason":"refused by the relay's rule halt"}`: decided(approval.Decision{Outcome: approval.StopRun, Rule: "halt"}),
+		`{"approved":false,"reason":"the question closed unanswered: withdrawn"}`:         {State: approval.Withdrawn},
+		`{"approved":false,"reason":"nobody answered"}`:                                   {State: approval.Expired, Cause: "nobody answered", Decision: &approval.Decision{Outcome: approval.Once, Votes: ana}},
 	} {
 		inBubble(t, want, func(t *testing.T, srv *server) {
 			box := startSandbox(t, srv.config())
@@ -46,7 +49,7 @@ func TestAnswers(t *testing.T) {
 func TestQuestions(t *testing.T) {
 	inBubble(t, "a rule answers at once", func(t *testing.T, srv *server) {
 		srv.submit = func(q *question) (relay.Receipt, error) {
-			q.decide(relay.Decision{Outcome: relay.Once, Rule: "docs"})
+			q.decide(approval.Decision{Outcome: approval.Once, Rule: "docs"})
 			return relay.ReceiptDecided, nil
 		}
 		box := startSandbox(t, srv.config())
@@ -62,7 +65,7 @@ func TestQuestions(t *testing.T) {
 			box.ask(id, fmt.Sprintf("h%d.example.org", i))
 		}
 		for i := len(ids) - 1; i >= 0; i-- {
-			srv.about(t, fmt.Sprintf("h%d.example.org", i)).decide(relay.Decision{Outcome: relay.Once})
+			srv.about(t, fmt.Sprintf("h%d.example.org", i)).decide(approval.Decision{Outcome: approval.Once})
 			box.expectResult(ids[i], approvedOnce)
 		}
 	})
@@ -97,10 +100,10 @@ func TestEndOfRun(t *testing.T) {
 			if err := <-ending.exited; err != nil {
 				t.Error(err)
 			}
-			if state := srv.about(t, "a.example.org").status.State; state != relay.Withdrawn {
+			if state := srv.about(t, "a.example.org").status.State; state != approval.Withdrawn {
 				t.Errorf("the question is %q, want it withdrawn", state)
 			}
-			srv.about(t, "b.example.org").decide(relay.Decision{Outcome: relay.Once})
+			srv.about(t, "b.example.org").decide(approval.Decision{Outcome: approval.Once})
 			other.expectResult("1", approvedOnce)
 		})
 		inBubble(t, name+" with stdout unread", func(t *testing.T, srv *server) {
@@ -108,7 +111,7 @@ func TestEndOfRun(t *testing.T) {
 			box.ask("1", "example.org")
 			asked := srv.about(t, "example.org")
 			end(box)
-			if err := <-box.exited; err != nil || asked.status.State != relay.Withdrawn {
+			if err := <-box.exited; err != nil || asked.status.State != approval.Withdrawn {
 				t.Errorf("exit %v, question %q; want a clean exit and a withdrawal", err, asked.status.State)
 			}
 		})
@@ -125,7 +128,7 @@ func TestRestarts(t *testing.T) {
 			time.Sleep(30 * time.Second)
 			srv.start()
 		}
-		srv.about(t, "example.org").decide(relay.Decision{Outcome: relay.Once})
+		srv.about(t, "example.org").decide(approval.Decision{Outcome: approval.Once})
 		box.expectResult("1", approvedOnce)
 	})
 	for _, status := range []int{404, 408, 429, 500, 502, 503, 504, 521} {
@@ -137,7 +140,7 @@ func TestRestarts(t *testing.T) {
 			srv.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 			time.Sleep(30 * time.Second)
 			srv.start()
-			srv.about(t, "example.org").decide(relay.Decision{Outcome: relay.Once})
+			srv.about(t, "example.org").decide(approval.Decision{Outcome: approval.Once})
 			box.expectResult("1", approvedOnce)
 		})
 	}
@@ -164,7 +167,7 @@ func TestRestarts(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		srv.start()
 		time.Sleep(time.Second)
-		srv.about(t, "example.org").decide(relay.Decision{Outcome: relay.Once})
+		srv.about(t, "example.org").decide(approval.Decision{Outcome: approval.Once})
 		box.expectResult("1", approvedOnce)
 	})
 }
