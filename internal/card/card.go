@@ -5,8 +5,8 @@ package card
 import (
 	"slices"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // Card is a message, ready for a platform's markup.
@@ -57,7 +57,7 @@ type Medium struct {
 }
 
 // Render words a message in as much detail as the medium has room for.
-func (md Medium) Render(m relay.Message) Card {
+func (md Medium) Render(m approval.Message) Card {
 	var c Card
 	compose := composer(m)
 	for _, b := range budgets {
@@ -73,16 +73,16 @@ func (md Medium) Render(m relay.Message) Card {
 // Share is the room that a request needs as an entry, in its longest later state under
 // the tightest budget: in a digest while it is open, and in a notice if it has an
 // automatic decision or is closed.
-func (md Medium) Share(r *relay.Request) relay.Share {
-	var size relay.Share
-	if r.State == relay.Open {
+func (md Medium) Share(r *approval.Request) approval.Share {
+	var size approval.Share
+	if r.State == approval.Open {
 		size = digestShare(r, md.Size)
 	}
-	if r.State != relay.Open || r.Decision != nil && r.Decision.Automatic() {
+	if r.State != approval.Open || r.Decision != nil && r.Decision.Automatic() {
 		size.Entry = max(size.Entry, float64(noticeSize(r, md.Size)))
 	}
 	room := float64(md.Limit - md.Frame - md.Size(widestTerseLegend))
-	share := relay.Share{Entry: min(1, size.Entry/room), Repeat: min(1, size.Repeat/room), Context: size.Context}
+	share := approval.Share{Entry: min(1, size.Entry/room), Repeat: min(1, size.Repeat/room), Context: size.Context}
 	share.Saving = min(size.Saving/room, share.Entry-share.Repeat)
 	return share
 }
@@ -97,17 +97,17 @@ func (md Medium) fits(c Card) bool {
 
 // composer does the work on a message that is the same under every budget, and returns
 // the function that does the rest.
-func composer(m relay.Message) func(budget) Card {
+func composer(m approval.Message) func(budget) Card {
 	switch {
-	case m.Kind == relay.BlockNotice:
+	case m.Kind == approval.BlockNotice:
 		return func(b budget) Card { return blockNotice(&m.Requests[0], m.Minimal, b) }
-	case m.Kind == relay.Notice:
-		entries := describe(entriesOf(m.Requests, (*relay.Request).EndedAlike), m.Minimal)
+	case m.Kind == approval.Notice:
+		entries := describe(entriesOf(m.Requests, (*approval.Request).EndedAlike), m.Minimal)
 		return func(b budget) Card { return notice(m, entries, b) }
-	case m.Kind == relay.Reminder:
+	case m.Kind == approval.Reminder:
 		var entries []entry
 		if !m.Minimal {
-			entries = entriesOf(m.Requests, (*relay.Request).SameCall)
+			entries = entriesOf(m.Requests, (*approval.Request).SameCall)
 			entries = describe(entries[:min(len(entries), budgets[0].examples)], false)
 		}
 		return func(b budget) Card { return reminder(m, entries, b) }
@@ -119,13 +119,13 @@ func composer(m relay.Message) func(budget) Card {
 
 // addPings puts the message's mentions after its heading, while anything in it awaits a
 // person. Beside "Approved by", a mention would read as one of the approvers.
-func (c *Card) addPings(m relay.Message) {
-	anyWaiting := slices.ContainsFunc(m.Requests, func(r relay.Request) bool { return awaitsPerson(&r) })
-	if m.Kind != relay.Reminder && (m.Kind != relay.Ask || !anyWaiting) {
+func (c *Card) addPings(m approval.Message) {
+	anyWaiting := slices.ContainsFunc(m.Requests, func(r approval.Request) bool { return awaitsPerson(&r) })
+	if m.Kind != approval.Reminder && (m.Kind != approval.Ask || !anyWaiting) {
 		return
 	}
 	for _, who := range m.Mentions {
-		if len(c.Mentions) < relay.MaxMentions && !slices.Contains(c.Mentions, who) {
+		if len(c.Mentions) < approval.MaxMentions && !slices.Contains(c.Mentions, who) {
 			c.Mentions = append(c.Mentions, who)
 			c.Lines[0] = append(c.Lines[0].plain(" "), Span{Style: Mention, Text: who})
 		}

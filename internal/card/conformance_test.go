@@ -13,13 +13,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
-func classOf(t *testing.T, err error) relay.Class {
+func classOf(t *testing.T, err error) approval.Class {
 	t.Helper()
-	failure, ok := errors.AsType[*relay.ChatError](err)
+	failure, ok := errors.AsType[*approval.ChatError](err)
 	if !ok {
 		t.Fatalf("got %v, want a *relay.ChatError", err)
 	}
@@ -38,7 +38,7 @@ func TestCardLife(t *testing.T) {
 			t.Errorf("links (-want +got):\n%s", diff)
 		}
 
-		reminder := relay.Message{Kind: relay.Reminder, Key: "2", Requests: []relay.Request{r}, ReplyTo: ref, Mentions: p.mentions[:2]}
+		reminder := approval.Message{Kind: approval.Reminder, Key: "2", Requests: []approval.Request{r}, ReplyTo: ref, Mentions: p.mentions[:2]}
 		if _, _, err := chat.Post(t.Context(), p.channel, reminder); err != nil {
 			t.Fatal(err)
 		}
@@ -46,7 +46,7 @@ func TestCardLife(t *testing.T) {
 			t.Errorf("reminder = %+v, want a reply with two pings and no link", m)
 		}
 
-		closed := ask(in(r, relay.ClosedAtGate, nil))
+		closed := ask(in(r, approval.ClosedAtGate, nil))
 		if _, err := chat.Edit(t.Context(), ref, closed); err != nil {
 			t.Fatal(err)
 		}
@@ -55,7 +55,7 @@ func TestCardLife(t *testing.T) {
 		}
 
 		fake.Delete(ref.ID)
-		if _, err := chat.Edit(t.Context(), ref, closed); classOf(t, err) != relay.ClassDeleted {
+		if _, err := chat.Edit(t.Context(), ref, closed); classOf(t, err) != approval.ClassDeleted {
 			t.Errorf("editing a deleted card: %v", err)
 		}
 	})
@@ -66,11 +66,11 @@ func TestBriefCardsKeepDetailsOutOfChat(t *testing.T) {
 		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
 		gate, ward := gateRequest(1), wardcellRequest(2)
 		gate.Route = ward.Route
-		byRule := &relay.Decision{Outcome: relay.Deny, Rule: "r", Result: relay.Taken}
-		withReason := in(ward, relay.Decided, &relay.Decision{Outcome: relay.Deny, Reason: "private", Result: relay.Taken})
-		for i, m := range []relay.Message{
+		byRule := &approval.Decision{Outcome: approval.Deny, Rule: "r", Result: approval.Taken}
+		withReason := in(ward, approval.Decided, &approval.Decision{Outcome: approval.Deny, Reason: "private", Result: approval.Taken})
+		for i, m := range []approval.Message{
 			ask(gate), ask(ward), ask(gate, ward, withReason),
-			{Kind: relay.Notice, Requests: []relay.Request{in(gate, relay.Decided, byRule), in(ward, relay.Decided, byRule)}},
+			{Kind: approval.Notice, Requests: []approval.Request{in(gate, approval.Decided, byRule), in(ward, approval.Decided, byRule)}},
 		} {
 			m.Key = strconv.Itoa(i)
 			if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
@@ -97,7 +97,7 @@ func TestBurstIsVisibleIn20Seconds(t *testing.T) {
 			}
 			start := time.Now()
 			for sent := 0; sent < 256; sent += entries {
-				m := ask(fill(chat, 1, func(n int) relay.Request { return gateRequest(sent + n) })...)
+				m := ask(fill(chat, 1, func(n int) approval.Request { return gateRequest(sent + n) })...)
 				m.Key, m.Mentions = strconv.Itoa(sent), p.mentions
 				_, hold, err := chat.Post(t.Context(), p.channel, m)
 				if err != nil {
@@ -119,14 +119,14 @@ func TestTooFastIsToldToWait(t *testing.T) {
 			chat, fake := p.start(t, chatfake.Options{})
 			m := ask(gateRequest(1))
 			var (
-				hold relay.Hold
+				hold approval.Hold
 				err  error
 			)
 			for i := 0; err == nil && i < 10; i++ {
 				m.Key = strconv.Itoa(i)
 				_, hold, err = chat.Post(t.Context(), p.channel, m)
 			}
-			if classOf(t, err) != relay.ClassWait || fake.RateLimited() != 1 {
+			if classOf(t, err) != approval.ClassWait || fake.RateLimited() != 1 {
 				t.Fatalf("got %v after %d refusals", err, fake.RateLimited())
 			}
 			time.Sleep(hold.For)
@@ -142,17 +142,17 @@ func TestFailuresMakeOneCallAndLeakNothing(t *testing.T) {
 	echo := botToken + " " + r.Secrets.Link + " " + r.Preview
 	for name, c := range map[string]struct {
 		fault chatfake.Fault
-		want  relay.Class
+		want  approval.Class
 	}{
-		"hang":          {chatfake.Fault{Hang: true}, relay.ClassRetry},
-		"lost response": {chatfake.Fault{LoseResponse: true}, relay.ClassRetry},
-		"502":           {chatfake.Fault{Status: 502, Body: echo}, relay.ClassRetry},
-		"401":           {chatfake.Fault{Status: 401, Body: echo}, relay.ClassCredentials},
-		"413":           {chatfake.Fault{Status: 413, Body: echo}, relay.ClassBody},
-		"429 in HTML":   {chatfake.Fault{Status: 429, Body: "<html>" + echo}, relay.ClassWait},
-		"empty success": {chatfake.Fault{Status: 200, Body: "{}"}, relay.ClassRetry},
-		"bare ok":       {chatfake.Fault{Status: 200, Body: `{"ok":true}`}, relay.ClassRetry},
-		"echo in JSON":  {chatfake.Fault{Status: 200, Body: `{"error":"` + echo + `","message":"` + echo + `"}`}, relay.ClassRetry},
+		"hang":          {chatfake.Fault{Hang: true}, approval.ClassRetry},
+		"lost response": {chatfake.Fault{LoseResponse: true}, approval.ClassRetry},
+		"502":           {chatfake.Fault{Status: 502, Body: echo}, approval.ClassRetry},
+		"401":           {chatfake.Fault{Status: 401, Body: echo}, approval.ClassCredentials},
+		"413":           {chatfake.Fault{Status: 413, Body: echo}, approval.ClassBody},
+		"429 in HTML":   {chatfake.Fault{Status: 429, Body: "<html>" + echo}, approval.ClassWait},
+		"empty success": {chatfake.Fault{Status: 200, Body: "{}"}, approval.ClassRetry},
+		"bare ok":       {chatfake.Fault{Status: 200, Body: `{"ok":true}`}, approval.ClassRetry},
+		"echo in JSON":  {chatfake.Fault{Status: 200, Body: `{"error":"` + echo + `","message":"` + echo + `"}`}, approval.ClassRetry},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachPlatform(t, func(t *testing.T, p platform) {
@@ -163,7 +163,7 @@ func TestFailuresMakeOneCallAndLeakNothing(t *testing.T) {
 					defer cancel()
 					start := time.Now()
 					_, hold, err := chat.Post(ctx, p.channel, ask(r))
-					if got := classOf(t, err); got != c.want || (hold.For > 0) != (got == relay.ClassWait) {
+					if got := classOf(t, err); got != c.want || (hold.For > 0) != (got == approval.ClassWait) {
 						t.Errorf("got %s (%v) with %+v, want %s", got, err, hold, c.want)
 					}
 					if took := time.Since(start); fake.Calls() != 1 || (took > 0) != c.fault.Hang {
@@ -182,9 +182,9 @@ func TestFailuresMakeOneCallAndLeakNothing(t *testing.T) {
 
 func TestWrongTokenAndChannel(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, p platform) {
-		for want, opts := range map[relay.Class]chatfake.Options{
-			relay.ClassCredentials: {Token: "another"},
-			relay.ClassChannel:     {Channels: []string{p.other}},
+		for want, opts := range map[approval.Class]chatfake.Options{
+			approval.ClassCredentials: {Token: "another"},
+			approval.ClassChannel:     {Channels: []string{p.other}},
 		} {
 			chat, _ := p.start(t, opts)
 			if _, _, err := chat.Post(t.Context(), p.channel, ask(gateRequest(1))); classOf(t, err) != want {

@@ -8,30 +8,30 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // digest is the card of several requests: a numbered entry for each call, with its links.
 // It holds what is the same under every budget.
 type digest struct {
-	relay.Message
+	approval.Message
 	entries []entry
 	// shared is the context of every entry, which is then said once. It is empty if they differ.
 	shared    safetext.Excerpt
-	undecided []*relay.Request // all that people have yet to answer
-	counted   []*relay.Request // those that await a person and have no entry
-	hosts     []string         // of the links, which an answer that is being sent still has
+	undecided []*approval.Request // all that people have yet to answer
+	counted   []*approval.Request // those that await a person and have no entry
+	hosts     []string            // of the links, which an answer that is being sent still has
 	// lookAlikes are the numbers of the entries that cannot be told from another.
 	lookAlikes []string
 }
 
 var originPrefix = regexp.MustCompile(`^\w+://[^/]+/`)
 
-func newDigest(m relay.Message) *digest {
+func newDigest(m approval.Message) *digest {
 	listed := len(m.Requests) - m.Counted
-	d := &digest{Message: m, entries: describe(entriesOf(m.Requests[:listed], (*relay.Request).SameCall), m.Minimal)}
+	d := &digest{Message: m, entries: describe(entriesOf(m.Requests[:listed], (*approval.Request).SameCall), m.Minimal)}
 	origin := "" // of the latest link: most share it, and need not be parsed for their host
 	for i := range m.Requests {
 		if r := &m.Requests[i]; awaitsPerson(r) {
@@ -139,7 +139,7 @@ func (d *digest) addCounts(c *Card, b budget) {
 }
 
 // byAgent names the agents with the most requests.
-func (l Line) byAgent(requests []*relay.Request, b budget) Line {
+func (l Line) byAgent(requests []*approval.Request, b budget) Line {
 	counts := map[string]int{}
 	for _, r := range requests {
 		counts[r.Agent]++
@@ -195,8 +195,8 @@ func (d *digest) addNotes(c *Card, b budget) {
 
 // entriesWith says which entries have a note: "1, part of 3", or "all".
 func (d *digest) entriesWith(note string) string {
-	has := func(r *relay.Request) bool { return r.Note == note }
-	lacks := func(r *relay.Request) bool { return r.Note != note }
+	has := func(r *approval.Request) bool { return r.Note == note }
+	lacks := func(r *approval.Request) bool { return r.Note != note }
 	var numbers []string
 	all := d.Counted == 0
 	for i, e := range d.entries {
@@ -215,7 +215,7 @@ func (d *digest) entriesWith(note string) string {
 // addApprovers names them only where it can speak for every entry.
 func (d *digest) addApprovers(c *Card, b budget) {
 	approvers := approversOf(d.undecided[0])
-	switch differ := slices.ContainsFunc(d.undecided, func(r *relay.Request) bool { return !slices.Equal(approversOf(r), approvers) }); {
+	switch differ := slices.ContainsFunc(d.undecided, func(r *approval.Request) bool { return !slices.Equal(approversOf(r), approvers) }); {
 	case b.terse:
 	case differ:
 		c.add(say("Who may approve differs from one request to another."))
@@ -231,7 +231,7 @@ func (d *digest) hostsLine(b budget) Line {
 }
 
 // addFootnotes says once, under a list, why decisions were not confirmed and why details are missing.
-func (c *Card) addFootnotes(m relay.Message, b budget) {
+func (c *Card) addFootnotes(m approval.Message, b budget) {
 	var causes []string
 	for i := range m.Requests {
 		cause := unconfirmedCause(&m.Requests[i])

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"gaterelay/relay"
+	"gaterelay/internal/approval"
 )
 
 // Room is measured for numbers as wide as these: an entry's own, its count of repeats, and
@@ -95,7 +95,7 @@ var scratchLines = sync.Pool{New: func() any { return new([entrySpans]Span) }}
 
 // digestShare returns the most that the request will ever take under the last budget, in
 // the unit of size.
-func digestShare(r *relay.Request, size func(Line) int) (share relay.Share) {
+func digestShare(r *approval.Request, size func(Line) int) (share approval.Share) {
 	call := callOf(r)
 	room := scratchLines.Get().(*[entrySpans]Span)
 	defer func() { clear(room[:]); scratchLines.Put(room) }()

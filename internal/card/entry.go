@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // The bytes that an entry gives each name, and the preview. They are the same under
@@ -17,7 +17,7 @@ const (
 
 // entry is one line of a digest, a reminder or a notice: requests that are the same call.
 type entry struct {
-	requests []*relay.Request
+	requests []*approval.Request
 	call     callText
 }
 
@@ -31,14 +31,14 @@ type callText struct {
 // entriesOf puts the requests that belong together in one entry, which must be the same
 // call. Rarer entries come first, where the one call that differs from a flood is seen.
 // Their calls are left for describe, since not every entry may be shown.
-func entriesOf(requests []relay.Request, together func(a, b *relay.Request) bool) []entry {
+func entriesOf(requests []approval.Request, together func(a, b *approval.Request) bool) []entry {
 	entries := make([]entry, 0, len(requests))
 	for i := range requests {
 		r := &requests[i]
 		if at := slices.IndexFunc(entries, func(e entry) bool { return together(e.requests[0], r) }); at >= 0 {
 			entries[at].requests = append(entries[at].requests, r)
 		} else {
-			entries = append(entries, entry{requests: []*relay.Request{r}})
+			entries = append(entries, entry{requests: []*approval.Request{r}})
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return len(a.requests) - len(b.requests) })
@@ -55,7 +55,7 @@ func describe(entries []entry, minimal bool) []entry {
 	return entries
 }
 
-func callOf(r *relay.Request) (call callText) {
+func callOf(r *approval.Request) (call callText) {
 	about, brief := r.Describe(), isBrief(r)
 	parts := make([]safetext.Excerpt, 0, 12)
 	if about.Address == nil {
@@ -73,7 +73,7 @@ func callOf(r *relay.Request) (call callText) {
 
 	parts = append(parts, verbatim(separator), entryName(r.Agent))
 	for _, fact := range about.Facts {
-		if fact.Shown == relay.OnAllCards && fact.Value != "" {
+		if fact.Shown == approval.OnAllCards && fact.Value != "" {
 			parts = append(parts, verbatim(separator), entryName(fact.Value))
 		}
 	}

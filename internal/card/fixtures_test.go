@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"gaterelay/discord"
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/wardcellguard"
 	"gaterelay/slack"
@@ -26,7 +26,7 @@ type platform struct {
 	name           string
 	channel, other string
 	fake           func(chatfake.Options) *chatfake.Server
-	client         func(*http.Client) relay.Chat
+	client         func(*http.Client) approval.Chat
 	mentions       []string // as many and as long as there can be
 	digestEntries  int      // of ordinary requests, at least
 }
@@ -34,14 +34,14 @@ type platform struct {
 var platforms = []platform{
 	{
 		name: slack.Platform, channel: "C0OPS", other: "C0OTHER", fake: chatfake.NewSlack, digestEntries: 15,
-		client: func(c *http.Client) relay.Chat {
+		client: func(c *http.Client) approval.Chat {
 			return slack.New(slack.Config{Token: botToken, APIURL: "http://127.0.0.1/api", HTTP: c})
 		},
 		mentions: append([]string{"U0ANA0123456789"}, numbered("S0DBATEAM01234%d", 9)...),
 	},
 	{
 		name: discord.Platform, channel: "1180000000000000000", other: "1180000000000000001", fake: chatfake.NewDiscord, digestEntries: 15,
-		client: func(c *http.Client) relay.Chat {
+		client: func(c *http.Client) approval.Chat {
 			return discord.New(discord.Config{Token: botToken, APIURL: "http://127.0.0.1/api", HTTP: c})
 		},
 		mentions: append([]string{"user:11700000000000000000"}, numbered("role:1190000000000000000%d", 9)...),
@@ -57,7 +57,7 @@ func numbered(format string, n int) []string {
 }
 
 // start fails the test if the adapter ever sends what the fake forbids.
-func (p platform) start(t *testing.T, opts chatfake.Options) (relay.Chat, *chatfake.Server) {
+func (p platform) start(t *testing.T, opts chatfake.Options) (approval.Chat, *chatfake.Server) {
 	fake := p.fake(opts)
 	t.Cleanup(func() {
 		if v := fake.Violations(); len(v) > 0 {
@@ -74,56 +74,56 @@ func eachPlatform(t *testing.T, test func(*testing.T, platform)) {
 }
 
 // gateRequest has a link of 150 bytes.
-func gateRequest(n int) relay.Request {
+func gateRequest(n int) approval.Request {
 	link := fmt.Sprintf("https://agents.example.internal/invarix-gate/approvals/%032d?t=%s", n, strings.Repeat("k", 60))
-	return relay.Request{
-		Question: relay.Question{
-			ID: fmt.Sprintf("%08x5717456295b3fc2c963f66af", uint32(0x3fa85f64+n*0x1234567)), Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
-			Findings:  []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+	return approval.Request{
+		Question: approval.Question{
+			ID: fmt.Sprintf("%08x5717456295b3fc2c963f66af", uint32(0x3fa85f64+n*0x1234567)), Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
+			Findings:  []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
 			Preview:   "DELETE FROM invoices",
 			ExpiresAt: expiry,
 		},
-		Route:   &relay.Route{},
-		Secrets: relay.Secrets{Link: link, ReviewURL: link},
-		Status:  relay.Status{State: relay.Open},
+		Route:   &approval.Route{},
+		Secrets: approval.Secrets{Link: link, ReviewURL: link},
+		Status:  approval.Status{State: approval.Open},
 	}
 }
 
-func wardcellRequest(n int) relay.Request {
-	return relay.Request{
-		Question: relay.Question{
-			ID: fmt.Sprintf("w-%08x45d2a1e07c96b3f1", 0x9b1e77c0+n), Source: relay.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-box", ExpiresAt: expiry,
-			Network: &relay.Network{
+func wardcellRequest(n int) approval.Request {
+	return approval.Request{
+		Question: approval.Question{
+			ID: fmt.Sprintf("w-%08x45d2a1e07c96b3f1", 0x9b1e77c0+n), Source: approval.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-box", ExpiresAt: expiry,
+			Network: &approval.Network{
 				Host: "c2VjcmV0.files.example.org", Domain: "example.org", Port: 443,
 				Protocol: "http", Method: "GET", Path: "/private/README.md", Zone: "work",
 			},
 		},
-		Route:   &relay.Route{Brief: true},
-		Secrets: relay.Secrets{Link: fmt.Sprintf("https://relay.example.com/review/%d?t=k", n)},
-		Status:  relay.Status{State: relay.Open},
+		Route:   &approval.Route{Brief: true},
+		Secrets: approval.Secrets{Link: fmt.Sprintf("https://relay.example.com/review/%d?t=k", n)},
+		Status:  approval.Status{State: approval.Open},
 	}
 }
 
 // shell is a Gate request whose call is known, so that its repeats are the same call.
-func shell(n int, command string) relay.Request {
+func shell(n int, command string) approval.Request {
 	r := gateRequest(n)
 	r.Tool, r.Agent, r.Preview = "run_shell", "deploy-agent", command
-	r.Findings = []relay.Finding{{RuleID: "destructive-shell"}}
+	r.Findings = []approval.Finding{{RuleID: "destructive-shell"}}
 	sum := sha256.Sum256([]byte(command))
-	r.Call = relay.CallKey(sum[:])
+	r.Call = approval.CallKey(sum[:])
 	r.Examine()
 	return r
 }
 
 // withInbox puts a request on a route with named approvers.
-func withInbox(r relay.Request) relay.Request {
-	r.Route = &relay.Route{Approvers: []string{"ana@example.com", "group:dba"}}
-	r.Secrets = relay.Secrets{Link: "https://relay.example.com/review/" + fmt.Sprintf("%.12x", r.ID) + "?t=k"}
+func withInbox(r approval.Request) approval.Request {
+	r.Route = &approval.Route{Approvers: []string{"ana@example.com", "group:dba"}}
+	r.Secrets = approval.Secrets{Link: "https://relay.example.com/review/" + fmt.Sprintf("%.12x", r.ID) + "?t=k"}
 	return r
 }
 
-func several(n int, nth func(i int) relay.Request) []relay.Request {
-	requests := make([]relay.Request, n)
+func several(n int, nth func(i int) approval.Request) []approval.Request {
+	requests := make([]approval.Request, n)
 	for i := range requests {
 		requests[i] = nth(i)
 	}
@@ -131,11 +131,11 @@ func several(n int, nth func(i int) relay.Request) []relay.Request {
 }
 
 // in keeps the link whatever the state, so that only the card can be what drops it.
-func in(r relay.Request, state relay.State, d *relay.Decision) relay.Request {
+func in(r approval.Request, state approval.State, d *approval.Decision) approval.Request {
 	r.State, r.Decision = state, d
 	return r
 }
 
-func ask(requests ...relay.Request) relay.Message {
-	return relay.Message{Kind: relay.Ask, Key: "key", Requests: requests}
+func ask(requests ...approval.Request) approval.Message {
+	return approval.Message{Kind: approval.Ask, Key: "key", Requests: requests}
 }

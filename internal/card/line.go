@@ -10,8 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 	"gaterelay/relay/schedule"
 )
 
@@ -97,7 +97,7 @@ func (l Line) list(count, few int, nth func(i int) Span) Line {
 }
 
 // people names voters.
-func (l Line) people(votes []relay.Vote, b budget) Line {
+func (l Line) people(votes []approval.Vote, b budget) Line {
 	return l.list(len(votes), b.names, func(i int) Span { return nameSpan(votes[i].By, votes[i].ChatUser(b.mentionOn), b) })
 }
 
@@ -126,7 +126,7 @@ func nameSpan(name, mention string, b budget) Span {
 }
 
 // shortID adds, after a label, the start of the request's id, which `relay show` takes.
-func (l Line) shortID(label string, r *relay.Request) Line {
+func (l Line) shortID(label string, r *approval.Request) Line {
 	id, digits := r.ID, 0
 	for i, c := range r.ID {
 		if digits == shortIDDigits || i+utf8.RuneLen(c) > longestShortID {
@@ -166,7 +166,7 @@ func hostOf(link string) string {
 
 // deadline says by when to decide. A guard that keeps its own clock may stop waiting a
 // little sooner or later.
-func deadline(r *relay.Request) Line {
+func deadline(r *approval.Request) Line {
 	if r.Profile().WaitsForRelay {
 		return say("Refused if undecided by ").time(r.Deadline())
 	}
@@ -175,15 +175,15 @@ func deadline(r *relay.Request) Line {
 
 // earliestDeadline is the deadline of the most urgent of some requests, which need not be
 // the first in their list.
-func earliestDeadline(requests []*relay.Request) Line {
+func earliestDeadline(requests []*approval.Request) Line {
 	if len(requests) == 1 {
 		return deadline(requests[0])
 	}
-	first := slices.MinFunc(requests, func(a, b *relay.Request) int { return schedule.Compare(a.Deadline(), b.Deadline()) })
+	first := slices.MinFunc(requests, func(a, b *approval.Request) int { return schedule.Compare(a.Deadline(), b.Deadline()) })
 	return say("Earliest deadline: about ").time(first.Deadline())
 }
 
-func approversOf(r *relay.Request) []string {
+func approversOf(r *approval.Request) []string {
 	if r.Route == nil {
 		return nil
 	}
@@ -192,7 +192,7 @@ func approversOf(r *relay.Request) []string {
 
 // target names what the agent wants to use. A host can carry a secret out of a
 // sandbox, so a brief card has only its domain.
-func target(about *relay.Description, brief bool, maxBytes int) safetext.Excerpt {
+func target(about *approval.Description, brief bool, maxBytes int) safetext.Excerpt {
 	address, name := about.Address, about.Subject
 	if address == nil {
 		return safetext.Code(name, maxBytes, 1)
@@ -211,4 +211,4 @@ func target(about *relay.Description, brief bool, maxBytes int) safetext.Excerpt
 	return text
 }
 
-func isBrief(r *relay.Request) bool { return r.Route == nil || r.Route.Brief }
+func isBrief(r *approval.Request) bool { return r.Route == nil || r.Route.Brief }

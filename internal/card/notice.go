@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // notice reports what rules, grants and blocks decided.
-func notice(m relay.Message, entries []entry, b budget) Card {
+func notice(m approval.Message, entries []entry, b budget) Card {
 	total := len(m.Requests)
 	for _, t := range m.More {
 		total += t.Count
@@ -36,9 +36,9 @@ func notice(m relay.Message, entries []entry, b budget) Card {
 }
 
 // noticeTitle names the kinds of author: "Rules and grants answered 5 requests".
-func noticeTitle(m relay.Message, total int) string {
+func noticeTitle(m approval.Message, total int) string {
 	var authors []string
-	note := func(d *relay.Decision) {
+	note := func(d *approval.Decision) {
 		if d != nil && d.Automatic() && !slices.Contains(authors, automaticAuthor(d)) {
 			authors = append(authors, automaticAuthor(d))
 		}
@@ -66,7 +66,7 @@ const (
 )
 
 // noticeLine says how a call was answered automatically, and what has come of that since.
-func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
+func noticeLine(r *approval.Request, call callText, count int, b budget) Line {
 	d := r.Decision
 	automatic := d != nil && d.Automatic()
 	var l Line
@@ -82,14 +82,14 @@ func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 		l = l.plain(":").call(call, count)
 	}
 	switch {
-	case !automatic || r.State == relay.Decided:
+	case !automatic || r.State == approval.Decided:
 		return l
-	case r.State != relay.Open && b.bare:
+	case r.State != approval.Open && b.bare:
 		return l.plain(" " + shortState(r))
-	case r.State != relay.Open:
+	case r.State != approval.Open:
 		s := stateTextOf(r)
 		return l.plain(" " + s.icon + " " + s.title)
-	case b.bare || d.Result == relay.Sending:
+	case b.bare || d.Result == approval.Sending:
 		return l
 	case d.Outcome.Allows():
 		return l.plain(" (tried again for some seconds)")
@@ -98,7 +98,7 @@ func noticeLine(r *relay.Request, call callText, count int, b budget) Line {
 }
 
 // automaticDecision words an automatic decision. With no room to spare it names only the kind of author.
-func automaticDecision(p phrase, d *relay.Decision, b budget) Line {
+func automaticDecision(p phrase, d *approval.Decision, b budget) Line {
 	l := say(p.icon + " " + p.what)
 	if b.bare {
 		return l.plain(byKind(d) + p.rest)
@@ -109,17 +109,17 @@ func automaticDecision(p phrase, d *relay.Decision, b budget) Line {
 
 // noticeSize is the room for a request's line in a notice: enough to name its author
 // now, and for any later state under the last budget.
-func noticeSize(r *relay.Request, size func(Line) int) int {
+func noticeSize(r *approval.Request, size func(Line) int) int {
 	call := callOf(r)
 	named := size(noticeLine(r, call, widestCount, budgets[0]))
-	if r.State != relay.Open {
+	if r.State != approval.Open {
 		return max(named, size(noticeLine(r, call, widestCount, budgets[len(budgets)-1])))
 	}
 	return max(named, size(say(askedInstead+":").call(call, widestCount).plain(" "+widestShortState)))
 }
 
 // blockNotice announces a block. It is never edited, so it speaks only of what was done.
-func blockNotice(r *relay.Request, minimal bool, b budget) Card {
+func blockNotice(r *approval.Request, minimal bool, b budget) Card {
 	asker := strings.ToLower(r.Profile().Asker)
 	c := Card{Summary: wording.Capitalise(asker) + " blocked"}
 	c.add(heading(iconBlocked, c.Summary).plain(" by ").people(r.Made.Votes, b))

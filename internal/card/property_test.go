@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay"
 )
 
 // taint starts every text of the agent's, to show where such text ends up.
@@ -26,8 +26,8 @@ var fragments = []string{
 }
 
 var (
-	outcomes = []relay.Outcome{relay.Approve, relay.Once, relay.AlwaysRequest, relay.AlwaysHost, relay.Deny, relay.StopRun}
-	results  = []relay.Result{relay.Sending, relay.Taken, relay.NotTaken, relay.Unknown}
+	outcomes = []approval.Outcome{approval.Approve, approval.Once, approval.AlwaysRequest, approval.AlwaysHost, approval.Deny, approval.StopRun}
+	results  = []approval.Result{approval.Sending, approval.Taken, approval.NotTaken, approval.Unknown}
 )
 
 type generator struct{ *rand.Rand }
@@ -52,20 +52,20 @@ func (g generator) ownWords() string {
 	return strings.Repeat(pick(g, "cause ", "A_B*", "<&>", "`", "https://gate.example.com "), pick(g, 0, 1, 300))
 }
 
-func (g generator) request(n int, ordinary bool) relay.Request {
+func (g generator) request(n int, ordinary bool) approval.Request {
 	r := pick(g, gateRequest(n), wardcellRequest(n))
-	r.Route = &relay.Route{Brief: g.IntN(2) == 0}
+	r.Route = &approval.Route{Brief: g.IntN(2) == 0}
 	if !ordinary {
 		r.ID = strings.ReplaceAll(g.noise(), taint, "")
 		r.Agent, r.Run, r.Note = g.agentText(), g.agentText(), g.ownWords()
 		if r.Network != nil {
-			r.Network = &relay.Network{
+			r.Network = &approval.Network{
 				Host: g.agentText(), Domain: g.agentText(), Port: 65535, Protocol: pick(g, "http", "tcp"),
 				Method: g.agentText(), Path: g.agentText(), Zone: g.agentText(),
 			}
 		} else {
 			r.Tool, r.Preview = g.agentText(), g.agentText()
-			r.Findings = slices.Repeat([]relay.Finding{{RuleID: g.agentText(), Detail: g.agentText()}}, pick(g, 0, 1, 3, 500))
+			r.Findings = slices.Repeat([]approval.Finding{{RuleID: g.agentText(), Detail: g.agentText()}}, pick(g, 0, 1, 3, 500))
 		}
 		link := fmt.Sprintf("https://%s/%d?t=", pick(g, "localhost:1", "a.example.com", strings.Repeat("long.", 40)+"com"), n)
 		r.Secrets.Link = link + strings.Repeat(pick(g, "k", "k", "&"), pick(g, 1, 43, 512-len(link), 1000-len(link)))
@@ -78,22 +78,22 @@ func (g generator) request(n int, ordinary bool) relay.Request {
 	return r
 }
 
-func hasOwnPage(r *relay.Request) bool { return r.Secrets.Link != r.Secrets.ReviewURL }
+func hasOwnPage(r *approval.Request) bool { return r.Secrets.Link != r.Secrets.ReviewURL }
 
-func (g generator) ruleDecision(rule string) *relay.Decision {
-	return &relay.Decision{Outcome: pick(g, outcomes...), Result: pick(g, results...), Rule: rule, Cause: g.ownWords()}
+func (g generator) ruleDecision(rule string) *approval.Decision {
+	return &approval.Decision{Outcome: pick(g, outcomes...), Result: pick(g, results...), Rule: rule, Cause: g.ownWords()}
 }
 
 // laterStatus is any that a request may reach.
-func (g generator) laterStatus(rule string, ownPage bool) relay.Status {
-	s := relay.Status{State: pick(g, append(relay.States, relay.Open, relay.Open)...), Cause: g.ownWords(), Note: g.ownWords()}
+func (g generator) laterStatus(rule string, ownPage bool) approval.Status {
+	s := approval.Status{State: pick(g, append(approval.States, approval.Open, approval.Open)...), Cause: g.ownWords(), Note: g.ownWords()}
 	people := numbered(pick(g, "a", strings.Repeat("a", 200), "<&>")+"%d@example.com", pick(g, 0, 1, 11))
 	for _, by := range people {
-		s.Votes = append(s.Votes, relay.Vote{By: by})
+		s.Votes = append(s.Votes, approval.Vote{By: by})
 	}
-	byPeople := func() *relay.Decision {
+	byPeople := func() *approval.Decision {
 		d := g.ruleDecision("")
-		d.Reason, d.Votes, d.Standing = g.agentText(), s.Votes, pick(g, "", "", relay.Grant, relay.Block)
+		d.Reason, d.Votes, d.Standing = g.agentText(), s.Votes, pick(g, "", "", approval.Grant, approval.Block)
 		return d
 	}
 	switch g.IntN(3) {
@@ -102,16 +102,16 @@ func (g generator) laterStatus(rule string, ownPage bool) relay.Status {
 	case 1:
 		if ownPage {
 			s.Decision, s.Objection, s.Overruled = byPeople(), pick(g, nil, byPeople()), pick(g, nil, byPeople())
-			s.Made = pick(g, nil, &relay.StandingTerms{Kind: pick(g, relay.Grant, relay.Block), Votes: s.Votes, RunOnly: true, Until: expiry})
+			s.Made = pick(g, nil, &approval.StandingTerms{Kind: pick(g, approval.Grant, approval.Block), Votes: s.Votes, RunOnly: true, Until: expiry})
 		}
 	}
 	return s
 }
 
 // fill takes requests as the relay does: one at least, then while their shares allow.
-func fill(chat relay.Chat, room float64, next func(n int) relay.Request) []relay.Request {
-	var requests []relay.Request
-	packing := relay.Packing{Room: room}
+func fill(chat approval.Chat, room float64, next func(n int) approval.Request) []approval.Request {
+	var requests []approval.Request
+	packing := approval.Packing{Room: room}
 	for len(requests) < 1000 {
 		r := next(len(requests))
 		share := chat.Share(&r)
@@ -127,14 +127,14 @@ func fill(chat relay.Chat, room float64, next func(n int) relay.Request) []relay
 }
 
 // repeating returns requests that are repeats of a few calls, each with its own link.
-func (g generator) repeating(ordinary bool) func(n int) relay.Request {
-	calls := several(pick(g, 1, 2, 8), func(i int) relay.Request {
+func (g generator) repeating(ordinary bool) func(n int) approval.Request {
+	calls := several(pick(g, 1, 2, 8), func(i int) approval.Request {
 		r := g.request(i, ordinary)
 		r.Call[0] = byte(i + 1)
 		r.Examine()
 		return r
 	})
-	return func(n int) relay.Request {
+	return func(n int) approval.Request {
 		r := pick(g, calls...)
 		ownPage := hasOwnPage(&r)
 		if r.Secrets.Link += strconv.Itoa(n); !ownPage {
@@ -144,7 +144,7 @@ func (g generator) repeating(ordinary bool) func(n int) relay.Request {
 	}
 }
 
-func (g generator) message(chat relay.Chat, rule string) relay.Message {
+func (g generator) message(chat approval.Chat, rule string) approval.Message {
 	ordinary := g.IntN(3) == 0
 	switch g.IntN(7) {
 	case 0:
@@ -155,7 +155,7 @@ func (g generator) message(chat relay.Chat, rule string) relay.Message {
 		return ask(fill(chat, 1, g.repeating(ordinary))...)
 	case 5: // calls that differ only in their previews, and at times one that differs in all
 		like, oddOne := g.request(0, ordinary), g.IntN(30)
-		return ask(fill(chat, 1, func(n int) relay.Request {
+		return ask(fill(chat, 1, func(n int) approval.Request {
 			r := g.request(n, ordinary)
 			if n != oddOne {
 				r.Question, r.Route.Brief = like.Question, false
@@ -164,31 +164,31 @@ func (g generator) message(chat relay.Chat, rule string) relay.Message {
 			return r
 		})...)
 	case 3:
-		return relay.Message{Kind: relay.Reminder, Requests: several(pick(g, 1, 9), func(n int) relay.Request { return g.request(n, false) })}
+		return approval.Message{Kind: approval.Reminder, Requests: several(pick(g, 1, 9), func(n int) approval.Request { return g.request(n, false) })}
 	case 4:
-		counted := several(pick(g, 1, 300), func(n int) relay.Request { return withInbox(g.request(n, n > 5)) })
-		m := ask(fill(chat, 1-relay.CountsRoom-chat.Share(&counted[0]).Entry, func(n int) relay.Request { return g.request(n, true) })...)
+		counted := several(pick(g, 1, 300), func(n int) approval.Request { return withInbox(g.request(n, n > 5)) })
+		m := ask(fill(chat, 1-approval.CountsRoom-chat.Share(&counted[0]).Entry, func(n int) approval.Request { return g.request(n, true) })...)
 		m.Requests, m.Counted, m.Escalated = append(m.Requests, counted...), len(counted), true
 		return m
 	case 1:
-		return ask(fill(chat, 1, func(n int) relay.Request { return g.request(n, ordinary) })...)
+		return ask(fill(chat, 1, func(n int) approval.Request { return g.request(n, ordinary) })...)
 	}
-	m := relay.Message{Kind: relay.Notice}
-	m.Requests = fill(chat, relay.NoticeRoom, func(n int) relay.Request {
-		return in(g.request(n, ordinary), pick(g, relay.Open, relay.Decided), g.ruleDecision(rule))
+	m := approval.Message{Kind: approval.Notice}
+	m.Requests = fill(chat, approval.NoticeRoom, func(n int) approval.Request {
+		return in(g.request(n, ordinary), pick(g, approval.Open, approval.Decided), g.ruleDecision(rule))
 	})
 	for range pick(g, 0, 1, 40) {
-		m.More = append(m.More, relay.Tally{Rule: rule, Outcome: pick(g, outcomes...), Result: pick(g, results...), Count: 1_000_000})
+		m.More = append(m.More, approval.Tally{Rule: rule, Outcome: pick(g, outcomes...), Result: pick(g, results...), Count: 1_000_000})
 	}
 	return m
 }
 
-func wantedLinks(m relay.Message) []string {
+func wantedLinks(m approval.Message) []string {
 	var links []string
-	linked := map[relay.CallKey]bool{}
+	linked := map[approval.CallKey]bool{}
 	for i, r := range m.Requests {
 		switch {
-		case m.Kind != relay.Ask || r.State != relay.Open || r.Decision != nil && r.Decision.Automatic():
+		case m.Kind != approval.Ask || r.State != approval.Open || r.Decision != nil && r.Decision.Automatic():
 		case i >= len(m.Requests)-m.Counted:
 			return append(links, "https://relay.example.com/review/")
 		case !linked[r.Call]:
@@ -212,7 +212,7 @@ func TestNoPayloadLinksMentionsOrOverflows(t *testing.T) {
 			m.Key, m.Mentions = strconv.FormatUint(seed, 10), p.mentions
 			ref, _, err := chat.Post(t.Context(), p.channel, m)
 			wantPings := p.mentions
-			if m.Kind == relay.Notice {
+			if m.Kind == approval.Notice {
 				wantPings = nil
 			}
 			if diff := cmp.Diff(wantPings, seen.Pings, anyOrder); err == nil && diff != "" {
@@ -231,7 +231,7 @@ func TestNoPayloadLinksMentionsOrOverflows(t *testing.T) {
 				shared, alike := g.laterStatus(rule, true), g.IntN(2) == 0
 				for i := range m.Requests {
 					switch r := &m.Requests[i]; {
-					case m.Kind == relay.Notice && r.State == relay.Decided: // final
+					case m.Kind == approval.Notice && r.State == approval.Decided: // final
 					case alike && hasOwnPage(r):
 						r.Status = shared
 					default:
@@ -254,13 +254,13 @@ func TestFullDigestFitsInEveryState(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		decisions := []*relay.Decision{nil}
+		decisions := []*approval.Decision{nil}
 		for _, o := range outcomes {
 			for _, result := range results {
-				decisions = append(decisions, &relay.Decision{Outcome: o, Result: result}, &relay.Decision{Outcome: o, Result: result, Rule: "r"})
+				decisions = append(decisions, &approval.Decision{Outcome: o, Result: result}, &approval.Decision{Outcome: o, Result: result, Rule: "r"})
 			}
 		}
-		for _, state := range relay.States {
+		for _, state := range approval.States {
 			for _, d := range decisions {
 				for i := range m.Requests {
 					m.Requests[i] = in(m.Requests[i], state, d)
@@ -277,7 +277,7 @@ func TestFullDigestSaysWhyARuleWasHeldBack(t *testing.T) {
 	const note = "Rule reads matched but did not decide: the preview is longer than 100 characters, so Gate may have cut it."
 	eachPlatform(t, func(t *testing.T, p platform) {
 		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
-		m := ask(fill(chat, 1, func(n int) relay.Request {
+		m := ask(fill(chat, 1, func(n int) approval.Request {
 			r := gateRequest(n)
 			r.Note = note
 			return r
@@ -295,7 +295,7 @@ func TestFullDigestSaysWhyARuleWasHeldBack(t *testing.T) {
 func TestFullDigestWarnsOfCallsThatLookAlike(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, p platform) {
 		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
-		m := ask(fill(chat, 1, func(n int) relay.Request {
+		m := ask(fill(chat, 1, func(n int) approval.Request {
 			return shell(n, fmt.Sprintf("%[1]s rm -rf /srv/%03[2]d; %[1]s", strings.Repeat("make clean; ", 10), n))
 		})...)
 		m.Mentions = p.mentions[:1]

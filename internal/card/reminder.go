@@ -3,13 +3,13 @@ package card
 import (
 	"strconv"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 // reminder says what is waiting. It is never edited, so it speaks only of the moment it
 // was sent. Entries are the first of its calls, or none if it is Minimal.
-func reminder(m relay.Message, entries []entry, b budget) Card {
+func reminder(m approval.Message, entries []entry, b budget) Card {
 	n := len(m.Requests)
 	c := Card{Summary: "Reminder: " + wording.Count(n, "approval request")}
 	c.add(heading(iconReminder, c.Summary))
@@ -40,7 +40,7 @@ func reminder(m relay.Message, entries []entry, b budget) Card {
 	} else {
 		c.add(say(subject + " " + was + " still waiting when this reminder was sent." + links))
 	}
-	waiting := make([]*relay.Request, n)
+	waiting := make([]*approval.Request, n)
 	for i := range waiting {
 		waiting[i] = &m.Requests[i]
 	}

@@ -3,9 +3,9 @@ package card
 import (
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 const (
@@ -31,10 +31,10 @@ func isInert(name string) bool {
 }
 
 // single is the card of one request: its state, what is asked, why, and the link.
-func single(m relay.Message, b budget) Card {
+func single(m approval.Message, b budget) Card {
 	r := &m.Requests[0]
 	c := Card{Lines: make([]Line, 0, 12)}
-	if m.Escalated && r.State == relay.Open && r.Decision == nil {
+	if m.Escalated && r.State == approval.Open && r.Decision == nil {
 		c.Summary = "Escalated, still undecided"
 		c.add(heading(iconEscalated, c.Summary))
 		c.add(say("Waiting since ").time(r.ReceivedAt))
@@ -68,14 +68,14 @@ func single(m relay.Message, b budget) Card {
 }
 
 // addState adds the heading, and what more is known of how the request stands.
-func (c *Card) addState(r *relay.Request, b budget) {
+func (c *Card) addState(r *approval.Request, b budget) {
 	d := r.Decision
 	if showsDecision(r) {
 		p := phraseOf(r)
 		c.Summary = p.what + p.rest
 		c.add(heading(p.icon, p.what).author(d, b).plain(p.rest))
 		switch {
-		case r.State != relay.Open || d.Result == relay.Sending || r.Objection != nil:
+		case r.State != approval.Open || d.Result == approval.Sending || r.Objection != nil:
 		case d.Outcome.Allows():
 			c.add(say("The relay tries again for some seconds. If that fails, a person must decide again."))
 		default:
@@ -88,7 +88,7 @@ func (c *Card) addState(r *relay.Request, b budget) {
 		switch {
 		case d == nil:
 			c.add(say(s.explanation))
-		case d.Result == relay.NotTaken:
+		case d.Result == approval.NotTaken:
 			c.add(say(noun(d.Outcome)).author(d, b).plain(": " + r.Profile().Name + " never took it."))
 		default:
 			p := phraseOf(r)
@@ -96,13 +96,13 @@ func (c *Card) addState(r *relay.Request, b budget) {
 		}
 	}
 	c.addLabelled("Cause", unconfirmedCause(r), b)
-	if r.State == relay.Withdrawn && r.Decision == nil { // the cause of an undelivered request is for the operator
+	if r.State == approval.Withdrawn { // the cause of an undelivered request is for the operator
 		c.addLabelled("Cause", r.Cause, b)
 	}
 }
 
 // addReason quotes what the reviewer typed, as a block if it has several lines.
-func (c *Card) addReason(d *relay.Decision, b budget) {
+func (c *Card) addReason(d *approval.Decision, b budget) {
 	label := "Reason given:"
 	if d.Outcome.Allows() {
 		label = "Approver’s note:"
@@ -117,13 +117,13 @@ func (c *Card) addReason(d *relay.Decision, b budget) {
 
 // addConflict tells of a refusal that came while an approval was being sent. The request's Note says what
 // became of an approval that was overruled.
-func (c *Card) addConflict(r *relay.Request, b budget) {
+func (c *Card) addConflict(r *approval.Request, b budget) {
 	if d := r.Overruled; d != nil && !b.bare {
 		c.add(say("The refusal ended the sending of an approval").author(d, b).plain("."))
 	}
 	if d := r.Objection; d != nil {
 		fate := " came too late, and did not count."
-		if r.State == relay.Open {
+		if r.State == approval.Open {
 			fate = " is recorded. It is sent next, unless " + r.Profile().Name + " has taken the approval."
 		}
 		c.add(say(iconTrouble+" "+noun(d.Outcome)).author(d, b).plain(fate))
@@ -132,13 +132,13 @@ func (c *Card) addConflict(r *relay.Request, b budget) {
 
 // addGrantOrBlock tells of a grant or block. The card is not edited when that ends, so it
 // states only how long it can last.
-func (c *Card) addGrantOrBlock(r *relay.Request, b budget) {
+func (c *Card) addGrantOrBlock(r *approval.Request, b budget) {
 	made := r.Made
 	if made == nil {
 		return
 	}
 	reach := "repeats of this call are allowed"
-	if made.Kind == relay.Block {
+	if made.Kind == approval.Block {
 		reach = "everything from this " + strings.ToLower(r.Profile().Asker) + " is refused on their routes"
 	} else if made.RunOnly {
 		reach += " in this run"
@@ -158,10 +158,10 @@ func (c *Card) addLabelled(label, sentence string, b budget) {
 }
 
 // addCall says who wants what, and why the guard asks.
-func (c *Card) addCall(r *relay.Request, b budget) {
+func (c *Card) addCall(r *approval.Request, b budget) {
 	guard, about, brief := r.Profile(), r.Describe(), isBrief(r)
 	wants := " asked to "
-	if r.State == relay.Open {
+	if r.State == approval.Open {
 		wants = " wants to "
 	}
 	l := say(guard.Asker+" ").quote(r.Agent, b.field).plain(wants + guard.Verb + " ")
@@ -178,9 +178,9 @@ func (c *Card) addCall(r *relay.Request, b budget) {
 	for _, fact := range about.Facts {
 		switch {
 		case fact.Value == "":
-		case fact.Shown == relay.OnAllCards:
+		case fact.Shown == approval.OnAllCards:
 			c.add(say(fact.Name+" ").quote(fact.Value, b.field))
-		case fact.Shown == relay.OnFullCards && !brief:
+		case fact.Shown == approval.OnFullCards && !brief:
 			c.add(say(fact.Name+" ").quote(fact.Value, b.detail))
 		}
 	}
@@ -191,13 +191,13 @@ func (c *Card) addCall(r *relay.Request, b budget) {
 }
 
 // nameInSummary adds a tool's name to the notification, if no markup could parse it.
-func (c *Card) nameInSummary(about relay.Description) {
+func (c *Card) nameInSummary(about approval.Description) {
 	if about.Address == nil && len(about.Subject) <= 40 && isInert(about.Subject) {
 		c.Summary += ": " + about.Subject
 	}
 }
 
-func (c *Card) addFindings(r *relay.Request, b budget) {
+func (c *Card) addFindings(r *approval.Request, b budget) {
 	if guard := r.Profile(); guard.Inspects && len(r.Findings) == 0 {
 		c.add(say(wording.Capitalise(guard.Name) + " listed no findings."))
 	}
@@ -215,18 +215,18 @@ func (c *Card) addFindings(r *relay.Request, b budget) {
 }
 
 // addVotes says how near a request is to its quorum, or how near it came.
-func (c *Card) addVotes(r *relay.Request, b budget) {
+func (c *Card) addVotes(r *approval.Request, b budget) {
 	switch count := progress(r); {
 	case count == "":
 	case len(r.Votes) > 0:
 		c.add(say(count+": ").people(r.Votes, b))
-	case r.State == relay.Open:
+	case r.State == approval.Open:
 		c.add(say(count))
 	}
 }
 
 // addInvitation says who may approve an undecided request, and by when.
-func (c *Card) addInvitation(r *relay.Request, b budget) {
+func (c *Card) addInvitation(r *approval.Request, b budget) {
 	l := Line{}.shortID(idLabel, r)
 	if len(l) > 0 && !b.bare {
 		l = l.plain(separator)

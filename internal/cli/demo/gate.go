@@ -5,21 +5,21 @@ import (
 	"crypto/rand"
 	"fmt"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/server"
-	"gaterelay/relay"
 )
 
 var (
 	routineCall = gatesim.Ticket{
 		Tool: "fetch_url", Agent: "support-agent", Run: "run-8812",
-		Findings: []relay.Finding{{RuleID: "unknown-host", Action: "Escalate", Detail: "The host is not on the allow list"}},
+		Findings: []approval.Finding{{RuleID: "unknown-host", Action: "Escalate", Detail: "The host is not on the allow list"}},
 		Preview:  "GET https://docs.example.com/billing/refunds",
 	}
 	riskyCall = gatesim.Ticket{
 		Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
-		Findings: []relay.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
+		Findings: []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
 		Preview:  "SELECT count(*) FROM invoices;\nDELETE FROM invoices",
 	}
 )

@@ -1,9 +1,9 @@
 package demo
 
 import (
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/wardcell"
-	"gaterelay/relay"
 )
 
 // The approvers of the inbox demo. Each has an address of their own on this machine.
@@ -30,7 +30,7 @@ type scene struct {
 }
 
 func ticket(agent, run, tool, preview, rule, detail string) gatesim.Ticket {
-	return gatesim.Ticket{Agent: agent, Run: run, Tool: tool, Preview: preview, Findings: []relay.Finding{{RuleID: rule, Action: "Escalate", Detail: detail}}}
+	return gatesim.Ticket{Agent: agent, Run: run, Tool: tool, Preview: preview, Findings: []approval.Finding{{RuleID: rule, Action: "Escalate", Detail: detail}}}
 }
 
 func closeTicket(where string) gatesim.Ticket {
