@@ -106,7 +106,11 @@ func (mk markup) line(l card.Line) string {
 		case card.Code:
 			wrap("`", strings.ReplaceAll(s.Text, "`", backtickStandIn), "`")
 		case card.Block:
-			wrap("```\n", strings.ReplaceAll(s.Text, "`", backtickStandIn), "\n```")
+			fence := "```\n"
+			if s.IsDiff {
+				fence = "```diff\n"
+			}
+			wrap(fence, strings.ReplaceAll(s.Text, "`", backtickStandIn), "\n```")
 		case card.Time:
 			unix := strconv.FormatInt(s.Unix, 10)
 			wrap("<t:", unix, ":t> ")

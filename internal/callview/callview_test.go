@@ -125,7 +125,8 @@ func TestSummaries(t *testing.T) {
 		{`{"n":2,"command":"ls"}`, []string{`{"n":1,"command":"ls"}`}, "=ls n=«2»"},
 		{`{"command":"amount: 20"}`, nil, "command=amount: 20"},
 		{"push origin main now", []string{"rm x", "push origin tmp now"}, "=push origin «main» now"},
-		{edit("a\n  b", "a\n  c\n  d"), nil, "(-1 +2 lines)=+c"},
+		{edit("a\n  b", "a\n  c\n  d"), nil, "(-1 +2 lines)=+ c"},
+		{edit("if !ok {", "if ok {"), nil, `(-1 +1 lines)=! → ""`},
 	} {
 		var neighbours []callview.Summary
 		for _, preview := range c.neighbours {

@@ -162,6 +162,37 @@ func (f *Field) Counts() (removed, added int) {
 	return removed, added
 }
 
+// Change is a part of a line, before and after an edit. A part with space at an end is in quotes.
+type Change struct{ From, To string }
+
+// The most lines that SmallChanges reports on, and the most bytes in a part of one.
+const (
+	maxSmallChanges = 3
+	smallChange     = 40
+)
+
+// SmallChanges returns all that a Diff does, if it only changes a little within a few lines.
+func (f *Field) SmallChanges() (changes []Change) {
+	parts := map[Op][]string{}
+	for _, line := range f.Lines {
+		if line.Op != Removed && line.Op != Added {
+			continue
+		}
+		part := line.Changed.In(line.Text)
+		if !line.Paired || len(part) > smallChange || len(parts[line.Op]) == maxSmallChanges {
+			return nil
+		}
+		if part != strings.TrimSpace(part) {
+			part = `"` + part + `"`
+		}
+		parts[line.Op] = append(parts[line.Op], part)
+	}
+	for i, from := range parts[Removed] {
+		changes = append(changes, Change{from, parts[Added][i]})
+	}
+	return changes
+}
+
 // Hunks returns a Diff's changed lines and headings, with up to context kept lines on either
 // side of a change. Between two hunks, and maybe around them all, kept lines are left out.
 func (f *Field) Hunks(context int) (hunks []Hunk) {

@@ -1,6 +1,7 @@
 package callview
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,6 +23,8 @@ type Item struct {
 	Name, Text string
 	// Minor is set for an id or for prose, which is not worth showing in part.
 	Minor bool
+	// Abridged is set for a diff, whose Name counts its lines and whose Text is its gist.
+	Abridged bool
 	// Differs is set if a neighbour has another value here, or none. Difference is then the part
 	// of Text that differs from the likest of those, and is empty if Text only lacks something.
 	Differs    bool
@@ -61,29 +64,45 @@ func itemOf(f *Field) Item {
 		return item
 	}
 	removed, added := f.Counts()
-	item.Name = fmt.Sprintf("(-%d +%d lines)", removed, added)
-	for _, op := range []Op{Heading, Added, Removed} { // a patch's first heading names its file
-		if i := slices.IndexFunc(f.Lines, func(l DiffLine) bool { return l.Op == op }); i >= 0 {
-			item.Text = string(op) + strings.TrimSpace(f.Lines[i].Text)
-			break
+	item.Name, item.Text, item.Abridged = fmt.Sprintf("(-%d +%d lines)", removed, added), gist(f), true
+	return item
+}
+
+// gist is the files that a patch names, or an edit's one small change, or else its first new line.
+func gist(f *Field) string {
+	var files []string
+	for _, line := range f.Lines {
+		if line.Op == Heading && !strings.HasPrefix(line.Text, "@@") {
+			files = append(files, strings.TrimPrefix(line.Text, "*** "))
 		}
 	}
-	return item
+	if len(files) > 0 {
+		return strings.Join(files, "; ")
+	}
+	if changes := f.SmallChanges(); len(changes) == 1 {
+		return cmp.Or(changes[0].From, `""`) + " → " + cmp.Or(changes[0].To, `""`)
+	}
+	for _, op := range []Op{Added, Removed} {
+		if i := slices.IndexFunc(f.Lines, func(l DiffLine) bool { return l.Op == op }); i >= 0 {
+			return string(op) + " " + strings.TrimSpace(f.Lines[i].Text)
+		}
+	}
+	return ""
 }
 
 // Among returns the summary for a list in which it stands with others, which should be the few
 // nearest calls to the same tool. What the call runs stays first. Then come the values that
-// differ from a neighbour's, and the rest. An id or prose moves up only if nothing else differs.
+// differ from a neighbour's, and the rest. An id or prose moves up only if nothing else
+// tells the call from some neighbour.
 func (s Summary) Among(neighbours ...Summary) Summary {
 	s.Items = slices.Clone(s.Items)
-	toldApart := false
-	for i := range s.Items {
-		item := &s.Items[i]
-		for _, other := range neighbours {
-			item.compare(other)
-		}
-		if item.Differs && !toldApart { // Items are in order, so a minor one comes here only as a last resort
-			item.Minor, toldApart = false, true
+	for _, other := range neighbours {
+		toldApart := false
+		for i := range s.Items { // which are in order, so a minor one is the last resort
+			differs := s.Items[i].compare(other)
+			if differs && !toldApart {
+				s.Items[i].Minor, toldApart = false, true
+			}
 		}
 	}
 	tier := func(item Item) int {
@@ -101,16 +120,18 @@ func (s Summary) Among(neighbours ...Summary) Summary {
 	return s
 }
 
-// compare notes how the item differs from a neighbour's, if that is less than from any before.
-func (item *Item) compare(neighbour Summary) {
+// compare reports whether the item differs from a neighbour's, and notes how, if that is less
+// than from any before.
+func (item *Item) compare(neighbour Summary) bool {
 	difference := respell.Span{End: len(item.Text)}
 	if i := slices.IndexFunc(neighbour.Items, func(other Item) bool { return other.field == item.field }); i >= 0 {
 		if neighbour.Items[i].Text == item.Text {
-			return
+			return false
 		}
 		difference, _ = safetext.Difference(item.Text, neighbour.Items[i].Text)
 	}
 	if !item.Differs || len(difference.In(item.Text)) < len(item.Difference.In(item.Text)) {
 		item.Differs, item.Difference = true, difference
 	}
+	return true
 }

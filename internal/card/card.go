@@ -26,6 +26,8 @@ type Span struct {
 	URL   string // Link only
 	Unix  int64  // Time only, in seconds
 	Style Style
+	// IsDiff is set on a Block whose lines start with "-" or "+", for a platform that can colour them.
+	IsDiff bool
 	// changes is how a Code or a Block differs from what was sent. The card's legend names them.
 	changes safetext.Changes
 }
@@ -59,11 +61,12 @@ type Medium struct {
 // Render words a message in as much detail as the medium has room for.
 func (md Medium) Render(m approval.Message) Card {
 	var c Card
-	compose := composer(m)
+	compose := md.composer(m)
 	for _, b := range budgets {
 		b.mentionOn = md.SilentMentions
 		c = compose(b)
-		if c.addPings(m); md.fits(c) {
+		c.addPings(m)
+		if md.fits(c) {
 			break
 		}
 	}
@@ -75,11 +78,12 @@ func (md Medium) Render(m approval.Message) Card {
 // automatic decision or is closed.
 func (md Medium) Share(r *approval.Request) approval.Share {
 	var size approval.Share
+	call := md.widestCall(r)
 	if r.State == approval.Open {
-		size = digestShare(r, md.Size)
+		size = md.digestShare(r, call)
 	}
 	if r.State != approval.Open || r.Decision != nil && r.Decision.Automatic() {
-		size.Entry = max(size.Entry, float64(noticeSize(r, md.Size)))
+		size.Entry = max(size.Entry, float64(noticeSize(r, call, md.Size)))
 	}
 	room := float64(md.Limit - md.Frame - md.Size(widestTerseLegend))
 	share := approval.Share{Entry: min(1, size.Entry/room), Repeat: min(1, size.Repeat/room), Context: size.Context}
@@ -97,24 +101,24 @@ func (md Medium) fits(c Card) bool {
 
 // composer does the work on a message that is the same under every budget, and returns
 // the function that does the rest.
-func composer(m approval.Message) func(budget) Card {
+func (md Medium) composer(m approval.Message) func(budget) Card {
 	switch {
 	case m.Kind == approval.BlockNotice:
 		return func(b budget) Card { return blockNotice(&m.Requests[0], m.Minimal, b) }
 	case m.Kind == approval.Notice:
-		entries := describe(entriesOf(m.Requests, (*approval.Request).EndedAlike), m.Minimal)
+		entries := md.describe(entriesOf(m.Requests, (*approval.Request).EndedAlike), m.Minimal)
 		return func(b budget) Card { return notice(m, entries, b) }
 	case m.Kind == approval.Reminder:
 		var entries []entry
 		if !m.Minimal {
 			entries = entriesOf(m.Requests, (*approval.Request).SameCall)
-			entries = describe(entries[:min(len(entries), budgets[0].examples)], false)
+			entries = md.describe(entries[:min(len(entries), budgets[0].examples)], false)
 		}
 		return func(b budget) Card { return reminder(m, entries, b) }
 	case len(m.Requests) == 1:
-		return func(b budget) Card { return single(m, b) }
+		return newSingle(m).compose
 	}
-	return newDigest(m).compose
+	return md.newDigest(m).compose
 }
 
 // addPings puts the message's mentions after its heading, while anything in it awaits a
@@ -139,6 +143,8 @@ type budget struct {
 	// The most bytes and lines in a call's preview, and in a reviewer's reason.
 	preview, previewLines int
 	reason, reasonLines   int
+	// The most fields of a call that are shown.
+	fields int
 	// The most findings on a card, names in a list of people, and lines of counts in a notice.
 	findings, names, tallies int
 	examples                 int    // of agents and hosts under a digest, and of calls in a reminder
@@ -151,10 +157,10 @@ type budget struct {
 // budgets go from most detail to least, and Render takes the first that fits. Share measures
 // the last, so a digest that was packed by its Shares always fits.
 var budgets = []budget{
-	{field: 100, detail: 200, sentence: 400, preview: 800, previewLines: 10, reason: 1000, reasonLines: 20, findings: 4, names: 5, tallies: 12, examples: 5, causes: 3},
-	{field: 64, detail: 120, sentence: 240, preview: 480, previewLines: 8, reason: 500, reasonLines: 10, findings: 3, names: 1, tallies: 6, examples: 3, causes: 1},
-	{field: 48, detail: 64, sentence: 160, preview: 200, previewLines: 4, reason: 160, reasonLines: 4, findings: 2, names: 1, tallies: 4, examples: 2, causes: 1, terse: true},
-	{field: 24, detail: 24, sentence: 48, preview: 48, previewLines: 1, reason: 48, reasonLines: 1, findings: 1, names: 1, tallies: 2, examples: 1, terse: true, bare: true},
+	{field: 100, detail: 200, sentence: 400, preview: 800, previewLines: 12, fields: 10, reason: 1000, reasonLines: 20, findings: 4, names: 5, tallies: 12, examples: 5, causes: 3},
+	{field: 64, detail: 120, sentence: 240, preview: 480, previewLines: 8, fields: 6, reason: 500, reasonLines: 10, findings: 3, names: 1, tallies: 6, examples: 3, causes: 1},
+	{field: 48, detail: 64, sentence: 160, preview: 200, previewLines: 4, fields: 3, reason: 160, reasonLines: 4, findings: 2, names: 1, tallies: 4, examples: 2, causes: 1, terse: true},
+	{field: 24, detail: 24, sentence: 48, preview: 48, previewLines: 1, fields: 1, reason: 48, reasonLines: 1, findings: 1, names: 1, tallies: 2, examples: 1, terse: true, bare: true},
 }
 
 func (c *Card) add(l Line) {

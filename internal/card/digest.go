@@ -25,13 +25,14 @@ type digest struct {
 	hosts     []string            // of the links, which an answer that is being sent still has
 	// lookAlikes are the numbers of the entries that cannot be told from another.
 	lookAlikes []string
+	doubts     []approval.Doubts // of each entry, while it awaits a person
 }
 
 var originPrefix = regexp.MustCompile(`^\w+://[^/]+/`)
 
-func newDigest(m approval.Message) *digest {
+func (md Medium) newDigest(m approval.Message) *digest {
 	listed := len(m.Requests) - m.Counted
-	d := &digest{Message: m, entries: describe(entriesOf(m.Requests[:listed], (*approval.Request).SameCall), m.Minimal)}
+	d := &digest{Message: m, entries: md.describe(entriesOf(m.Requests[:listed], (*approval.Request).SameCall), m.Minimal)}
 	origin := "" // of the latest link: most share it, and need not be parsed for their host
 	for i := range m.Requests {
 		if r := &m.Requests[i]; awaitsPerson(r) {
@@ -50,8 +51,14 @@ func newDigest(m approval.Message) *digest {
 		}
 	}
 	d.lookAlikes = lookAlikes(d.entries)
+	d.doubts = make([]approval.Doubts, len(d.entries))
+	for i, e := range d.entries {
+		if awaitsPerson(e.requests[0]) { // a call in doubt is alone in its entry
+			d.doubts[i] = doubtsToWarnOf(e.requests[0])
+		}
+	}
 	differs := func(e entry) bool {
-		return e.call.preview.Text == "" || e.call.context.Text != d.entries[0].call.context.Text
+		return len(e.call.preview.line) == 0 || e.call.context.Text != d.entries[0].call.context.Text
 	}
 	if len(d.entries) > 1 && !slices.ContainsFunc(d.entries, differs) {
 		d.shared = d.entries[0].call.context
@@ -84,6 +91,7 @@ func (d *digest) compose(b budget) Card {
 	if len(d.lookAlikes) > 0 && len(d.undecided) > 0 {
 		c.add(heading(iconCaution, "Entries "+strings.Join(d.lookAlikes, ", ")+" are different calls, though they look alike here."))
 	}
+	d.addDoubts(&c)
 	d.addNotes(&c, b)
 	c.addFootnotes(d.Message, b)
 	if len(d.undecided) > 0 {
@@ -108,7 +116,7 @@ func (d *digest) addHeading(c *Card, b budget) {
 		icon, c.Summary = iconWaiting, total+", with answers still being sent"
 	case len(d.undecided) < len(d.Requests):
 		c.Summary = title + strconv.Itoa(len(d.undecided)) + " of " + total
-	case b.bare || d.Counted > 0 || len(d.entries) == len(d.Requests):
+	case b.bare || d.Counted > 0 || len(d.entries) == len(d.Requests) || slices.Max(d.doubts) != 0:
 		c.Summary = title + total
 	case len(d.entries) == 1:
 		c.Summary = title + total + ", all the same call"
@@ -156,22 +164,47 @@ func (l Line) byAgent(requests []*approval.Request, b budget) Line {
 	return l
 }
 
-// lookAlikes numbers the entries that read the same only because of a cut or a mask. Having
+// lookAlikes numbers the entries that read the same only because of what is left out or masked. Having
 // reviewed one of them, a person would otherwise take the others for its repeats.
 func lookAlikes(entries []entry) (numbers []string) {
 	for i := range entries {
 		e := &entries[i]
-		if (e.call.preview.Changes|e.call.context.Changes)&(safetext.CutToFit|safetext.MaskedSecret) == 0 {
+		if !e.call.preview.partial && !e.call.context.Changes.Has(safetext.CutToFit|safetext.MaskedSecret) {
 			continue
 		}
 		for j := range entries {
-			if other := &entries[j]; i != j && other.call == e.call && other.requests[0].Call != e.requests[0].Call {
+			other := &entries[j]
+			alike := other.call.context == e.call.context && slices.Equal(other.call.preview.line, e.call.preview.line)
+			if alike && other.requests[0].Call != e.requests[0].Call {
 				numbers = append(numbers, strconv.Itoa(i+1))
 				break
 			}
 		}
 	}
 	return numbers
+}
+
+// addDoubts says which entries cannot be taken at face value, and why.
+func (d *digest) addDoubts(c *Card) {
+	var reasons []string
+	numbers := map[string][]string{}
+	for i, doubts := range d.doubts {
+		reason := c.unmarked(doubts).Reason()
+		if reason == "" {
+			continue
+		}
+		if numbers[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		numbers[reason] = append(numbers[reason], strconv.Itoa(i+1))
+	}
+	for _, reason := range reasons {
+		which := strings.Join(numbers[reason], ", ")
+		if len(numbers[reason]) == len(d.entries) {
+			which = "each"
+		}
+		c.add(heading(iconCaution, "In "+which+", "+reason+"."))
+	}
 }
 
 // addNotes says which entries a rule did not decide, and why. The review page at Gate cannot.
@@ -202,7 +235,10 @@ func (d *digest) entriesWith(note string) string {
 	for i, e := range d.entries {
 		if !slices.ContainsFunc(e.requests, lacks) {
 			numbers = append(numbers, strconv.Itoa(i+1))
-		} else if all = false; slices.ContainsFunc(e.requests, has) {
+			continue
+		}
+		all = false
+		if slices.ContainsFunc(e.requests, has) {
 			numbers = append(numbers, "part of "+strconv.Itoa(i+1))
 		}
 	}
@@ -212,15 +248,23 @@ func (d *digest) entriesWith(note string) string {
 	return strings.Join(numbers, ", ")
 }
 
-// addApprovers names them only where it can speak for every entry.
+// addApprovers names them, and the agents' owner, only where it can speak for every entry.
 func (d *digest) addApprovers(c *Card, b budget) {
-	approvers := approversOf(d.undecided[0])
-	switch differ := slices.ContainsFunc(d.undecided, func(r *approval.Request) bool { return !slices.Equal(approversOf(r), approvers) }); {
+	first := d.undecided[0]
+	differs := func(r *approval.Request) bool {
+		return !slices.Equal(approversOf(r), approversOf(first)) || ownerOf(r) != ownerOf(first)
+	}
+	switch {
 	case b.terse:
-	case differ:
+	case slices.ContainsFunc(d.undecided, differs):
 		c.add(say("Who may approve differs from one request to another."))
-	case len(approvers) > 0:
-		c.add(Line{}.approvers(approvers, b))
+	default:
+		if owner := ownerOf(first); owner != "" {
+			c.add(append(say("Owner: "), approverSpan(owner, b)))
+		}
+		if len(approversOf(first)) > 0 {
+			c.add(Line{}.approvers(first.Route, b))
+		}
 	}
 }
 

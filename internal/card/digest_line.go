@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gaterelay/internal/approval"
 )
@@ -17,12 +16,9 @@ const (
 	widestLabel  = "#" + widestNumber + ".1000"
 )
 
-// entrySpans is enough for the line of one waiting request.
-const entrySpans = 7
-
 // digestLine is the entry in a digest: its number, call, state, links and id.
 func (e *entry) digestLine(number int, b budget) Line {
-	l := make(Line, 0, entrySpans).plain(strconv.Itoa(number)+".").call(e.call, len(e.requests))
+	l := say(strconv.Itoa(number)+".").call(e.call, len(e.requests))
 	if b.bare {
 		l = l.plain(e.shortestState())
 	} else {
@@ -68,7 +64,8 @@ func (e *entry) addStates(l Line, b budget) Line {
 		}
 	}
 	for i, state := range states {
-		if l = append(l.plain(" "+state[0].Text), state[1:]...); counts[i] < len(e.requests) {
+		l = l.plain(" ").spans(state)
+		if counts[i] < len(e.requests) {
 			l = l.plain(" (" + strconv.Itoa(counts[i]) + "×)")
 		}
 	}
@@ -80,7 +77,8 @@ func (e *entry) shortestState() string {
 	state, left := shortState(e.requests[0]), 0
 	alike := true
 	for _, r := range e.requests {
-		if alike = alike && shortState(r) == state; awaitsPerson(r) {
+		alike = alike && shortState(r) == state
+		if awaitsPerson(r) {
 			left++
 		}
 	}
@@ -90,22 +88,19 @@ func (e *entry) shortestState() string {
 	return strings.TrimSuffix(" "+state, " ")
 }
 
-// scratchLines are for lines that are only measured.
-var scratchLines = sync.Pool{New: func() any { return new([entrySpans]Span) }}
-
 // digestShare returns the most that the request will ever take under the last budget, in
-// the unit of size.
-func digestShare(r *approval.Request, size func(Line) int) (share approval.Share) {
-	call := callOf(r)
-	room := scratchLines.Get().(*[entrySpans]Span)
-	defer func() { clear(room[:]); scratchLines.Put(room) }()
-	l := Line(room[:0]).plain(widestNumber+".").call(call, widestCount)
-	if call.preview.Text != "" { // the last two spans lead up to the context, and hold it
-		share.Context, share.Saving = call.context.Text, float64(size(l)-size(l[:len(l)-2]))
+// the medium's unit.
+func (md Medium) digestShare(r *approval.Request, call callText) (share approval.Share) {
+	size := func(call callText) float64 {
+		l := say(widestNumber+".").call(call, widestCount)
+		return float64(md.Size(l.plain(" "+widestShortState+" ").link("Review "+widestLabel, r.Secrets.Link)))
 	}
-	share.Entry = float64(size(l.plain(" "+widestShortState+" ").link("Review "+widestLabel, r.Secrets.Link)))
+	share.Entry = size(call)
+	if len(call.preview.line) > 0 {
+		share.Context, share.Saving = call.context.Text, share.Entry-size(callText{preview: call.preview})
+	}
 	if r.InboxLink() == "" {
-		share.Repeat = float64(size(l[:0].plain(" ").link(widestLabel, r.Secrets.Link)))
+		share.Repeat = float64(md.Size(say(" ").link(widestLabel, r.Secrets.Link)))
 	}
 	return share
 }

@@ -5,14 +5,15 @@ import (
 	"strconv"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/callview"
 	"gaterelay/internal/safetext"
 )
 
-// The bytes that an entry gives each name, and the preview. They are the same under
-// every budget, so that an entry says the same of its call after an edit.
 const (
-	entryField   = 48
-	entryPreview = 80
+	// entryField is the bytes that an entry gives each name, under every budget.
+	entryField = 48
+	// nearby is how many entries on either side a call is told apart from.
+	nearby = 4
 )
 
 // entry is one line of a digest, a reminder or a notice: requests that are the same call.
@@ -21,11 +22,12 @@ type entry struct {
 	call     callText
 }
 
-// callText says in one line what a call is. Each part is one span, since Slack charges
-// for every span.
+// callText says in one line what a call is.
 type callText struct {
-	preview safetext.Excerpt // empty if the call has none, or its route is brief
-	context safetext.Excerpt // what is called, by whom, and why the guard asks
+	preview preview // empty if the call has none, or its route is brief
+	// context is what is called, by whom, and why the guard asks. It is one span, since Slack
+	// charges for every span.
+	context safetext.Excerpt
 }
 
 // entriesOf puts the requests that belong together in one entry, which must be the same
@@ -46,16 +48,39 @@ func entriesOf(requests []approval.Request, together func(a, b *approval.Request
 }
 
 // describe fills in the entries' calls, unless the message leaves out the agent's text.
-func describe(entries []entry, minimal bool) []entry {
-	if !minimal {
-		for i := range entries {
-			entries[i].call = callOf(entries[i].requests[0])
+func (md Medium) describe(entries []entry, minimal bool) []entry {
+	if minimal {
+		return entries
+	}
+	summaries := make([]callview.Summary, len(entries))
+	for i, e := range entries {
+		summaries[i] = summaryOf(e.requests[0])
+	}
+	for i, e := range entries {
+		var neighbours []callview.Summary
+		for j := max(0, i-nearby); j < min(len(entries), i+nearby+1); j++ {
+			if j != i && summaries[j].Fields > 0 && entries[j].requests[0].Tool == e.requests[0].Tool {
+				neighbours = append(neighbours, summaries[j])
+			}
 		}
+		entries[i].call = callText{md.previewAmong(summaries[i], neighbours), contextOf(e.requests[0])}
 	}
 	return entries
 }
 
-func callOf(r *approval.Request) (call callText) {
+// widestCall is as wide as describe can make a request's call.
+func (md Medium) widestCall(r *approval.Request) callText {
+	return callText{md.widestPreview(summaryOf(r)), contextOf(r)}
+}
+
+func summaryOf(r *approval.Request) callview.Summary {
+	if isBrief(r) {
+		return callview.Summary{}
+	}
+	return callview.Of(r.Tool, r.Preview).Summary()
+}
+
+func contextOf(r *approval.Request) safetext.Excerpt {
 	about, brief := r.Describe(), isBrief(r)
 	parts := make([]safetext.Excerpt, 0, 12)
 	if about.Address == nil {
@@ -63,12 +88,11 @@ func callOf(r *approval.Request) (call callText) {
 	} else {
 		parts = append(parts, target(&about, brief, entryField))
 	}
-	switch {
-	case brief || about.Detail == "":
-	case about.Address == nil:
-		call.preview = safetext.Code(about.Detail, entryPreview, 1)
-	default:
+	if !brief && about.Address != nil && about.Detail != "" {
 		parts = append(parts, verbatim(" "), entryName(about.Detail))
+	}
+	if !brief && r.Directory != "" {
+		parts = append(parts, verbatim(" in "), entryName(r.Directory))
 	}
 
 	parts = append(parts, verbatim(separator), entryName(r.Agent))
@@ -83,8 +107,7 @@ func callOf(r *approval.Request) (call callText) {
 	if len(r.Findings) > 1 {
 		parts = append(parts, verbatim(" +"+strconv.Itoa(len(r.Findings)-1)+" more"))
 	}
-	call.context = join(parts...)
-	return call
+	return join(parts...)
 }
 
 func entryName(text string) safetext.Excerpt {
@@ -101,8 +124,8 @@ func (l Line) call(call callText, count int) Line {
 		l = l.plain(" " + strconv.Itoa(count) + "×")
 	}
 	lead := " "
-	if call.preview.Text != "" {
-		l, lead = l.plain(lead).code(call.preview), " via "
+	if len(call.preview.line) > 0 {
+		l, lead = l.plain(lead).spans(call.preview.line), " via "
 	}
 	if call.context.Text != "" {
 		l = l.plain(lead).code(call.context)

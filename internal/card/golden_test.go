@@ -63,7 +63,7 @@ func examples() []example {
 	partlyClosed[3] = in(rm(3), approval.Decided, byRule(approval.Deny, approval.Taken, ""))
 	backlog := several(256, func(i int) approval.Request { return withInbox(shell(i, "rm -rf ./build/"+strconv.Itoa(i))) })
 	backlog[200].Agent = "ci-agent"
-	return []example{
+	return append([]example{
 		{"open", ask(gate)},
 		{"brief", ask(edit(gate, func(r *approval.Request) { r.Route = &approval.Route{Brief: true} }))},
 		{"no findings, held back by a guard", ask(edit(gate, func(r *approval.Request) {
@@ -132,6 +132,7 @@ func examples() []example {
 		{"digest, the odd one out", ask(append(several(12, rm), odd)...)},
 		{"digest, a long preview and several lines", ask(shell(1, strings.Repeat("make clean && ", 20)+"reboot"), shell(2, "cd /srv\nrm -rf *"))},
 		{"digest, calls that differ only where they are cut", ask(push(1, "main"), rm(2), push(3, "tmp1"))},
+		{"digest, calls that differ only under a mask", ask(calling(1, "login", `{"password":"Flannel42Pond"}`), calling(2, "login", `{"password":"Granite77Lake"}`))},
 		{"digest, closed with an approval in doubt", ask(in(rm(1), approval.ClosedAtGate, byAna(approval.Approve, approval.Unknown, "Gate's answer was lost")), odd)},
 		{"digest, repeats share a link", ask(append(several(59, func(i int) approval.Request { return withInbox(rm(i)) }), withInbox(odd))...)},
 		{"digest, ends in counts", approval.Message{Kind: approval.Ask, Requests: backlog, Counted: 253}},
@@ -158,7 +159,7 @@ func examples() []example {
 			},
 			More: []approval.Tally{{Rule: "read-docs", Outcome: approval.Approve, Result: approval.Taken, Count: 40}},
 		}},
-	}
+	}, jsonExamples()...)
 }
 
 // TestGolden keeps Slack's cards as a reader sees them, and Discord's as markdown.

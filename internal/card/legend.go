@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/safetext"
 )
 
@@ -27,14 +28,36 @@ var legends = []struct {
 
 var widestTerseLegend = terseLegend(^safetext.Changes(0))
 
-// addLegend names the changes in the lines so far.
-func (c *Card) addLegend(b budget) {
-	var changes safetext.Changes
+// changes returns those in the lines so far.
+func (c *Card) changes() (changes safetext.Changes) {
 	for _, l := range c.Lines {
 		for _, s := range l {
 			changes |= s.changes
 		}
 	}
+	return changes
+}
+
+// doubtsToWarnOf returns why a person should not take a call at face value.
+func doubtsToWarnOf(r *approval.Request) approval.Doubts {
+	if r.SeenWhole {
+		return 0
+	}
+	return r.Doubts() &^ approval.OnlyUnread
+}
+
+// unmarked returns the doubts that the legend will not tell of. Hidden characters are among
+// them if they are all in what was left out.
+func (c *Card) unmarked(doubts approval.Doubts) approval.Doubts {
+	if c.changes().Has(safetext.EscapedHidden | safetext.EscapedLookAlike) {
+		return doubts &^ approval.MarkedInPlace
+	}
+	return doubts
+}
+
+// addLegend names the changes in the lines so far.
+func (c *Card) addLegend(b budget) {
+	changes := c.changes()
 	if changes == 0 {
 		return
 	}

@@ -58,6 +58,18 @@ func (l Line) quote(text string, maxBytes int) Line {
 
 func (l Line) code(e safetext.Excerpt) Line { return append(l, codeSpan(e)) }
 
+// spans adds another line's.
+func (l Line) spans(other Line) Line {
+	for _, s := range other {
+		if s.Style == Plain {
+			l = l.plain(s.Text)
+		} else {
+			l = append(l, s)
+		}
+	}
+	return l
+}
+
 func codeSpan(e safetext.Excerpt) Span { return Span{Style: Code, Text: e.Text, changes: e.Changes} }
 
 func block(e safetext.Excerpt) Line { return Line{{Style: Block, Text: e.Text, changes: e.Changes}} }
@@ -101,14 +113,26 @@ func (l Line) people(votes []approval.Vote, b budget) Line {
 	return l.list(len(votes), b.names, func(i int) Span { return nameSpan(votes[i].By, votes[i].ChatUser(b.mentionOn), b) })
 }
 
-// approvers says who may approve, given a route's list.
-func (l Line) approvers(approvers []string, b budget) Line {
-	return l.plain("Who may approve: ").list(len(approvers), b.names, func(i int) Span {
-		if id, inChat := strings.CutPrefix(approvers[i], b.mentionOn+":"); inChat && b.mentionOn != "" {
-			return nameSpan(approvers[i], id, b)
+// approvers says who may approve on a route that names them.
+func (l Line) approvers(route *approval.Route, b budget) Line {
+	l = l.plain("Who may approve: ").list(len(route.Approvers), b.names, func(i int) Span {
+		if route.Approvers[i] == approval.OwnerWord {
+			return Span{Text: "the owner"}
 		}
-		return nameSpan(approvers[i], "", b)
+		return approverSpan(route.Approvers[i], b)
 	})
+	if route.Owner != "" && !slices.Contains(route.Approvers, approval.OwnerWord) {
+		l = l.plain(", but not the owner")
+	}
+	return l
+}
+
+// approverSpan shows a person or group as a policy spells them.
+func approverSpan(name string, b budget) Span {
+	if id, inChat := strings.CutPrefix(name, b.mentionOn+":"); inChat && b.mentionOn != "" {
+		return nameSpan(name, id, b)
+	}
+	return nameSpan(name, "", b)
 }
 
 // nameSpan shows a person or group, as a mention that pings nobody if it has one. An
@@ -188,6 +212,13 @@ func approversOf(r *approval.Request) []string {
 		return nil
 	}
 	return r.Route.Approvers
+}
+
+func ownerOf(r *approval.Request) string {
+	if r.Route == nil {
+		return ""
+	}
+	return r.Route.Owner
 }
 
 // target names what the agent wants to use. A host can carry a secret out of a

@@ -109,8 +109,7 @@ func automaticDecision(p phrase, d *approval.Decision, b budget) Line {
 
 // noticeSize is the room for a request's line in a notice: enough to name its author
 // now, and for any later state under the last budget.
-func noticeSize(r *approval.Request, size func(Line) int) int {
-	call := callOf(r)
+func noticeSize(r *approval.Request, call callText, size func(Line) int) int {
 	named := size(noticeLine(r, call, widestCount, budgets[0]))
 	if r.State != approval.Open {
 		return max(named, size(noticeLine(r, call, widestCount, budgets[len(budgets)-1])))

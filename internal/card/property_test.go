@@ -1,6 +1,7 @@
 package card_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -47,6 +48,27 @@ func (g generator) noise() string {
 
 func (g generator) agentText() string { return pick(g, "", taint, taint+g.noise(), taint+g.noise()) }
 
+// preview is plain text, or JSON that may hold edits and may be cut.
+func (g generator) preview() string {
+	if g.IntN(3) == 0 {
+		return g.agentText()
+	}
+	args := map[string]any{}
+	for range pick(g, 0, 1, 2, 4, 14) {
+		switch g.IntN(5) {
+		case 0:
+			common := g.agentText()
+			args["old_string"], args["new_string"] = common+g.agentText()+common, common+pick(g, "!", g.agentText())+common
+		case 1:
+			args["patch"] = "@@ " + g.agentText() + pick(g, "", "\n-", "\n+") + g.agentText()
+		default:
+			args[pick(g, "command", "amount", "reason", g.agentText())] = pick[any](g, 20, g.agentText(), g.agentText(), []string{g.agentText(), taint})
+		}
+	}
+	text, _ := json.Marshal(args)
+	return string(text[:pick(g, len(text), len(text), g.IntN(len(text)))])
+}
+
 // ownWords are the relay's or the operator's, so they carry no taint and no mention.
 func (g generator) ownWords() string {
 	return strings.Repeat(pick(g, "cause ", "A_B*", "<&>", "`", "https://gate.example.com "), pick(g, 0, 1, 300))
@@ -64,7 +86,7 @@ func (g generator) request(n int, ordinary bool) approval.Request {
 				Method: g.agentText(), Path: g.agentText(), Zone: g.agentText(),
 			}
 		} else {
-			r.Tool, r.Preview = g.agentText(), g.agentText()
+			r.Tool, r.Preview, r.Directory, r.Purpose = g.agentText(), g.preview(), g.agentText(), g.agentText()
 			r.Findings = slices.Repeat([]approval.Finding{{RuleID: g.agentText(), Detail: g.agentText()}}, pick(g, 0, 1, 3, 500))
 		}
 		link := fmt.Sprintf("https://%s/%d?t=", pick(g, "localhost:1", "a.example.com", strings.Repeat("long.", 40)+"com"), n)
@@ -72,7 +94,7 @@ func (g generator) request(n int, ordinary bool) approval.Request {
 		r.Secrets.ReviewURL = pick(g, "", r.Secrets.Link)
 	}
 	if hasOwnPage(&r) {
-		r.Route.Quorum = pick(g, 0, 2, 12)
+		r.Route.Quorum, r.Route.Owner = pick(g, 0, 2, 12), pick(g, "", "ana@example.com", strings.Repeat("<&>", 50))
 		r.Route.Approvers = numbered(pick(g, "a", "group:"+strings.Repeat("<&>", 50))+"%d@example.com", pick(g, 0, 0, 1, 30))
 	}
 	return r
@@ -159,7 +181,7 @@ func (g generator) message(chat approval.Chat, rule string) approval.Message {
 			r := g.request(n, ordinary)
 			if n != oddOne {
 				r.Question, r.Route.Brief = like.Question, false
-				r.Preview = pick(g, "ls", taint+g.noise())
+				r.Preview = pick(g, "ls", taint+g.noise(), g.preview())
 			}
 			return r
 		})...)
@@ -296,7 +318,9 @@ func TestFullDigestWarnsOfCallsThatLookAlike(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, p platform) {
 		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
 		m := ask(fill(chat, 1, func(n int) approval.Request {
-			return shell(n, fmt.Sprintf("%[1]s rm -rf /srv/%03[2]d; %[1]s", strings.Repeat("make clean; ", 10), n))
+			r := shell(n, fmt.Sprintf("psql -c 'DROP TABLE t'; PGPASSWORD=[masked 9 chars] %s", strings.Repeat("make clean; ", 10)))
+			r.Call[0], r.Call[1] = 1, byte(n) // they differ under the mask
+			return r
 		})...)
 		m.Mentions = p.mentions[:1]
 		if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {

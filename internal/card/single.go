@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/callview"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/wording"
 )
@@ -30,8 +31,24 @@ func isInert(name string) bool {
 	return inWord
 }
 
-// single is the card of one request: its state, what is asked, why, and the link.
-func single(m approval.Message, b budget) Card {
+// single is the card of one request: its state, what is asked, why, and the link. It holds
+// what is the same under every budget.
+type single struct {
+	approval.Message
+	fields []callview.Field // none if the card leaves the arguments out
+	doubts approval.Doubts
+}
+
+func newSingle(m approval.Message) *single {
+	r := &m.Requests[0]
+	s := &single{Message: m, doubts: doubtsToWarnOf(r)}
+	if !m.Minimal && !isBrief(r) {
+		s.fields = callview.Of(r.Tool, r.Preview).Fields
+	}
+	return s
+}
+
+func (m *single) compose(b budget) Card {
 	r := &m.Requests[0]
 	c := Card{Lines: make([]Line, 0, 12)}
 	if m.Escalated && r.State == approval.Open && r.Decision == nil {
@@ -49,7 +66,10 @@ func single(m approval.Message, b budget) Card {
 	if m.Minimal {
 		c.add(say(withheld))
 	} else {
-		c.addCall(r, b)
+		c.addCall(r, m.fields, b)
+	}
+	if doubt := c.unmarked(m.doubts).Reason(); doubt != "" {
+		c.add(heading(iconCaution, wording.Capitalise(doubt)+"."))
 	}
 	c.addLegend(b)
 	c.addLabelled("Note", r.Note, b)
@@ -96,7 +116,7 @@ func (c *Card) addState(r *approval.Request, b budget) {
 		}
 	}
 	c.addLabelled("Cause", unconfirmedCause(r), b)
-	if r.State == approval.Withdrawn { // the cause of an undelivered request is for the operator
+	if r.State == approval.Withdrawn && r.Decision == nil { // the cause of an undelivered request is for the operator
 		c.addLabelled("Cause", r.Cause, b)
 	}
 }
@@ -158,21 +178,29 @@ func (c *Card) addLabelled(label, sentence string, b budget) {
 }
 
 // addCall says who wants what, and why the guard asks.
-func (c *Card) addCall(r *approval.Request, b budget) {
+func (c *Card) addCall(r *approval.Request, fields []callview.Field, b budget) {
 	guard, about, brief := r.Profile(), r.Describe(), isBrief(r)
 	wants := " asked to "
 	if r.State == approval.Open {
 		wants = " wants to "
 	}
-	l := say(guard.Asker+" ").quote(r.Agent, b.field).plain(wants + guard.Verb + " ")
+	l := say(guard.Asker+" ").quote(r.Agent, b.field)
+	if owner := ownerOf(r); owner != "" && !b.bare {
+		l = append(l.plain(", owned by "), approverSpan(owner, b)).plain(",")
+	}
+	l = l.plain(wants + guard.Verb + " ")
 	if about.Address != nil {
 		c.add(l.code(target(&about, brief, b.detail)))
 	} else {
 		c.add(l.quote(about.Subject, b.field))
 		c.nameInSummary(about)
 	}
-	if !brief && r.Preview != "" {
-		c.add(block(safetext.Code(r.Preview, b.preview, b.previewLines)))
+	c.addFields(fields, b)
+	if !brief && r.Directory != "" {
+		c.add(say("In ").quote(r.Directory, b.detail))
+	}
+	if !brief && r.Purpose != "" && !b.bare {
+		c.add(say("The agent claims: ").code(safetext.Prose(r.Purpose, b.detail, 1)))
 	}
 	c.addFindings(r, b)
 	for _, fact := range about.Facts {
@@ -231,10 +259,10 @@ func (c *Card) addInvitation(r *approval.Request, b budget) {
 	if len(l) > 0 && !b.bare {
 		l = l.plain(separator)
 	}
-	switch approvers := approversOf(r); {
+	switch {
 	case b.bare:
-	case len(approvers) > 0:
-		l = l.approvers(approvers, b)
+	case len(approversOf(r)) > 0:
+		l = l.approvers(r.Route, b)
 	default:
 		l = l.plain("Whoever can open the link may approve")
 	}

@@ -20,34 +20,29 @@ func Code(s string, maxBytes, maxLines int) Excerpt {
 	return style{defang: defangAddresses}.excerpt(s, maxBytes, maxLines)
 }
 
-// Around is Code, on one line, for a text with a part that matters most. If Code would cut
-// the start of that part, it cuts before and after it instead, as far as there is room.
+// Around is Code, on one line, for a text with a part that matters most. If Code would cut the
+// start of that part, Around keeps it in place of the tail, after a shorter head.
 func Around(s string, part respell.Span, maxBytes int) Excerpt {
-	const leadIn = 12 // bytes before the part
+	const leadIn = 8 // bytes before the part
 	usual := Code(s, maxBytes, 1)
-	marker := len(cutMarker(len(s)) + " ")
-	room := maxBytes - 2*marker
-	inHead, inTail := part.Start < (maxBytes-marker)*2/3-leadIn, len(s)-part.Start < (maxBytes-marker)/3-1
-	if !usual.Changes.Has(CutToFit) || inHead || inTail || room < 2*leadIn || part.Start <= leadIn {
+	marker := len(" " + cutMarker(len(s)))
+	room := maxBytes - 2*marker - len(" ")
+	inHead, inTail := part.Start+leadIn < (maxBytes-marker)*2/3, len(s)-part.Start < (maxBytes-marker)/3-1
+	if !usual.Changes.Has(CutToFit) || inHead || inTail || room < 4*leadIn {
 		return usual
 	}
-	start := unbrokenAt(s, part.Start-leadIn).start
 	render := func(part span) Excerpt { return style{defang: defangAddresses}.render(s, part, OneLine) }
-	shown, kept := fit(room, render, func(n int) span {
-		end := min(len(s), start+n)
-		if end < len(s) {
-			end = max(start, unbrokenAt(s, end).start)
-		}
-		return span{start, end}
-	})
-	if start > 0 {
-		shown.Text = cutMarker(utf8.RuneCountInString(s[:start])) + " " + shown.Text
+	from := func(start int) func(int) span {
+		return func(n int) span { return span{start, max(start, unbrokenAt(s, min(len(s), start+n)).start)} }
 	}
-	if kept.end < len(s) {
-		shown.Text += " " + cutMarker(utf8.RuneCountInString(s[kept.end:]))
+	start := unbrokenAt(s, part.Start-leadIn).start
+	head, headPart := fit(min(room/3, max(0, start-1)), render, from(0))
+	middle, middlePart := fit(room-len(head.Text), render, from(start))
+	text := head.Text + " " + cutMarker(utf8.RuneCountInString(s[headPart.end:start])) + " " + middle.Text
+	if middlePart.end < len(s) {
+		text += " " + cutMarker(utf8.RuneCountInString(s[middlePart.end:]))
 	}
-	shown.Changes |= CutToFit
-	return shown
+	return Excerpt{text, head.Changes | CutToFit | middle.Changes}
 }
 
 // Prose is Code for what a person typed, which is not split into words by direction:

@@ -73,6 +73,28 @@ func TestCutKeepsHeadAndTail(t *testing.T) {
 	}
 }
 
+func TestAroundKeepsTheHeadAndThePartThatDiffers(t *testing.T) {
+	pad := strings.Repeat("make all; ", 20)
+	a, b := "sudo "+pad+"rm /srv/main; "+pad, "sudo "+pad+"rm /srv/mail; "+pad
+	part, _ := safetext.Difference(a, b)
+	if got, want := safetext.Around(a, part, 80).Text, "sudo make all;  [190 chars cut] rm /srv/main; make all; make all [182 chars cut]"; part.In(a) != "main" || got != want {
+		t.Errorf("%q differs, in %q, want %q", part.In(a), got, want)
+	}
+
+	rng := rand.New(rand.NewPCG(9, 10))
+	for range 3000 {
+		start, end, maxBytes := randomText(rng), randomText(rng), 24+rng.IntN(200)
+		a, b := start+randomText(rng)+end, start+randomText(rng)+end
+		inA, inB := safetext.Difference(a, b)
+		if a[:inA.Start]+inB.In(b)+a[inA.End:] != b {
+			t.Fatalf("%q and %q differ elsewhere than at %v and %v", a, b, inA, inB)
+		}
+		if got := safetext.Around(a, inA, maxBytes).Text; len(got) > maxBytes || strings.ContainsAny(got, "\n\x1b\u202e") || liveAddress.MatchString(got) {
+			t.Fatalf("Around(%q, %v, %d) = %q", a, inA, maxBytes, got)
+		}
+	}
+}
+
 var (
 	cutMarker   = regexp.MustCompile(`[ \n]\[(\d+) chars cut\][ \n]`)
 	liveAddress = regexp.MustCompile(`(?i)[a-z][a-z0-9]+://\S|[a-z]://[a-z]|\bwww\.[a-z0-9]`)

@@ -1,7 +1,6 @@
 package gatesim
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/respell"
 )
 
 // roundTrip is .NET's "O" format for a DateTimeOffset.
@@ -56,16 +56,18 @@ func (g *Gate) payload(id, token string, t Ticket, expires time.Time) Payload {
 	return p
 }
 
-// JSON encodes the payload like System.Text.Json, whose default encoder escapes
-// "+", the characters special to HTML, and all but ASCII.
+// JSON encodes the payload as Gate would.
 func (p Payload) JSON() []byte {
-	var plain, out bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(p) // strings always encode
+	plain, _ := json.Marshal(p) // strings always encode
+	return []byte(Respell(string(plain)))
+}
 
+// Respell writes JSON as System.Text.Json does, whose default encoder escapes "+", the
+// characters special to HTML, and all but ASCII. It suits a preview too.
+func Respell(plain string) string {
+	var out strings.Builder
 	escaped := false // the last character opened an escape
-	for _, r := range strings.TrimSuffix(plain.String(), "\n") {
+	for _, r := range respell.Plainest(plain).String() {
 		switch {
 		case escaped && r == '"':
 			out.WriteString("u0022")
@@ -78,5 +80,5 @@ func (p Payload) JSON() []byte {
 		}
 		escaped = r == '\\' && !escaped
 	}
-	return out.Bytes()
+	return out.String()
 }

@@ -25,7 +25,7 @@ const (
 
 var (
 	// discordMarkup finds markup from left to right, as a client does.
-	discordMarkup  = regexp.MustCompile("(?s)\\\\[[:punct:]]|```\n.*?\n```|`[^`]+`|`|\\*\\*|<t:-?\\d+:\\w>|<@[!&]?\\d+>")
+	discordMarkup  = regexp.MustCompile("(?s)\\\\[[:punct:]]|```(?:diff)?\n.*?\n```|`[^`]+`|`|\\*\\*|<t:-?\\d+:\\w>|<@[!&]?\\d+>")
 	discordMention = regexp.MustCompile(`<@([!&]?)(\d+)>|@(everyone|here)`)
 )
 
@@ -90,7 +90,7 @@ func (r *discordReading) readMarkdown() {
 		case token[0] == '\\':
 			r.write(token[1:], false)
 		case strings.HasPrefix(token, "```"):
-			code := token[len("```\n") : len(token)-len("\n```")]
+			code := token[strings.Index(token, "\n")+1 : len(token)-len("\n```")]
 			r.require(!strings.Contains(code, "```"), "a fence inside a fence")
 			r.write(code, true)
 		case token[0] == '`':
