@@ -1,22 +1,15 @@
 package wardcell
 
-import "time"
-
 // The plugin POSTs JSON to these paths, with the shared secret as a bearer token.
 // Every call may be repeated.
 const (
 	PathAsk  = "/wardcell/ask"  // Ask, answered with a Reply at once
-	PathWait = "/wardcell/wait" // Wait, answered with a Reply within LongPoll
+	PathWait = "/wardcell/wait" // Wait, answered with a Reply within longpoll.Hold
 	PathEnd  = "/wardcell/end"  // Run, answered with 204
 )
 
-const (
-	// LongPoll is how long the relay holds a call to PathWait. The plugin calls
-	// again at once, which is how the relay knows that it is alive.
-	LongPoll = 20 * time.Second
-	// MaxMessage bounds, in bytes, a line from wardcell and the body of a call or reply.
-	MaxMessage = 64 << 10
-)
+// MaxMessage bounds, in bytes, a line from wardcell and the body of a call.
+const MaxMessage = 64 << 10
 
 // Run identifies one run of a sandbox. All sandboxes share the secret, so it is
 // the random Key that keeps one away from another's questions. The relay keeps
@@ -45,9 +38,7 @@ type Ask struct {
 // Wait asks for a question's answer.
 type Wait struct {
 	Ticket
-	// Probe asks for a prompt reply instead of a long poll. The plugin sets it after a
-	// failed call, to learn at once that the relay is back. Otherwise two restarts
-	// within one LongPoll would look like a single long outage.
+	// Probe asks for a prompt reply instead of a long poll.
 	Probe bool `json:"probe,omitempty"`
 }
 

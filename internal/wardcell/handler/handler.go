@@ -15,6 +15,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
+	"gaterelay/internal/longpoll"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
 	"gaterelay/signature"
@@ -121,7 +122,7 @@ func (h *Handler) ask(w http.ResponseWriter, r *http.Request, call wardcell.Ask)
 }
 
 func (h *Handler) wait(w http.ResponseWriter, r *http.Request, call wardcell.Wait) {
-	limit := wardcell.LongPoll
+	limit := longpoll.Hold
 	if call.Probe {
 		limit = shortPoll
 	}

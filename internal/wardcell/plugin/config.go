@@ -10,14 +10,14 @@ import (
 	"unicode"
 
 	"gaterelay/internal/config/envvalue"
-	"gaterelay/internal/httpx"
+	"gaterelay/internal/longpoll"
 )
 
 // SettingsFile is where the plugin looks for what its environment does not set.
 const SettingsFile = "/etc/wardcell/relay.env"
 
 const (
-	urlVar        = "RELAY_URL"
+	urlVar        = longpoll.URLVariable
 	sandboxVar    = "RELAY_SANDBOX_NAME"
 	secretVar     = "RELAY_WARDCELL_SECRET"
 	secretFileVar = secretVar + envvalue.FileSuffix
@@ -96,21 +96,11 @@ func checkSecret(secret string) error {
 	return nil
 }
 
-// parseRelayURL never quotes the address, which may hold a password.
 func parseRelayURL(address string) (*url.URL, error) {
 	if address == "" {
 		return nil, notSet(urlVar)
 	}
-	base, err := url.Parse(address)
-	switch {
-	case err != nil, base.Hostname() == "", base.Scheme != "https" && base.Scheme != "http":
-		return nil, fmt.Errorf("%s is not an address like https://relay.example.com", urlVar)
-	case base.User != nil, base.RawQuery != "", base.Fragment != "":
-		return nil, fmt.Errorf("%s must have no user name, query or fragment", urlVar)
-	case base.Scheme == "http" && !httpx.IsLoopback(strings.ToLower(base.Hostname())):
-		return nil, fmt.Errorf("%s must be https, since plain http beyond loopback would expose the secret and the answers", urlVar)
-	}
-	return base, nil
+	return longpoll.ParseURL(address)
 }
 
 func notSet(name string) error {
