@@ -38,9 +38,9 @@ func (r *Relay) vote(e *entry, b Ballot, now time.Time) (*attempt, error) {
 	return joinAttempt(&e.attempt), nil
 }
 
-func (b Ballot) vote() approval.Vote {
+func (b Ballot) vote(now time.Time) approval.Vote {
 	vote := b.Person.Vote(b.Outcome)
-	vote.Calls = b.calls
+	vote.At, vote.Calls = now, b.calls
 	return vote
 }
 
@@ -75,7 +75,7 @@ func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
 	case e.HasVoteOf(b.Person):
 		return ErrAlreadyVoted
 	}
-	vote := b.vote()
+	vote := b.vote(now)
 	vote.Grant, vote.Note, vote.Groups = b.Grant, b.Reason, e.Authority().GroupsOf(b.Person)
 	votes := append(slices.Clip(e.Votes), vote)
 	if e.Route.Quorum > 1 {
@@ -116,7 +116,7 @@ func (r *Relay) refuse(e *entry, b Ballot, now time.Time) error {
 		r.revise(e, now)
 	}
 	if fresh {
-		r.decide(e, approval.DecisionOf([]approval.Vote{b.vote()}, b.Reason), now)
+		r.decide(e, approval.DecisionOf([]approval.Vote{b.vote(now)}, b.Reason), now)
 	}
 	return nil
 }

@@ -36,29 +36,62 @@ func showCommand() *cobra.Command {
 }
 
 func listCommand() *cobra.Command {
-	filter, format := history.RequestFilter{State: approval.Open}, auditlog.Table
+	var (
+		filter history.RequestFilter
+		period history.Period
+		search auditlog.Search
+		format = auditlog.Table
+	)
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "Print the open requests, one line each",
-		Long:    "Prints the requests in RELAY_DATABASE, oldest first: the open ones, unless --state says otherwise.",
-		Example: "  relay list\n  relay list --state all --agent billing-agent",
+		Use:   "list",
+		Short: "Print the open requests, one line each",
+		Long: "Prints the requests in RELAY_DATABASE, oldest first. Unless --state says otherwise, it prints\n" +
+			"the open ones, or with --search, --since or --until all that are found.",
+		Example: "  relay list\n  relay list --state all --agent billing-agent\n  relay list --since 30d --search 'Acme GmbH'",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("state") && search == "" && period == (history.Period{}) {
+				filter.State = approval.Open
+			}
 			list := auditlog.NewList(cmd.OutOrStdout(), format, time.Now(), filter.State == approval.Open)
 			return withHistory(cmd.Context(), func(db *store.DB) error {
-				return list.Print(history.Requests(cmd.Context(), db, filter, history.Period{}))
+				return list.Print(search.Requests(history.Requests(cmd.Context(), db, filter, period)))
 			})
 		},
 	}
-	addRequestFlags(cmd.Flags(), &filter, &format)
+	addRequestFlags(cmd.Flags(), &filter, &search, &format)
+	addPeriodFlags(cmd, &period, "requests received")
 	return cmd
 }
 
+// addPeriodFlags adds --since and --until, which select these things.
+func addPeriodFlags(cmd *cobra.Command, period *history.Period, things string) {
+	cmd.Flags().Func("since", "only "+things+" from this `TIME`: RFC 3339, a date (UTC), or an age such as 90m or 7d", setTime(&period.Since))
+	cmd.Flags().Func("until", "only "+things+" before this `TIME`", setTime(&period.Until))
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !period.Until.IsZero() && period.Since.After(period.Until) {
+			return usagef("--since is later than --until, so nothing could be found")
+		}
+		return nil
+	}
+}
+
+// setTime reads a flag that takes a time. An empty value sets none.
+func setTime(at *time.Time) func(string) error {
+	return func(value string) (err error) {
+		if value != "" {
+			*at, err = auditlog.ParseTime(value, time.Now())
+		}
+		return err
+	}
+}
+
 // addRequestFlags adds the flags that `relay list` and `relay log` share.
-func addRequestFlags(flags *pflag.FlagSet, filter *history.RequestFilter, format *auditlog.Format) {
+func addRequestFlags(flags *pflag.FlagSet, filter *history.RequestFilter, search *auditlog.Search, format *auditlog.Format) {
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent, or wardcell sandbox")
 	flags.StringVar(&filter.Subject, "tool", "", "only this tool, or wardcell host")
 	flags.StringVar(&filter.Run, "run", "", "only this run")
+	flags.StringVar((*string)(search), "search", "", "only calls with this `TEXT` anywhere in them, decoded and in any letter case")
 	flags.Func("state", "only requests now in this `STATE`: "+wording.Commas(approval.States)+", or all", func(value string) error {
 		filter.State = approval.State(value)
 		if value == "all" {

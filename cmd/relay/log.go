@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +19,7 @@ import (
 // logOptions are what the flags of `relay log` ask for.
 type logOptions struct {
 	filter history.Filter // its ID may be only the start of one
+	search auditlog.Search
 	format auditlog.Format
 	follow bool
 }
@@ -41,10 +41,9 @@ func logCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	addRequestFlags(flags, &o.filter.RequestFilter, &o.format)
+	addRequestFlags(flags, &o.filter.RequestFilter, &o.search, &o.format)
 	flags.StringVar(&o.filter.ID, "id", "", "only this request; the start of its id is enough")
-	flags.Func("since", "from this `TIME`: RFC 3339, a date (UTC), or an age such as 90m or 7d", setTime(&o.filter.Since))
-	flags.Func("until", "before this `TIME`", setTime(&o.filter.Until))
+	addPeriodFlags(cmd, &o.filter.Period, "events")
 	flags.Func("event", "only these `EVENTS`: "+wording.Commas(approval.EventKinds), addChoices(&o.filter.Kinds, approval.EventKinds))
 	flags.Func("outcome", "only events with these `OUTCOMES`: "+wording.Commas(approval.Outcomes), addChoices(&o.filter.Outcomes, approval.Outcomes))
 	flags.StringVar(&o.filter.Actor, "actor", "", "only what this person, or rule:NAME, did alone or with others")
@@ -73,19 +72,9 @@ func printLog(cmd *cobra.Command, db *store.DB, o logOptions) (err error) {
 	}
 	log := auditlog.NewLog(cmd.OutOrStdout(), o.format)
 	if !o.follow {
-		return log.Print(history.Events(ctx, db, filter))
+		return log.Print(o.search.Events(history.Events(ctx, db, filter)))
 	}
-	return auditlog.Follow(ctx, db, filter, log, func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "relay: waiting for the database:", err) })
-}
-
-// setTime reads a flag that takes a time. An empty value sets none.
-func setTime(at *time.Time) func(string) error {
-	return func(value string) (err error) {
-		if value != "" {
-			*at, err = auditlog.ParseTime(value, time.Now())
-		}
-		return err
-	}
+	return auditlog.Follow(ctx, db, filter, o.search, log, func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "relay: waiting for the database:", err) })
 }
 
 // addChoices reads a flag that takes several of the choices, separated by commas or one by one.

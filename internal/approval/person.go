@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The prefixes of subjects and of approvers that are not email addresses. Each way of
@@ -62,9 +63,10 @@ type Vote struct {
 	// under database format 1, where By is a verified email.
 	Subject string
 	Outcome Outcome
-	Grant   Span   // how long an approver would also allow the same call
-	Note    string // typed by an approver, so as untrusted as the agent's text
-	Calls   int    // how many requests the press answered, this one included; 0 if that was not recorded
+	At      time.Time // when it was cast; zero if that was not recorded
+	Grant   Span      // how long an approver would also allow the same call
+	Note    string    // typed by an approver, so as untrusted as the agent's text
+	Calls   int       // how many requests the press answered, this one included; 0 if that was not recorded
 	// Groups are the voter's groups that the route named, so that a later policy can tell
 	// whether the vote still counts.
 	Groups []string

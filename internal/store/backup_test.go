@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/store"
@@ -177,21 +176,6 @@ func TestFormat1IsBackedUpAndRestoredAsItIs(t *testing.T) {
 	_, err := backup.Restore(t.Context(), path, backUp(t, old))
 	check(t, err)
 	equal(t, contents(t, path), contents(t, old))
-}
-
-func TestARestoreEndsGrantsAndKeepsBlocks(t *testing.T) {
-	t.Parallel()
-	needUnix(t)
-	live, path, until := sqliteDSN(t), sqliteDSN(t), time.Now().Add(time.Hour)
-	block := approval.StandingAnswer{ID: 2, StandingTerms: approval.StandingTerms{Kind: approval.Block, Until: until}}
-	lead(t, live, sealKey).commit(journal.Batch{StandingAnswers: []approval.StandingAnswer{{ID: 1, StandingTerms: approval.StandingTerms{Kind: approval.Grant, Until: until}}, block}})
-	_, err := backup.Restore(t.Context(), path, backUp(t, live))
-	check(t, err)
-	answers := lead(t, path, sealKey).load(epoch).StandingAnswers
-	if answers[0].Until.After(time.Now()) {
-		t.Errorf("the grant lasts until %s", answers[0].Until)
-	}
-	equal(t, answers[1], block)
 }
 
 func TestAMissingFileStopsCommitsAndLosesNone(t *testing.T) {

@@ -63,7 +63,9 @@ func (db *DB) closingsBefore(ctx context.Context, f journal.RecentFilter, last c
 	// Numbers are written out, or PostgreSQL would come to plan for average values.
 	where.Add(true, fmt.Sprintf(`(closed_at, seq) < (%d, %d)`, last.at, last.seq))
 	where.Add(!f.Since.IsZero(), fmt.Sprint(`closed_at >= `, f.Since.UnixMicro()))
-	where.Add(f.Source != "", `source = ? AND agent = ? AND `+agentKey+` = ?`, string(f.Source), []byte(f.Agent), indexed(f.Agent))
+	where.Add(f.Source != "", `source = ? AND agent = ?`, string(f.Source), []byte(f.Agent))
+	// Only one index is offered, or a database might search all of an agent's requests for a run.
+	where.Add(f.Source != "" && f.Run == "", agentKey+` = ?`, indexed(f.Agent))
 	where.Add(f.Run != "", `run = ? AND `+runKey+` = ?`, []byte(f.Run), indexed(f.Run))
 
 	// An index has the automatic closings in one stretch, and the others in another.

@@ -148,3 +148,22 @@ func TestFindingByID(t *testing.T) {
 		equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{State: approval.Open}, history.Period{}))), seqs(stillOpen))
 	})
 }
+
+func TestAPeriodSelectsRequestsByTheirArrival(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, dsn string) {
+		var batch journal.Batch
+		for i := range 8 { // two an hour, of which one closes much later
+			r := request(int64(i + 1))
+			r.ReceivedAt = epoch.Add(time.Duration(i/2) * time.Hour)
+			if i%2 == 0 {
+				r = closed(r, epoch.Add(5*time.Hour), epoch)
+			}
+			batch.Added = append(batch.Added, r)
+		}
+		a := lead(t, dsn, sealKey)
+		a.commit(batch)
+		period := history.Period{Since: epoch.Add(time.Hour), Until: epoch.Add(3 * time.Hour)}
+		equal(t, seqs(all(t, history.Requests(t.Context(), a.db, history.RequestFilter{}, period))), []int64{3, 4, 5, 6})
+	})
+}

@@ -95,8 +95,8 @@ CREATE INDEX relay_requests_closed_id ON relay_requests (id) WHERE ` + rows.IsCl
 // createRecentIndexes serves Session.Recent: for everyone, for an agent and for a run.
 const createRecentIndexes = `
 CREATE INDEX relay_requests_recent ON relay_requests (automatic, closed_at, seq) WHERE automatic IS NOT NULL;
-CREATE INDEX relay_requests_recent_agent ON relay_requests (source, ` + agentKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;
-CREATE INDEX relay_requests_recent_run ON relay_requests (source, ` + agentKey + `, ` + runKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;`
+CREATE INDEX relay_requests_recent_agent ON relay_requests (` + agentKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;
+CREATE INDEX relay_requests_recent_run ON relay_requests (` + runKey + `, automatic, closed_at, seq) WHERE automatic IS NOT NULL;`
 
 // format returns the database's format, which is 0 while it has no tables. A
 // database that this relay must not touch is an error.

@@ -31,7 +31,7 @@ type Store interface {
 type RecentFilter struct {
 	Source       approval.Source // with Agent, selects one agent
 	Agent        string
-	Run          string    // one of that agent's runs
+	Run          string    // runs of different agents may have one name
 	NotAutomatic bool      // leaves out what a rule, a grant or a block decided
 	Since        time.Time // the earliest ClosedAt
 }

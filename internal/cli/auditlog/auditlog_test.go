@@ -83,14 +83,14 @@ func TestFormats(t *testing.T) {
 		auditlog.Table: "" +
 			"TIME                  ID  SOURCE  AGENT    TOOL       STATE    EVENT    ACTOR      OUTCOME  DETAIL  PREVIEW\n" +
 			"2026-03-04T05:06:07Z  a1  gate    billing  fetch_url  decided  decided  rule:docs  approve  -       GET /docs\n",
-		auditlog.CSV: "time,id,source,agent,tool,state,event,actor,outcome,detail,event_id,run,route,findings,preview\n" +
+		auditlog.CSV: "\ufefftime,id,source,agent,tool,state,event,actor,outcome,detail,event_id,run,route,findings,preview,decoded,calls\n" +
 			"2026-03-04T05:06:07.000008Z,a1,gate,billing,fetch_url,decided,decided,rule:docs,approve,," +
-			"177260076700042,r7,default,egress (Escalate): New host. | size,GET /docs\n",
+			"177260076700042,r7,default,egress (Escalate): New host. | size,GET /docs,,0\n",
 		auditlog.JSONL: `{"time":"2026-03-04T05:06:07.000008Z","id":"a1","source":"gate","agent":"billing","tool":"fetch_url",` +
 			`"state":"decided","event":"decided","actor":"rule:docs","outcome":"approve","detail":"",` +
 			`"event_id":177260076700042,"run":"r7","route":"default",` +
 			`"findings":[{"rule_id":"egress","action":"Escalate","detail":"New host."},{"rule_id":"size","action":"","detail":""}],` +
-			`"preview":"GET /docs"}` + "\n",
+			`"preview":"GET /docs","decoded":"","calls":0}` + "\n",
 	} {
 		if diff := cmp.Diff(want, printed(t, format, decided)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", format, diff)
@@ -110,7 +110,7 @@ func TestAgentTextIsInert(t *testing.T) {
 	r.About.Subject, r.Actor, r.Detail = awkward, awkward, awkward+"\xff"
 	for _, format := range formats {
 		got := printed(t, format, r)
-		if safetext.Hidden(got) || strings.Count(got, "\n") != strings.Count(printed(t, format, decided), "\n") {
+		if safetext.Hidden(strings.TrimPrefix(got, "\ufeff")) || strings.Count(got, "\n") != strings.Count(printed(t, format, decided), "\n") {
 			t.Errorf("%s lets control characters through: %q", format, got)
 		}
 	}
@@ -236,7 +236,7 @@ func TestTheManualNamesEveryEventAndField(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/audit-log.md")
 	check(t, err)
 	heading, _, _ := strings.Cut(printed(t, auditlog.CSV, decided), "\n")
-	names := strings.Split(heading, ",")
+	names := strings.Split(strings.TrimPrefix(heading, "\ufeff"), ",")
 	for _, kind := range approval.EventKinds {
 		names = append(names, string(kind))
 	}

@@ -7,46 +7,63 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"gaterelay/internal/approval"
+
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/safetext"
 )
 
-// call is what an agent asked for. Text that the first release stored is masked again
-// on the way out: that release knew fewer kinds of credential, and never printed it.
-type call struct {
-	question *approval.Question
-	key      approval.CallKey // zero for a request from the first release
-}
-
-func callOfRequest(r *approval.Request) call { return call{&r.Question, r.Call} }
-func callOfRecord(r *record) call            { return callOfRequest(r.About) }
-
-func (c call) masked(text string) string {
-	if c.key == (approval.CallKey{}) {
+// masked returns a text of a request. What the first release stored is masked again on the
+// way out: that release knew fewer kinds of credential, and never printed it.
+func masked(r *approval.Request, text string) string {
+	if r.Call == (approval.CallKey{}) {
 		return safetext.Remask(text)
 	}
 	return text
 }
 
-// preview returns a call's arguments, or a whole destination.
-func (c call) preview() string {
-	to := c.question.Network
+// preview returns a call's arguments as they were sent, or a whole destination.
+func preview(r *approval.Request) string {
+	to := r.Network
 	if to == nil {
-		return c.masked(c.question.Preview)
+		return masked(r, r.Preview)
 	}
-	return cmp.Or(to.Method, to.Protocol) + " " + net.JoinHostPort(to.Host, strconv.Itoa(to.Port)) + c.masked(to.Path)
+	return cmp.Or(to.Method, to.Protocol) + " " + net.JoinHostPort(to.Host, strconv.Itoa(to.Port)) + masked(r, to.Path)
 }
 
-func (c call) findings() []approval.Finding {
-	findings := slices.Clone(c.question.Findings)
+// decoded returns a JSON preview with its escapes resolved, or "" if that changes nothing.
+// Valid JSON stays valid, with only the escapes that it needs, so that no value can pass for
+// further fields.
+func decoded(r *approval.Request) string {
+	sent := preview(r)
+	if !strings.Contains(sent, `\`) {
+		return ""
+	}
+	plain := jsontext.Value(sent)
+	if plain.Format(jsontext.AllowDuplicateNames(true)) != nil {
+		plain = jsontext.Value(arguments.Decode(sent).Decoded())
+	}
+	if string(plain) == sent {
+		return ""
+	}
+	return masked(r, string(plain))
+}
+
+// CallText returns a call as people should read it. It is still the agent's text.
+func CallText(r *approval.Request) string { return cmp.Or(decoded(r), preview(r)) }
+
+func findings(r *approval.Request) []approval.Finding {
+	findings := slices.Clone(r.Findings)
 	for i := range findings {
-		findings[i].Detail = c.masked(findings[i].Detail)
+		findings[i].Detail = masked(r, findings[i].Detail)
 	}
 	return findings
 }
 
-func (c call) findingLines() (lines []string) {
-	for _, f := range c.findings() {
+func findingLines(r *approval.Request) (lines []string) {
+	for _, f := range findings(r) {
 		line := f.RuleID
 		if f.Action != "" {
 			line += " (" + f.Action + ")"
@@ -56,18 +73,21 @@ func (c call) findingLines() (lines []string) {
 	return lines
 }
 
-func previewColumn[T any](of func(*T) call) column[T] {
-	return column[T]{name: "preview", text: func(item *T) string { return of(item).preview() }, clipped: true}
+// requestOf finds the request in a row, so that the log and the list can share columns.
+type requestOf[T any] func(*T) *approval.Request
+
+func callColumn[T any](name string, of requestOf[T], text func(*approval.Request) string) column[T] {
+	return column[T]{name: name, text: func(item *T) string { return text(of(item)) }, clipped: true}
 }
 
 // findingsColumn is an array of objects in JSON, and the findings' lines elsewhere.
-func findingsColumn[T any](of func(*T) call) column[T] {
+func findingsColumn[T any](of requestOf[T]) column[T] {
 	return column[T]{
 		name: "findings",
-		text: func(item *T) string { return strings.Join(of(item).findingLines(), " | ") },
+		text: func(item *T) string { return strings.Join(findingLines(of(item)), " | ") },
 		json: func(out []byte, item *T) []byte {
 			out = append(out, '[')
-			for i, f := range of(item).findings() {
+			for i, f := range findings(of(item)) {
 				if i > 0 {
 					out = append(out, ',')
 				}

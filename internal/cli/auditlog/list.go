@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/wording"
 )
 
 // timeLeft says when the guard stops waiting. It is empty for a closed request.
@@ -19,9 +20,9 @@ func timeLeft(r *approval.Request, now time.Time) string {
 		about = "about "
 	}
 	if left := r.Deadline().Sub(now); left >= 0 {
-		return "in " + about + roughly(left)
+		return "in " + about + wording.Roughly(left)
 	}
-	return about + roughly(now.Sub(r.Deadline())) + " ago"
+	return about + wording.Roughly(now.Sub(r.Deadline())) + " ago"
 }
 
 func routeName(r *approval.Request) string { return cmp.Or(r.Route, &approval.Route{}).Name }
@@ -36,12 +37,21 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 	// A decision that the guard has not taken is no outcome.
 	decided := func(part func(*approval.Decision) string) func(*request) string {
 		return func(r *request) string {
-			if r.State != approval.Decided || r.Decision == nil {
+			if r.Ending() != approval.EndTaken {
 				return ""
 			}
 			return part(r.Decision)
 		}
 	}
+	closed := func(spell func(time.Time) string) column[request] {
+		return text("closed", func(r *request) string {
+			if r.State == approval.Open {
+				return ""
+			}
+			return spell(r.ClosedAt)
+		})
+	}
+	itself := func(r *request) *request { return r }
 	var (
 		id     = text("id", func(r *request) string { return r.ID })
 		agent  = text("agent", func(r *request) string { return r.Agent })
@@ -54,13 +64,13 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 	)
 	table := []column[request]{
 		id, agent, tool,
-		text("age", func(r *request) string { return roughly(now.Sub(r.ReceivedAt)) }),
+		text("age", func(r *request) string { return wording.Roughly(now.Sub(r.ReceivedAt)) }),
 		text("deadline", func(r *request) string { return timeLeft(r, now) }),
 	}
 	if !onlyOpen {
-		table = append(table, ending...)
+		table = append(append(table, closed(shortTime)), ending...)
 	}
-	return newPrinter(out, format, append(table, previewColumn(callOfRequest)), slices.Concat(
+	return newPrinter(out, format, append(table, callColumn("preview", itself, CallText)), slices.Concat(
 		[]column[request]{id, text("source", func(r *request) string { return string(r.Source) }), agent, tool},
 		ending,
 		[]column[request]{
@@ -68,7 +78,9 @@ func NewList(out io.Writer, format Format, now time.Time, onlyOpen bool) *Printe
 			text("deadline", func(r *request) string { return exactTime(r.Deadline()) }),
 			text("run", func(r *request) string { return r.Run }),
 			text("route", routeName),
-			findingsColumn(callOfRequest),
-			previewColumn(callOfRequest),
+			findingsColumn(itself),
+			callColumn("preview", itself, preview),
+			callColumn("decoded", itself, decoded),
+			closed(exactTime),
 		}))
 }

@@ -69,6 +69,7 @@ func newPrinter[T any](out io.Writer, format Format, forPeople, forPrograms []co
 		p.table = table{lines: &p.lines, widths: make([]int, len(forPeople))}
 		p.table.add(p.cells(func(c column[T]) string { return strings.ToUpper(c.name) }))
 	case CSV:
+		p.lines.WriteString("\ufeff") // without a byte order mark, Excel does not take the file for UTF-8
 		p.csv = csv.NewWriter(&p.lines)
 		p.addCSV(p.cells(func(c column[T]) string { return c.name }))
 	}

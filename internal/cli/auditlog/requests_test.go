@@ -73,8 +73,10 @@ func sample(t *testing.T) *store.DB {
 		},
 	}
 	again := approval.Request{
-		Seq: 4, Subject: "ping", ReceivedAt: now.Add(-11 * time.Minute), Status: approval.Status{State: approval.Open, Note: "rule small is over its cap"},
-		Question: approval.Question{ID: "h1", Source: approval.SourceGate, ExpiresAt: now.Add(19 * time.Minute), GivesUpAt: now.Add(-time.Minute)},
+		Seq: 4, Subject: "Edit", ReceivedAt: now.Add(-11 * time.Minute), Status: approval.Status{State: approval.Open, Note: "rule small is over its cap"},
+		Question: approval.Question{ID: "h1", Source: "ask", Tool: "Edit", Directory: "/src/shop", Purpose: "Fix the greeting",
+			Preview:   `{"file_path":"caf\u00e9.go","old_string":"a\nb","new_string":"a\nc","note":"x\nState      decided"}`,
+			ExpiresAt: now.Add(19 * time.Minute), GivesUpAt: now.Add(-time.Minute)},
 	}
 
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "relay.db"), strings.Repeat("k", 32))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/callview"
 	"gaterelay/internal/safetext"
 	"gaterelay/internal/store"
 	"gaterelay/internal/store/history"
@@ -35,7 +36,7 @@ func Show(ctx context.Context, out io.Writer, db *store.DB, idOrPrefix string, n
 		if _, err := s.WriteTo(out); err != nil {
 			return err
 		}
-		timeline := newPrinter(out, Table, append([]column[record]{timeColumn}, eventColumns...), nil)
+		timeline := newPrinter(out, Table, timelineTable, nil)
 		if err := timeline.Print(history.Events(ctx, db, history.Filter{Request: requests[i].Seq})); err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func (s *sheet) describe(r *approval.Request, now time.Time) {
 	if r.State == approval.Open {
 		s.field("Deadline", shortTime(r.Deadline())+" ("+timeLeft(r, now)+")")
 	} else {
-		s.field("Closed", shortTime(r.ClosedAt)+" (after "+roughly(r.ClosedAt.Sub(r.ReceivedAt))+")")
+		s.field("Closed", shortTime(r.ClosedAt)+" (after "+wording.Roughly(r.ClosedAt.Sub(r.ReceivedAt))+")")
 	}
 
 	s.WriteString("\n")
@@ -88,17 +89,50 @@ func (s *sheet) describe(r *approval.Request, now time.Time) {
 	} else {
 		s.field("Tool", r.Subject)
 	}
-	s.field("Findings", callOfRequest(r).findingLines()...)
-	if text := callOfRequest(r).preview(); text != "" {
-		s.block("Preview", text)
-	} else {
-		s.field("Preview", "none was sent")
-	}
+	s.field("Findings", findingLines(r)...)
+	s.describeCall(r)
 
 	s.WriteString("\n")
 	s.describeRoute(cmp.Or(r.Route, &approval.Route{}))
 	s.field("Policy", cmp.Or(r.PolicyHash, "none recorded: there was no file, or an older relay took the request"))
 	s.field("Note", r.Note)
+}
+
+// describeCall gives a JSON call field by field, and then as it was sent.
+func (s *sheet) describeCall(r *approval.Request) {
+	s.field("Directory", r.Directory)
+	if r.Purpose != "" {
+		s.field("Purpose", "the agent says: "+r.Purpose)
+	}
+	sent := preview(r)
+	if sent == "" {
+		s.field("Preview", "none was sent")
+		return
+	}
+	if view := callview.Of(r.Tool, sent); view.Decoded {
+		label := "Arguments"
+		for _, f := range view.Fields {
+			s.argument(label, f)
+			label = ""
+		}
+	}
+	s.block("Preview", sent)
+}
+
+// argument adds a field of a call. Any lines of its own have a bar, so none passes for a field.
+func (s *sheet) argument(label string, f callview.Field) {
+	name := cmp.Or(f.Name, "(no name)") + ":"
+	if f.Form == callview.Inline {
+		s.field(label, name+" "+f.Text)
+		return
+	}
+	s.field(label, name)
+	if f.Form == callview.Block {
+		s.block("", f.Text)
+	}
+	for _, line := range f.Lines {
+		s.block("", string(line.Op)+line.Text)
+	}
 }
 
 func (s *sheet) describeAnswers(r *approval.Request) {
@@ -134,6 +168,7 @@ func (s *sheet) decision(label string, d *approval.Decision) {
 // resultWords qualify a decision that the guard has not been seen to take.
 var resultWords = map[approval.Result]string{
 	approval.Sending:  "it is being sent",
+	approval.Recorded: "it is recorded, and not yet collected",
 	approval.NotTaken: "it was not taken",
 	approval.Unknown:  "whether it was taken is unknown",
 }
@@ -141,7 +176,7 @@ var resultWords = map[approval.Result]string{
 func (s *sheet) describeRoute(route *approval.Route) {
 	s.field("Route", route.Name)
 	s.field("Channels", channels("", route.To), channels("if those fail, ", route.Fallback),
-		channels("after "+roughly(route.EscalateAfter)+", ", route.EscalateTo))
+		channels("after "+wording.Roughly(route.EscalateAfter)+", ", route.EscalateTo))
 	approvers := cmp.Or(strings.Join(route.Approvers, ", "), "none named")
 	if route.Quorum > 1 {
 		approvers += fmt.Sprintf(" (%d must approve)", route.Quorum)

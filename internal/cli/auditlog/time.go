@@ -2,7 +2,6 @@ package auditlog
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -27,17 +26,3 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 // shortTime spells a time for people, and exactTime for programs.
 func shortTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05Z") }
 func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
-
-// roughly spells a duration in its two largest units.
-func roughly(d time.Duration) string {
-	switch s := int64(max(d, 0) / time.Second); {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
-	case s < 86400:
-		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
-	default:
-		return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
-	}
-}

@@ -25,8 +25,7 @@ type Restored struct {
 // Restore replaces a SQLite database with a verified copy of a backup, and keeps the
 // one that it replaces. It returns store.ErrInUse while a relay is serving.
 //
-// The backup's grants are ended, since it cannot know which of them people have ended
-// or used up since. Its blocks stay.
+// The next relay to serve from it finds Snapshot.Restored set.
 func Restore(ctx context.Context, dsn, file string) (restored Restored, err error) {
 	if store.IsPostgres(dsn) {
 		return restored, errors.New("the database is PostgreSQL, which has its own tool: stop every relay, and run pg_restore into an empty database")
@@ -53,10 +52,7 @@ func Restore(ctx context.Context, dsn, file string) (restored Restored, err erro
 		if restored.Contents, err = store.CopyVerified(ctx, from, draft); err != nil {
 			return err
 		}
-		if restored.Format > 1 {
-			err = store.EndGrants(ctx, draft)
-		}
-		return errors.Join(err, sqlitefile.GiveToOwnerOf(path, draft))
+		return sqlitefile.GiveToOwnerOf(path, draft)
 	})
 	if errors.Is(err, store.ErrForeign) { // whose advice is for RELAY_DATABASE
 		err = fmt.Errorf("%w: give a file that `relay backup` wrote, not compressed", store.ErrForeign)

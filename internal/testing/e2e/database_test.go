@@ -3,13 +3,16 @@ package e2e_test
 import (
 	"database/sql"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	_ "modernc.org/sqlite"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
@@ -77,6 +80,56 @@ func TestBackupAndRestore(t *testing.T) {
 	s.usePostgres("postgres://relay@127.0.0.1/relay")
 	contains(t, s.run(1, "backup", backup+"2"), "pg_dump")
 	contains(t, s.run(1, "restore", backup), "pg_restore")
+}
+
+func TestARestoreEndsGrantsAndClaimsNothingOfWhatWasOpen(t *testing.T) {
+	t.Parallel()
+	for _, database := range []string{"sqlite", "postgres"} {
+		t.Run(database, func(t *testing.T) {
+			t.Parallel()
+			s, gate := newOwnPageSite(t)
+			s.env["RELAY_IDENTITY_HEADER"], s.env["RELAY_TRUSTED_PROXIES"] = identityHeader, "127.0.0.1"
+			s.setPolicy("rules: []")
+			file := filepath.Join(t.TempDir(), "backup")
+			backUp, restore := func() { s.run(0, "backup", file) }, func() { s.run(0, "restore", file) }
+			if database == "postgres" {
+				s.usePostgres(pgtest.Database(t))
+				backUp = func() {
+					pgtest.Run(t, "pg_dump", "--format", "custom", "--table", "relay_*", "--file", file, s.env["RELAY_DATABASE"])
+				}
+				restore = func() {
+					s.usePostgres(pgtest.Database(t))
+					pgtest.Run(t, "pg_restore", "--no-owner", "--single-transaction", "--dbname", s.env["RELAY_DATABASE"], file)
+				}
+			}
+			s.serve()
+			approver, inbox := anyone(t).with(identityHeader, lead), s.url+"/review/"
+			approver.post(inbox+gate.raise(riskyCall).ApprovalID, url.Values{"outcome": {"approve"}, "grant": {"1h"}})
+			gate.raise(riskyCall).heard(approval.Approve, "grant:"+lead)
+			refund := gate.raise(callOf("refund"))
+			s.awaitEvent(refund, "posted")
+			gate.awaitWatched(refund)
+			backUp()
+			approver.post(inbox+refund.ApprovalID, url.Values{"outcome": {"approve"}})
+			s.slack.awaitClosed("refund", "Approved")
+			s.relay.Kill()
+
+			restore()
+			s.serve()
+			s.awaitEvent(refund, "closed")
+			contains(t, s.read(0, "log", "--id", refund.ApprovalID, "--event", "closed"), "outcome unknown")
+			s.slack.await("refund", "Outcome unknown")
+			lacks(t, s.slack.text(), "Nobody answered")
+			contains(t, s.read(0, "log", "--event", "grant_ended"), "restore")
+			contains(t, s.read(0, "report"), "1 had an outcome that is unknown")
+			s.awaitEvent(gate.raise(riskyCall), "posted")
+			equal(t, "runs waiting", gate.Pending(), 1)
+
+			s.relay.Kill()
+			s.serve()
+			equal(t, "restores", strings.Count(s.read(0, "log", "--event", "restored", "--format", "jsonl"), "\n"), 1)
+		})
+	}
 }
 
 func TestDoctorReadsTheWholeDatabase(t *testing.T) {

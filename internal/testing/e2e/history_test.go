@@ -60,6 +60,14 @@ func TestShowListAndLogSayWhatWasAsked(t *testing.T) {
 		equal(t, "lines", strings.Count(list, "\n"), 2)
 		contains(t, s.read(0, "list", "--state", "all", "--run", "run-9"), "rule:no-drops", "deny")
 
+		contains(t, s.read(0, "list", "--search", "drop table"), denied.ApprovalID, "CLOSED")
+		lacks(t, s.read(0, "list", "--search", "drop table")+s.read(0, "log", "--search", "drop table")+s.read(0, "list", "--until", "1h"), open.ApprovalID)
+		contains(t, s.read(0, "list", "--since", "1h"), open.ApprovalID, denied.ApprovalID)
+		contains(t, s.read(2, "report", "--since", "1h", "--until", "2h"), "later than")
+		contains(t, s.read(0, "report", "--since", "1h"), "2 received; people were asked about 1")
+		contains(t, s.read(0, "report", "--format", "html"), "<svg", riskyCall.Agent)
+		contains(t, s.read(0, "log", "--event", "policy_loaded"), "policy_loaded")
+
 		shown := s.read(0, "show", denied.ApprovalID[:8])
 		contains(t, shown, denied.ApprovalID, `| DROP TABLE users\x1b[2J`, "destructive-sql", "deny, by rule:no-drops", "received", slackChannel)
 		lacks(t, shown, "none recorded", denied.Token, "\x1b")

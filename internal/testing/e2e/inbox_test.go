@@ -56,6 +56,8 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	}
 	box.hears(1, `{"approved":true,"scope":"once","by":"`+lead+`"}`)
 	equal(t, "runs waiting", gate.Pending(), 1)
+	contains(t, s.read(0, "log", "--actor", lead), "one press for 3 calls")
+	contains(t, s.read(0, "report"), "100% of their approvals were given in bulk")
 
 	contains(t, first.post(inbox+later.ApprovalID, url.Values{"outcome": {"approve"}, "grant": {"1h"}}).body, "A grant was made")
 	gate.raise(riskyCall).heard(approval.Approve, "grant:"+lead)

@@ -86,7 +86,7 @@ func TestLogBesideARunningRelay(t *testing.T) {
 		t.Errorf("%+v is not among %+v", want, events)
 	}
 
-	rows, err := csv.NewReader(strings.NewReader(log("--format", "csv"))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(log("--format", "csv", "--event", "received"))).ReadAll()
 	check(t, err)
 	equal(t, "the agent's cell", rows[1][slices.Index(rows[0], "agent")], `'=1+1\x1b[2J`)
 	contains(t, run(t, nil, 1, "log"), "relay: RELAY_DATABASE relay.db")
