@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gaterelay/internal/policy"
+	"gaterelay/internal/policy/shell"
 )
 
 func TestACommandIsApprovedOnlyIfAllOfItMatches(t *testing.T) {
@@ -99,4 +100,22 @@ func TestMistakesInCommandsAreNamed(t *testing.T) {
 	}
 	wantProblem(t, environment(), oneRule("approve", "source: ask, tool: t, command: '** test'"), "must name the program")
 	wantProblem(t, environment(), "routes: [{match: {command: ls}, approvers: a@example.com}]", "may not match on preview, command or path")
+}
+
+// Whatever a pattern approves, it would also refuse.
+func FuzzCommand(f *testing.F) {
+	for _, seed := range [][2]string{{"git **", "git 'a' b"}, {`a $'\xff'*`, "a b"}, {"a * c", "sudo sh -c \"a $(b) c\" <<E\n`a`\nE"}, {"a", "x=(1) a ${b:-c} $((1)) [[ d ]]"}} {
+		f.Add(seed[0], seed[1])
+	}
+	f.Fuzz(func(t *testing.T, text, script string) {
+		pattern, err := shell.Compile(text, true)
+		if err != nil {
+			t.Skip()
+		}
+		parsed := shell.Parse(script)
+		_, uncovered := parsed.Uncovered([]shell.Pattern{pattern})
+		if _, found := parsed.Find(&pattern); parsed.Obstacle == "" && !uncovered && found != shell.Surely && !strings.Contains(strings.Fields(text)[0], "*") {
+			t.Fatalf("%q approves %q, and does not find it", text, script)
+		}
+	})
 }

@@ -27,6 +27,8 @@ func TestAConditionThatCannotBeEvaluatedNeverHelpsTheAgent(t *testing.T) {
 		"args.a == true":             {`{"a":true}`: holds, `{"a":false}`: fails, `{"a":"true"}`: unknown, `{"a":1}`: unknown},
 		"args.a":                     {`{"a":true}`: holds, `{"a":"true"}`: unknown},
 		"args.a != 'EUR'":            {`{"a":"USD"}`: holds, `{"a":"\u0045UR"}`: fails, `{"a":["USD"]}`: unknown, `{"a":null}`: unknown},
+		"args.a == [1, 2]":           {`{"a":[1,2.0]}`: holds, `{"a":[1]}`: fails, `{"a":["1",3]}`: fails, `{"a":[1,"2"]}`: unknown, `{"a":[1,1e999]}`: unknown},
+		"args.a == {'n': 1}":         {`{"a":{"n":1}}`: holds, `{"a":{"n":2}}`: fails, `{"a":{"N":1}}`: unknown, `{"a":{"n":1e999}}`: unknown},
 		"args.a != null":             {`{"a":1}`: holds, `{"a":null}`: fails},
 		"args.a in [7, 8]":           {`{"a":7.0}`: holds, `{"a":9}`: fails, `{"a":"7"}`: unknown},
 		"'b' in args":                {`{"b":1}`: holds, `{"a":1}`: fails, `{"B":1}`: unknown},

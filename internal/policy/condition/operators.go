@@ -66,12 +66,45 @@ func isNumber(v ref.Val) bool {
 // tool may well take one for the other.
 func equal(a, b ref.Val) ref.Val {
 	switch {
+	case types.IsError(a): // a member of a list or an object
+		return a
 	case types.IsError(b):
 		return b
 	case a.Type() != b.Type() && !(isNumber(a) && isNumber(b)):
 		return types.NewErr("it compares %s with %s", a.Type().TypeName(), b.Type().TypeName())
 	}
+	switch a := a.(type) {
+	case traits.Lister:
+		return equalMembers(a, b.(traits.Lister), func(i types.Int) ref.Val { return i })
+	case traits.Mapper:
+		keys := a.Iterator()
+		return equalMembers(a, b.(traits.Mapper), func(types.Int) ref.Val { return keys.Next() })
+	}
 	return types.Equal(a, b)
+}
+
+type collection interface {
+	traits.Sizer
+	traits.Indexer
+}
+
+// equalMembers is false if any two members differ, and otherwise an error if two could not
+// be compared, or if a key is missing.
+func equalMembers(a, b collection, key func(types.Int) ref.Val) ref.Val {
+	if a.Size() != b.Size() {
+		return types.False
+	}
+	result := ref.Val(types.True)
+	for i := range a.Size().(types.Int) {
+		k := key(i)
+		switch same := equal(a.Get(k), b.Get(k)); {
+		case same == types.False:
+			return same
+		case same != types.True:
+			result = same
+		}
+	}
+	return result
 }
 
 func notEqual(a, b ref.Val) ref.Val {
@@ -88,10 +121,10 @@ func in(item, container ref.Val) ref.Val {
 	case traits.Lister:
 		result := ref.Val(types.False)
 		for items := container.Iterator(); items.HasNext() == types.True; {
-			same := equal(item, items.Next())
-			if same == types.True {
+			switch same := equal(item, items.Next()); {
+			case same == types.True:
 				return same
-			} else if same != types.False {
+			case same != types.False:
 				result = same
 			}
 		}

@@ -38,7 +38,7 @@ const star = "\x00"
 func compileWord(text string) wordPattern {
 	w := wordPattern{text: text, rest: text == star+star}
 	if strings.Contains(text, star) {
-		w.wild = regexp.MustCompile(`(?s)\A` + strings.ReplaceAll(regexp.QuoteMeta(text), star, ".*") + `\z`)
+		w.wild = regexp.MustCompile(`(?s)\A` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "\ufffd")), star, ".*") + `\z`)
 	}
 	return w
 }
@@ -56,7 +56,7 @@ func Compile(text string, approving bool) (Pattern, error) {
 	if !approving && foreignWildcard.MatchString(text) {
 		return Pattern{}, errors.New(`a command's pattern is plain words, and further words may always follow; write * for any text in a word, or put the other characters in quotes`)
 	}
-	file, err := parse(strings.ToValidUTF8(text, "\ufffd"))
+	file, err := parse(text)
 	if err != nil || len(file.Stmts) != 1 {
 		return Pattern{}, errNotOneCommand
 	}
