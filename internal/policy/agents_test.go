@@ -119,6 +119,11 @@ func TestMistakesAboutAgentsAreNamed(t *testing.T) {
 		{"agents: {a: {owner: slack:U0ANA}}", same, "can match nobody"},
 		{anas, func(e *policy.Environment) { e.SignIn = false }, "an owner needs sign-in"},
 		{anas, func(e *policy.Environment) { e.GateOwnPage, e.Wardcell, e.Approvers = false, false, nil }, "an owner cannot be kept from approving"},
+		{anas, func(e *policy.Environment) { e.Approvers = []string{"ana@example.com"} }, "ana@example.com owns bot, so RELAY_APPROVERS has too few"},
+		{anas + "routes: [{match: {agent: 'b*', tool: t}, approvers: [ana@example.com, ben@example.com], quorum: 2}]", same, "the route on line 2 has too few"},
+		{anas + "routes: [{approvers: [ana@example.com, owner], quorum: 2}]", same, "too few"},
+		{anas + "routes: [{match: {agent: other}, approvers: owner}]", same, "none of its agents has one"},
+		{"agents: {bot: {owner: ana@example.com}, ci: {key: " + keyOfABC + "}}\nroutes: [{match: {source: ask}, approvers: owner}]", same, "ci has no owner"},
 		{escalating + "}]", func(e *policy.Environment) { e.Approvers, e.AnyoneWithLink = nil, true }, "anyone with the link may decide"},
 		{escalating + "}]", func(e *policy.Environment) { e.GateOwnPage = false }, "Gate's own page"},
 		{escalating + ", match: {preview: x}}]", same, "may not match on"},
@@ -128,6 +133,16 @@ func TestMistakesAboutAgentsAreNamed(t *testing.T) {
 		_, err := policy.Parse("p", []byte(c.text), env)
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s\n got %v\nwant %s", c.text, err, c.want)
+		}
+	}
+
+	for routes, want := range map[string]string{
+		"[{match: {tool: refund}, approvers: ana@example.com}]":                   "ana@example.com owns bot",
+		"[{match: {agent: other}, approvers: [owner, ben@example.com]}]":          "none of its agents has one",
+		"[{match: {agent: bot}, approvers: owner}, {approvers: ana@example.com}]": "",
+	} {
+		if got := strings.Join(mustParse(t, anas+"routes: "+routes).Warnings(monday), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: %s", routes, got)
 		}
 	}
 }

@@ -20,7 +20,7 @@ var nearMisses = map[fit]string{
 func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanation) approval.Plan {
 	in := newInput(q, p.sources.named(q.Source), now)
 	e := evaluation{in: in, routing: p.routeFor(in)}
-	e.plan = approval.Plan{Route: e.chosen.forAgent(in.source, p.Owner(q.Agent), &p.env), PolicyHash: p.hash}
+	e.plan = approval.Plan{Route: e.chosen.forSource(in.source, &p.env).OwnedBy(p.Owner(q.Agent)), PolicyHash: p.hash}
 	trace.noteRoute(e.routing, in)
 	for i := range p.rules {
 		r := &p.rules[i]

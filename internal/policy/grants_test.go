@@ -49,7 +49,7 @@ rules:
 		{wardcell("GET", "3221225991", 443, "/"), "not a plain name", false},
 		{inRun, "rule halt covers it", true},
 	} {
-		plan := p.Plan(c.question)
+		plan := p.PlanAt(c.question, time.Now())
 		if (plan.NoGrant == "") != (c.noGrant == "") || !strings.Contains(plan.NoGrant, c.noGrant) || plan.Overrides != c.overrides {
 			t.Errorf("%+v: got %q, %v", c.question, plan.NoGrant, plan.Overrides)
 		}
@@ -74,11 +74,11 @@ func TestARuleEnds(t *testing.T) {
 		}
 		p := mustParse(t, oneRule("deny, until: 2000-01-02", "tool: t"))
 		time.Sleep(24*time.Hour - 1)
-		if plan := p.Plan(gate("t", "")); len(plan.Verdicts) != 1 {
+		if plan := p.PlanAt(gate("t", ""), time.Now()); len(plan.Verdicts) != 1 {
 			t.Error("the rule ended early")
 		}
 		time.Sleep(time.Nanosecond)
-		if plan := p.Plan(gate("t", "")); len(plan.Verdicts) != 0 || plan.Overrides {
+		if plan := p.PlanAt(gate("t", ""), time.Now()); len(plan.Verdicts) != 0 || plan.Overrides {
 			t.Error("the rule outlived its end")
 		}
 	})
@@ -115,7 +115,7 @@ func TestBypassOpensOnlyTheRoutesThatItNames(t *testing.T) {
 
 func TestAPlanNamesItsPolicy(t *testing.T) {
 	text := oneRule("deny", "tool: t")
-	if got, want := mustParse(t, text).Plan(gate("x", "")).PolicyHash, fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:12]; got != want {
+	if got, want := mustParse(t, text).PlanAt(gate("x", ""), time.Now()).PolicyHash, fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:12]; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -138,11 +138,11 @@ rules:
 		Verdicts:   []approval.Verdict{{Rule: "reads", Outcome: approval.Once}},
 		PolicyHash: p.Hash(),
 	}
-	if diff := cmp.Diff(want, p.Plan(q)) + cmp.Diff(want.Route, p.Route(want.Route.Name)); diff != "" {
+	if diff := cmp.Diff(want, p.PlanAt(q, time.Now())) + cmp.Diff(want.Route, p.Route(want.Route.Name)); diff != "" {
 		t.Error(diff)
 	}
 	q.Outcomes = []approval.Outcome{approval.AlwaysHost, approval.Deny}
-	if got := p.Plan(q).Verdicts; got != nil {
+	if got := p.PlanAt(q, time.Now()).Verdicts; got != nil {
 		t.Errorf("a rule approved for good: %v", got)
 	}
 
@@ -167,7 +167,7 @@ func TestWhichGuardsARuleMayAnswer(t *testing.T) {
 
 func TestSeveralApproversGiveNoGrantUnlessTheRouteSaysSo(t *testing.T) {
 	for keys, want := range map[string]time.Duration{"quorum: 1": time.Hour, "quorum: 2": 0, "quorum: 2, max_grant: 5m": 5 * time.Minute} {
-		plan := mustParse(t, "routes: [{approvers: 'group:a', "+keys+"}]").Plan(gate("refund", "900 EUR"))
+		plan := mustParse(t, "routes: [{approvers: 'group:a', "+keys+"}]").PlanAt(gate("refund", "900 EUR"), time.Now())
 		if plan.Route.MaxGrant != want || (plan.NoGrant != "") != (want == 0) {
 			t.Errorf("%s: grants last %v: %s", keys, plan.Route.MaxGrant, plan.NoGrant)
 		}
@@ -187,7 +187,7 @@ rules: [{name: both, decide: deny, match: {source: [gate, wardcell]}}]`
 	if err != nil {
 		t.Fatal(err)
 	}
-	if plan := p.Plan(q); plan.Verdicts != nil || plan.Route.Name != "default (deployer)" || p.Decides("deployer") {
+	if plan := p.PlanAt(q, time.Now()); plan.Verdicts != nil || plan.Route.Name != "default (deployer)" || p.Decides("deployer") {
 		t.Errorf("%+v on %s", plan.Verdicts, plan.Route.Name)
 	}
 	for _, source := range []approval.Source{"deployer", "unlisted"} {
@@ -200,7 +200,7 @@ rules: [{name: both, decide: deny, match: {source: [gate, wardcell]}}]`
 	wantProblem(t, environment(), named, `source cannot be "deployer"`)
 	wantProblem(t, listed, oneRule("deny", "source: deployer, host: a.test"), "nothing could match")
 	p, err = policy.Parse("p", []byte(named), listed)
-	if err != nil || len(p.Plan(q).Verdicts) != 1 || p.Plan(gate("t", "x")).Verdicts != nil {
+	if err != nil || len(p.PlanAt(q, time.Now()).Verdicts) != 1 || p.PlanAt(gate("t", "x"), time.Now()).Verdicts != nil {
 		t.Errorf("a rule for the third source alone: %v", err)
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"gaterelay/internal/approval"
 )
 
 // Live is a policy file that can be read again while questions arrive. Each question
@@ -58,15 +56,4 @@ func (l *Live) Current() *Policy { return l.current.Load().policy }
 func (l *Live) Loaded() (hash string, since time.Time) {
 	current := l.current.Load()
 	return current.policy.hash, current.since
-}
-
-// Plan implements relay.Policy.
-func (l *Live) Plan(q *approval.Question) approval.Plan { return l.Current().Plan(q) }
-
-// Route implements relay.Policy.
-func (l *Live) Route(name string) *approval.Route { return l.Current().Route(name) }
-
-// RoutesOf implements relay.Policy.
-func (l *Live) RoutesOf(source approval.Source) []*approval.Route {
-	return l.Current().RoutesOf(source)
 }

@@ -137,7 +137,7 @@ rules:
     match: {agent: bot, <<: *reads}
     <<: [*capped, *loose]
 `)
-	plan := p.Plan(gate("read", strings.Repeat("a", 150), "f"))
+	plan := p.PlanAt(gate("read", strings.Repeat("a", 150), "f"), time.Now())
 	if diff := cmp.Diff([]approval.Verdict{{Rule: "reads", Outcome: approval.Approve, MaxPerHour: 5}}, plan.Verdicts); diff != "" {
 		t.Error(diff)
 	}
@@ -175,12 +175,12 @@ func TestAnEmptiedFileIsAnErrorAndTheOldPolicyStays(t *testing.T) {
 		if _, err := policy.NewLive(path, environment()); err == nil || !strings.Contains(err.Error(), "is empty") {
 			t.Errorf("%q at the start: %v", text, err)
 		}
-		if err := live.Reload(); err == nil || len(live.Plan(gate("t", "")).Verdicts) != 1 {
+		if err := live.Reload(); err == nil || len(live.Current().PlanAt(gate("t", ""), time.Now()).Verdicts) != 1 {
 			t.Errorf("%q at a reload: %v", text, err)
 		}
 	}
 	write("rules: []")
-	if err := live.Reload(); err != nil || len(live.Plan(gate("t", "")).Verdicts) != 0 {
+	if err := live.Reload(); err != nil || len(live.Current().PlanAt(gate("t", ""), time.Now()).Verdicts) != 0 {
 		t.Errorf("no rules, on purpose: %v", err)
 	}
 }

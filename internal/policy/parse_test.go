@@ -41,7 +41,7 @@ func TestRouteIsReadHoweverTheFileWasSaved(t *testing.T) {
 	q.Agent = "café-1"
 	for _, text := range []string{routesFile, "\ufeff" + strings.ReplaceAll(routesFile, "\n", "\r\n"), routesFile + "---\n"} {
 		p := mustParse(t, text)
-		if diff := cmp.Diff(want, p.Plan(q).Route); diff != "" {
+		if diff := cmp.Diff(want, p.PlanAt(q, time.Now()).Route); diff != "" {
 			t.Error(diff)
 		}
 		if got := p.Summary(); got != "3 channels, 1 route, 0 rules" {
@@ -64,7 +64,7 @@ func TestDefaultRouteDependsOnTheSource(t *testing.T) {
 		},
 		{Route: &approval.Route{Name: "default (wardcell)", To: env.Default, Brief: true, Approvers: env.Approvers, MaxGrant: time.Hour}},
 	}
-	if diff := cmp.Diff(want, []approval.Plan{p.Plan(gate("t", "ls")), p.Plan(wardcell("GET", "a.test", 443, "/"))}); diff != "" {
+	if diff := cmp.Diff(want, []approval.Plan{p.PlanAt(gate("t", "ls"), time.Now()), p.PlanAt(wardcell("GET", "a.test", 443, "/"), time.Now())}); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -207,7 +207,7 @@ func TestReloadKeepsTheOldPolicyOnError(t *testing.T) {
 	}{{"nonsense", true, approval.Deny}, {"stop_run", false, approval.StopRun}} {
 		write(step.decide)
 		err := live.Reload()
-		if got := live.Plan(gate("t", "")).Verdicts[0].Outcome; (err != nil) != step.fails || got != step.want {
+		if got := live.Current().PlanAt(gate("t", ""), time.Now()).Verdicts[0].Outcome; (err != nil) != step.fails || got != step.want {
 			t.Errorf("after %s: %s, %v", step.decide, got, err)
 		}
 	}
@@ -217,7 +217,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(routesFile)
 	f.Add("rules: &a [{name: r, decide: approve, match: {tool: 'a*', findings: *a, preview: x}}]")
 	f.Fuzz(func(t *testing.T, text string) {
-		if p, err := policy.Parse("p", []byte(text), environment()); err == nil && len(p.Plan(gate("t", "x", "f")).Route.To) == 0 {
+		if p, err := policy.Parse("p", []byte(text), environment()); err == nil && len(p.PlanAt(gate("t", "x", "f"), time.Now()).Route.To) == 0 {
 			t.Fatal("a request goes nowhere")
 		}
 	})

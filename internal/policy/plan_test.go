@@ -47,7 +47,7 @@ func TestStrictestRuleWinsInAnyOrder(t *testing.T) {
 		rng.Shuffle(len(rules), func(i, j int) { rules[i], rules[j] = rules[j], rules[i] })
 		p := mustParse(t, "rules:\n"+strings.Join(rules, "\n"))
 		for _, c := range cases {
-			got := p.Plan(c.question)
+			got := p.PlanAt(c.question, time.Now())
 			got = approval.Plan{Verdicts: got.Verdicts, Shadows: got.Shadows, Note: got.Note}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Fatalf("%v: %s", c.question.Findings, diff)
@@ -99,7 +99,7 @@ func TestGuardsHoldApprovalsBack(t *testing.T) {
 		{web("/%252e"), "encoded twice"},
 		{web("/a%00"), "hidden"},
 	} {
-		plan := p.Plan(c.question)
+		plan := p.PlanAt(c.question, time.Now())
 		approved := len(plan.Verdicts) == 1 && plan.Verdicts[0].Outcome == c.question.Outcomes[0]
 		if approved != (c.note == "") || !strings.Contains(plan.Note, c.note) {
 			t.Errorf("%q %v: got %v %q, want note %q", c.question.Preview, c.question.Network, plan.Verdicts, plan.Note, c.note)
@@ -195,7 +195,7 @@ func TestRulesThatDoNotMatchAllocateNothing(t *testing.T) {
 			fmt.Fprintf(&text, "- {name: r%d, decide: deny, match: {tool: sql, findings: f%[1]d}}\n", i)
 		}
 		p := mustParse(t, "rules:\n"+text.String())
-		return testing.AllocsPerRun(10, func() { p.Plan(q) })
+		return testing.AllocsPerRun(10, func() { p.PlanAt(q, time.Now()) })
 	}
 	if few, many := allocations(5), allocations(1000); many > few+100 {
 		t.Errorf("%v allocations with 5 rules, %v with 1000", few, many)
@@ -210,7 +210,7 @@ func BenchmarkPlan(b *testing.B) {
 				p := manyRules(b, n)
 				b.ReportAllocs()
 				for b.Loop() {
-					p.Plan(q)
+					p.PlanAt(q, time.Now())
 				}
 			})
 		}

@@ -44,10 +44,7 @@ type Policy struct {
 	rules    []rule    // in order of precedence
 }
 
-// Plan implements relay.Policy.
-func (p *Policy) Plan(q *approval.Question) approval.Plan { return p.PlanAt(q, time.Now()) }
-
-// PlanAt plans a question that arrives at the given time.
+// PlanAt implements relay.Policy.
 func (p *Policy) PlanAt(q *approval.Question, at time.Time) approval.Plan {
 	return p.evaluate(q, at, nil)
 }

@@ -40,17 +40,6 @@ func (r *route) forSource(source Source, env *Environment) *approval.Route {
 	return &applied
 }
 
-// forAgent is forSource for an agent that has that owner, or none.
-func (r *route) forAgent(source Source, owner string, env *Environment) *approval.Route {
-	shared := r.forSource(source, env)
-	if owner == "" {
-		return shared
-	}
-	owned := *shared
-	owned.Owner = owner
-	return &owned
-}
-
 // Route implements relay.Policy. It takes apart again a name that forSource made.
 func (p *Policy) Route(fullName string) *approval.Route {
 	name, suffix, _ := strings.Cut(fullName, " (")

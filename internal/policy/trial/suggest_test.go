@@ -160,7 +160,7 @@ func TestSuggestedRulesAreLiteral(t *testing.T) {
 	for range 300 {
 		q := by(text(), gate(text(), text()+[]string{"", "\n", "\t- x"}[rng.IntN(3)], text()))
 		output, p := suggest(t, "", times(3, answered(q, approval.Approve)))
-		if plan := p.Plan(q); len(plan.Shadows) == 0 {
+		if plan := p.PlanAt(q, time.Now()); len(plan.Shadows) == 0 {
 			if !strings.Contains(output, "masked") && !strings.Contains(output, "redacted") && !strings.Contains(output, "cut off") {
 				t.Fatalf("no rule for %+v:\n%s", q, output)
 			}
@@ -194,7 +194,7 @@ func TestCountsAreExactAmongManyRareCalls(t *testing.T) {
 		}
 	}
 	got, p := suggest(t, "", history, times(5, answered(contested, approval.Approve)))
-	if len(p.Plan(contested).Shadows) != 0 || len(p.Plan(steady).Shadows) != 1 || !strings.Contains(got, "25 approved") {
+	if len(p.PlanAt(contested, time.Now()).Shadows) != 0 || len(p.PlanAt(steady, time.Now()).Shadows) != 1 || !strings.Contains(got, "25 approved") {
 		t.Error(got)
 	}
 }
