@@ -73,7 +73,18 @@ func (d Doubts) Reason() string {
 
 // Doubts examines the call as its tool will get it, in time that is linear in its length.
 // A network destination has doubts of its own, which the policy knows.
-func (q *Question) Doubts() (d Doubts) {
+func (q *Question) Doubts() Doubts {
+	d := q.doubtsButMasks()
+	if safetext.Masked(arguments.Mask(q.Preview)) {
+		d |= DoubtMasked
+	}
+	return d
+}
+
+// Warnings returns the doubts that a person must be told of. It costs less than Doubts.
+func (q *Question) Warnings() Doubts { return q.doubtsButMasks() &^ OnlyUnread }
+
+func (q *Question) doubtsButMasks() (d Doubts) {
 	names := []string{q.Tool, q.Agent, q.Run, q.Directory}
 	for _, f := range q.Findings {
 		names = append(names, f.RuleID)
@@ -88,9 +99,6 @@ func (q *Question) Doubts() (d Doubts) {
 		d |= DoubtsIn(q.Preview)
 	} else {
 		d |= doubtsOf(args)
-	}
-	if safetext.Masked(arguments.Mask(q.Preview)) {
-		d |= DoubtMasked
 	}
 	if q.Guard != nil && q.Profile().SeesWhole {
 		d &^= Guesses

@@ -37,11 +37,7 @@ func (r *Request) Sameness() Sameness {
 // Examine sets SeenWhole, for a request that has just arrived or been loaded. Masking can
 // hide a doubt, and shows up the imitation of a mask, so both forms of the question count.
 func (r *Request) Examine() {
-	doubts := r.Doubts()
-	if r.Secrets.Unmasked != nil {
-		doubts |= r.Secrets.Unmasked.Doubts()
-	}
-	r.SeenWhole = doubts&^OnlyUnread == 0
+	r.SeenWhole = r.Warnings() == 0 && (r.Secrets.Unmasked == nil || r.Secrets.Unmasked.Warnings() == 0)
 }
 
 // SameCall reports whether two requests are known to be the same call.

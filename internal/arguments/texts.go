@@ -108,7 +108,7 @@ var (
 )
 
 // laidOut returns a JSON text with the white space of a layout in place of its own.
-func laidOut(json string, layout *strings.Replacer) respell.Text {
+func laidOut(json string, layout *strings.Replacer) *respell.Text {
 	return respell.Replace(json, func(yield func(respell.Span, string) bool) {
 		rewrite := func(gap respell.Span) bool {
 			with := layout.Replace(gap.In(json))

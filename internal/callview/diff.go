@@ -59,6 +59,7 @@ func diffLines(before, after string) (lines []DiffLine) {
 		before, after = strings.TrimSuffix(before, end), strings.TrimSuffix(after, end)
 	}
 	old, now := split(before, end), split(after, end)
+	lines = make([]DiffLine, 0, len(old)+len(now))
 	add := func(op Op, texts []string) {
 		for _, text := range texts {
 			lines = append(lines, DiffLine{Op: op, Text: text})

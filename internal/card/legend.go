@@ -43,7 +43,7 @@ func doubtsToWarnOf(r *approval.Request) approval.Doubts {
 	if r.SeenWhole {
 		return 0
 	}
-	return r.Doubts() &^ approval.OnlyUnread
+	return r.Warnings()
 }
 
 // unmarked returns the doubts that the legend will not tell of. Hidden characters are among

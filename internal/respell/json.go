@@ -11,30 +11,30 @@ import (
 
 // Decoded returns a text with each of JSON's escapes replaced by its character. A backslash
 // that starts no escape stays, so the text may be cut anywhere, or be no JSON at all.
-func Decoded(s string) Text {
+func Decoded(s string) *Text {
 	if !strings.Contains(s, `\`) {
-		return Text{text: s}
+		return &Text{text: s}
 	}
 	return Replace(s, escapes(s))
 }
 
 // Plainest is Decoded for all but the characters that JSON must escape, each of which gets one
 // spelling. So every spelling of a JSON string gives the same text, which is still JSON.
-func Plainest(json string) Text {
+func Plainest(json string) *Text {
 	return plainest(json, func(string) bool { return true })
 }
 
 // PlainestQuoted is Plainest for a text that may only quote JSON. It leaves a backslash and a
 // letter alone, as in C:\files.
-func PlainestQuoted(s string) Text {
+func PlainestQuoted(s string) *Text {
 	return plainest(s, func(escape string) bool { return escape[1] == 'u' || escape[1] == '/' })
 }
 
 var needed = map[string]string{`"`: `\"`, `\`: `\\`, "\n": `\n`, "\r": `\r`, "\t": `\t`}
 
-func plainest(s string, counts func(escape string) bool) Text {
+func plainest(s string, counts func(escape string) bool) *Text {
 	if !strings.Contains(s, `\`) {
-		return Text{text: s}
+		return &Text{text: s}
 	}
 	return Replace(s, func(yield func(Span, string) bool) {
 		for span, char := range escapes(s) {

@@ -33,44 +33,51 @@ func Merge(spans []Span) []Span {
 	return merged
 }
 
-// Text is a text that was made from another.
+// Text is a text that was made from another. It is not safe for concurrent use.
 type Text struct {
-	text  string
+	text         string
+	replacements iter.Seq2[Span, string]
+	// edits are worked out only when Source needs them. It seldom does, and they may take many
+	// times the memory of the text.
 	edits []edit
 }
 
 // edit says that a span of the original became a span of the new text.
 type edit struct{ from, to Span }
 
-// Replace returns a text with some of its spans replaced. They come in order, and do not overlap.
-func Replace(original string, replacements iter.Seq2[Span, string]) Text {
-	var (
-		out   strings.Builder
-		edits []edit
-		done  int
-	)
+// Replace returns a text with some of its spans replaced. They come in order, do not overlap,
+// and are the same each time that they are read.
+func Replace(original string, replacements iter.Seq2[Span, string]) *Text {
+	var out strings.Builder
+	done, changed := 0, false
 	for span, with := range replacements {
 		out.WriteString(original[done:span.Start])
-		edits = append(edits, edit{from: span, to: Span{out.Len(), out.Len() + len(with)}})
 		out.WriteString(with)
-		done = span.End
+		done, changed = span.End, true
 	}
-	if edits == nil {
-		return Text{text: original}
+	if !changed {
+		return &Text{text: original}
 	}
 	out.WriteString(original[done:])
-	return Text{out.String(), edits}
+	return &Text{text: out.String(), replacements: replacements}
 }
 
-func (t Text) String() string { return t.text }
+func (t *Text) String() string { return t.text }
 
 // Source returns the span of the original that a span of the text, which is not empty, came
 // from. It never splits what was replaced.
-func (t Text) Source(s Span) Span {
+func (t *Text) Source(s Span) Span {
+	if t.edits == nil && t.replacements != nil {
+		growth := 0
+		for span, with := range t.replacements {
+			t.edits = append(t.edits, edit{from: span, to: Span{End: len(with)}.Shift(span.Start + growth)})
+			growth += len(with) - (span.End - span.Start)
+		}
+	}
 	return Span{t.sourceOfByte(s.Start).Start, t.sourceOfByte(s.End - 1).End}
 }
 
-func (t Text) sourceOfByte(i int) Span {
+func (t *Text) sourceOfByte(i int) Span {
 	later := sort.Search(len(t.edits), func(n int) bool { return t.edits[n].to.Start > i })
 	if later == 0 {
 		return Span{i, i + 1}

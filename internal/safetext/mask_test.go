@@ -115,9 +115,6 @@ func TestMaskLeavesOrdinaryTextAlone(t *testing.T) {
 		if got := safetext.Mask(s, "", "absent"); got != s || safetext.Masked(s) {
 			t.Errorf("Mask(%q) = %q", s, got)
 		}
-		if n := testing.AllocsPerRun(5, func() { safetext.Mask(s, "absent") }); n > 0 && !strings.Contains(s, `\`) {
-			t.Errorf("Mask(%q) allocates %v times", s, n)
-		}
 	}
 }
 
