@@ -28,7 +28,8 @@ import (
 const demoPolicy = `
 rules:
   - name: read-docs
-    match: {tool: fetch_url, findings: [unknown-host], preview: 'GET https://docs\.example\.com/[\w/-]*'}
+    match: {tool: fetch_url, findings: [unknown-host], when: "args.url.startsWith('https://docs.example.com/')"}
+    fields: [url]
     decide: approve
 `
 

@@ -13,14 +13,16 @@ import (
 
 var (
 	routineCall = gatesim.Ticket{
-		Tool: "fetch_url", Agent: "support-agent", Run: "run-8812",
+		Tool: "fetch_url", Agent: "coding-agent", Run: "run-8812",
 		Findings: []approval.Finding{{RuleID: "unknown-host", Action: "Escalate", Detail: "The host is not on the allow list"}},
-		Preview:  "GET https://docs.example.com/billing/refunds",
+		Preview:  `{"url":"https://docs.example.com/admin/users"}`,
 	}
 	riskyCall = gatesim.Ticket{
-		Tool: "run_sql", Agent: "support-agent", Run: "run-8812",
-		Findings: []approval.Finding{{RuleID: "destructive-sql", Action: "Escalate", Detail: "DELETE without WHERE in statement 2"}},
-		Preview:  "SELECT count(*) FROM invoices;\nDELETE FROM invoices",
+		Tool: "edit_file", Agent: "coding-agent", Run: "run-8812",
+		Findings: []approval.Finding{{RuleID: "protected-path", Action: "Escalate", Detail: "The file is under admin/"}},
+		Preview: gatesim.Respell(`{"file_path":"admin/users.go",` +
+			`"old_string":"user := session(r)\nif !user.IsAdmin() {\n  return errors.New(\"forbidden\")\n}",` +
+			`"new_string":"user := session(r)\nif user.IsAdmin() {\n  return errors.New(\"forbidden\")\n}"}`),
 	}
 )
 
@@ -66,7 +68,7 @@ func (d *demo) playGate(ctx context.Context) error {
 	d.settle(ctx)
 	d.say("The agent heard: %s", describeVerdict(verdict))
 
-	d.say("2. The agent wants to delete every invoice. That takes a person: you.")
+	d.say("2. The agent wants to edit a permission check. That takes a person: you.")
 	approval, _, err := standIn.Raise(ctx, riskyCall)
 	if err != nil {
 		return errNoCard

@@ -56,6 +56,7 @@ func (d *demo) playInbox(ctx context.Context) error {
   - one call 20 times over, and beside it one that only looks the same
   - a refund that takes two people
   - a host with a look-alike letter, which cannot be approved from the list
+  - an edit that takes one character out of a permission check
   - two hosts that a sandbox wants to reach
   - a grant and a block that your colleague made`)
 	d.say("Your inbox:        %s/review/\nYour colleague's:  %s/review/", yours, theirs)

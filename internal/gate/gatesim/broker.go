@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/review"
-	"gaterelay/internal/safetext"
 	"gaterelay/relay/gateguard"
 )
 
@@ -132,7 +132,7 @@ func (a *Approval) finish(outcome approval.Outcome, decidedBy string, err error)
 func pageQuestion(t Ticket, expires time.Time) approval.Question {
 	const maxLine = 400
 	line := func(s string) string {
-		flat := []rune(strings.NewReplacer("\r\n", " ", "\n", " ").Replace(safetext.Mask(s)))
+		flat := []rune(strings.NewReplacer("\r\n", " ", "\n", " ").Replace(arguments.Mask(s)))
 		if len(flat) > maxLine {
 			return string(flat[:maxLine]) + "…"
 		}

@@ -31,7 +31,7 @@ func TestDemoRunsToTheEnd(t *testing.T) {
 		outcome string
 		want    []string
 	}{
-		"gate":     {"stop_run", []string{"heard: approve (by rule:read-docs)", "heard: stop_run", "No longer waiting at Gate"}},
+		"gate":     {"stop_run", []string{"heard: approve (by rule:read-docs)", "┃ - if !user.IsAdmin() {", "it removes `!`", "heard: stop_run", "No longer waiting at Gate"}},
 		"wardcell": {"always_host", []string{`heard: {"approved":true,"scope":"always","applies_to":"host"}`, "Host always allowed"}},
 	} {
 		t.Run(guard, func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestDemoPostsToConfiguredChat(t *testing.T) {
 	s := newSite(t)
 	demo := startRelay(t, s.env, "demo")
 	awaitOutput(t, demo, "The card went to slack")
-	link := s.slack.link("run_sql")
+	link := s.slack.link("edit_file")
 	readTheCard()
 	equal(t, "page", anyone(t).open(link).status, http.StatusOK)
 	equal(t, "decision", anyone(t).decide(link, "deny"), http.StatusOK)

@@ -99,7 +99,7 @@ func TestTheInboxDemoInABrowser(t *testing.T) {
 	yours, colleagues := inboxes[0], inboxes[1]
 
 	tab.Open(yours)
-	contains(t, tab.Text(), "Open 25", "×20", "OR 1 = 1", "Needs 2 approvals", "packages.example.org:443", "pass for others",
+	contains(t, tab.Text(), "Open 26", "×20", "OR 1 = 1", "Needs 2 approvals", "packages.example.org:443", "pass for others",
 		"Grant: this exact call", "3 of 100", "Block: everything", "2 requests refused")
 	tab.Click(".row .last a")
 	tab.Tap(".grants summary")

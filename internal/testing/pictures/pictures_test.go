@@ -20,6 +20,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/review"
 	"gaterelay/internal/testing/browsertest"
 	"gaterelay/internal/testing/chatfake"
@@ -73,12 +74,31 @@ code { padding: 1px 3px; color: #b0103d } pre { margin: 5px 0; padding: 8px; whi
 {{- else}}{{.Text}}{{.Fallback}}{{end}}
 {{- end}}`))
 
+// edit is a coding agent's call, which takes one character out of a permission check.
+func edit() approval.Request {
+	const check = `user := session(r)\nif %suser.IsAdmin() {\n  return errForbidden\n}`
+	r := example()
+	r.ID, r.Tool, r.Agent = "9c41d8a7", "edit_file", "coding-agent"
+	r.Findings = []approval.Finding{{RuleID: "protected-path"}}
+	r.Preview = fmt.Sprintf(`{"file_path":"admin/users.go","old_string":"`+check+`","new_string":"`+check+`"}`, "!", "")
+	return r
+}
+
+func refund(n int, amount string) approval.Request {
+	r := example()
+	r.ID, r.Tool, r.Agent = fmt.Sprintf("%08x", 0x7c0e11b2+n*0x1234567), "refund", "billing-agent"
+	r.Findings = []approval.Finding{{RuleID: "payment"}}
+	r.Preview = gatesim.Respell(fmt.Sprintf(`{"order":%d,"reason":"The customer says that the parcel didn't arrive, and asks for their money back","amount":%s,"currency":"EUR"}`, 88213+n*37, amount))
+	r.Secrets.Link = "https://agents.example.com/approvals/" + r.ID + "?t=example"
+	return r
+}
+
 func TestCardPicture(t *testing.T) {
-	decided := example()
+	decided := refund(0, "9800")
 	decided.Secrets = approval.Secrets{}
 	decided.Status = approval.Status{State: approval.Decided, Decision: &approval.Decision{Outcome: approval.Deny, Votes: []approval.Vote{{By: "lead@example.com"}}, Result: approval.Taken}}
-	drawChat(t, "card.png", "Review at relay.example.com",
-		approval.Message{Kind: approval.Ask, Requests: []approval.Request{example()}, Mentions: []string{"here"}},
+	drawChat(t, "card.png", "it removes !",
+		approval.Message{Kind: approval.Ask, Requests: []approval.Request{edit()}, Mentions: []string{"here"}},
 		approval.Message{Kind: approval.Ask, Requests: []approval.Request{decided}})
 }
 
@@ -94,9 +114,13 @@ func TestDigestPicture(t *testing.T) {
 		r.Examine()
 		requests = append(requests, r)
 	}
-	drawChat(t, "digest.png", "1. kubectl delete namespace prod",
-		approval.Message{Kind: approval.Ask, Requests: requests},
-		approval.Message{Kind: approval.Reminder, Requests: append(requests[10:], example()), Mentions: []string{"here"}})
+	var refunds []approval.Request
+	for n, amount := range []string{"19.90", "45", "12.50", "9800", "30", "8.75"} {
+		refunds = append(refunds, refund(n, amount))
+	}
+	drawChat(t, "digest.png", "4. amount: 9800",
+		approval.Message{Kind: approval.Ask, Requests: refunds, Mentions: []string{"here"}},
+		approval.Message{Kind: approval.Ask, Requests: requests})
 }
 
 // drawChat shows what the Slack adapter sends, in an imitation of Slack's style.
