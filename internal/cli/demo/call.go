@@ -30,11 +30,11 @@ func (d *demo) playCall(ctx context.Context) error {
 	}
 
 	call := d.options.Call
-	approval, _, err := standIn.Raise(ctx, gatesim.Ticket{Tool: call.Tool, Agent: call.Agent, Run: call.Run, Findings: call.Findings, Preview: call.Preview})
+	raised, _, err := standIn.Raise(ctx, gatesim.Ticket{Tool: call.Tool, Agent: call.Agent, Run: call.Run, Findings: call.Findings, Preview: call.Preview})
 	if err != nil {
 		return errNoCard
 	}
-	verdict, err := approval.Wait(ctx)
+	verdict, err := raised.Wait(ctx)
 	if err != nil {
 		return err
 	}

@@ -16,13 +16,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/demo/console"
 	"gaterelay/internal/config"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
 	"gaterelay/internal/wording"
-	"gaterelay/relay"
 )
 
 const demoPolicy = `
@@ -41,11 +41,11 @@ const patience = 10 * time.Second
 
 // Options say which story the demo plays.
 type Options struct {
-	Guard relay.Source // Gate, unless this is wardcell
+	Guard approval.Source // Gate, unless this is wardcell
 	// Inbox plays both guards, many requests and two approvers, until ctx ends.
 	Inbox bool
 	// Call, if set, is raised in place of the story's own calls, by the guard that it is from.
-	Call *relay.Question
+	Call *approval.Question
 	// Policy is the path of the operator's policy file, for Call. With none there are no rules.
 	Policy string
 }
@@ -63,7 +63,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		return d.playInbox(ctx)
 	case options.Call != nil:
 		play = d.playCall
-	case options.Guard == relay.SourceWardcell:
+	case options.Guard == approval.SourceWardcell:
 		play = d.playWardcell
 	}
 	err = play(ctx)
@@ -80,10 +80,10 @@ type demo struct {
 	rules   *policy.Live
 	cfg     *config.Config // the defaults, whatever the environment says
 	http    *http.Client
-	chats   map[string]relay.Chat // the platforms that the environment has a token for
-	targets []relay.Target        // the environment's channels, or else this terminal
-	folder  string                // holds the database and the story's policy
-	ports   []net.Listener        // the relay's and the stand-ins'
+	chats   map[string]approval.Chat // the platforms that the environment has a token for
+	targets []approval.Target        // the environment's channels, or else this terminal
+	folder  string                   // holds the database and the story's policy
+	ports   []net.Listener           // the relay's and the stand-ins'
 
 	// The relay.
 	listener net.Listener
@@ -115,7 +115,7 @@ func newDemo(out io.Writer, options Options) (*demo, error) {
 	}
 	d.cfg.Database = filepath.Join(d.folder, "relay.db")
 	if len(d.targets) == 0 {
-		d.targets = []relay.Target{{Destination: relay.Destination{Platform: console.Platform, Channel: "approvals"}}}
+		d.targets = []approval.Target{{Destination: approval.Destination{Platform: console.Platform, Channel: "approvals"}}}
 	}
 	return d, nil
 }
@@ -159,12 +159,12 @@ func (d *demo) loadPolicy() (err error) {
 
 // narratedChats returns a client for each platform that the policy posts on. The
 // terminal stands in for any that has no token.
-func (d *demo) narratedChats() map[string]relay.Chat {
+func (d *demo) narratedChats() map[string]approval.Chat {
 	terminal := console.New(d.out, wantsColor())
 	if d.options.Inbox { // so many cards would bury the one link that matters
 		terminal = console.New(io.Discard, false)
 	}
-	chats := map[string]relay.Chat{}
+	chats := map[string]approval.Chat{}
 	for _, to := range d.rules.Current().Targets() {
 		chat, hasToken := d.chats[to.Platform]
 		if !hasToken {
@@ -220,7 +220,7 @@ func (d *demo) settle(ctx context.Context) {
 	if engine == nil {
 		return
 	}
-	for ctx.Err() == nil && engine.Load().Open[relay.SourceGate] > 0 {
+	for ctx.Err() == nil && engine.Load().Open[approval.SourceGate] > 0 {
 		time.Sleep(50 * time.Millisecond)
 	}
 	engine.Drain(ctx)

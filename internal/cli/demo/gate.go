@@ -69,11 +69,11 @@ func (d *demo) playGate(ctx context.Context) error {
 	d.say("The agent heard: %s", describeVerdict(verdict))
 
 	d.say("2. The agent wants to edit a permission check. That takes a person: you.")
-	approval, _, err := standIn.Raise(ctx, riskyCall)
+	raised, _, err := standIn.Raise(ctx, riskyCall)
 	if err != nil {
 		return errNoCard
 	}
-	if verdict, err = approval.Wait(ctx); err != nil {
+	if verdict, err = raised.Wait(ctx); err != nil {
 		return err
 	}
 	d.say("The agent heard: %s", verdict.Outcome)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/wardcell/plugin"
@@ -71,16 +72,16 @@ func (s inboxStory) prepare(ctx context.Context, agents *sync.WaitGroup) error {
 		scene
 		ballot relay.Ballot
 	}{
-		{grantedScene, relay.Ballot{Outcome: relay.Approve, Grant: relay.SpanHour}},
-		{blockedScene, relay.Ballot{Outcome: relay.Deny, Block: relay.SpanHour, Reason: "Nobody asked for this campaign."}},
+		{grantedScene, relay.Ballot{Outcome: approval.Approve, Grant: approval.SpanHour}},
+		{blockedScene, relay.Ballot{Outcome: approval.Deny, Block: approval.SpanHour, Reason: "Nobody asked for this campaign."}},
 	} {
 		for i := range earlier.times {
-			approval, _, err := s.gate.Raise(ctx, earlier.call)
+			raised, _, err := s.gate.Raise(ctx, earlier.call)
 			if err != nil {
 				return errNoCard
 			}
 			if i == 0 {
-				earlier.ballot.Visit = relay.Visit{ID: approval.ID, Person: relay.Person{Email: colleague}}
+				earlier.ballot.Visit = relay.Visit{ID: raised.ID, Person: approval.Person{Email: colleague}}
 				if _, err := s.server.Engine().Decide(ctx, earlier.ballot); err != nil {
 					return err
 				}
@@ -110,7 +111,7 @@ func (s inboxStory) awaitOpen(ctx context.Context, want int) error {
 
 func (s inboxStory) inbox() (inbox relay.Inbox) {
 	if engine := s.server.Engine(); engine != nil {
-		inbox, _ = engine.Inbox(relay.Person{Email: you}, relay.InboxFilter{}) // empty once the relay has stopped
+		inbox, _ = engine.Inbox(approval.Person{Email: you}, relay.InboxFilter{}) // empty once the relay has stopped
 	}
 	return inbox
 }
@@ -140,7 +141,7 @@ func (s inboxStory) play(ctx context.Context, scene scene) {
 func (scene scene) answeredBy(a relay.StandingView) bool {
 	q := a.Question
 	sameCall := q.Preview == scene.call.Preview && (q.Network == nil || scene.destination != nil && q.Network.Host == scene.destination.Host)
-	return q.Agent == scene.call.Agent && (a.Kind == relay.Block || sameCall)
+	return q.Agent == scene.call.Agent && (a.Kind == approval.Block || sameCall)
 }
 
 // ask makes one call, and words the answer.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/card"
 	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
 
 // Platform names the terminal in a relay.Destination.
@@ -38,34 +38,34 @@ type Chat struct {
 	posts int
 }
 
-var _ relay.Chat = (*Chat)(nil)
+var _ approval.Chat = (*Chat)(nil)
 
 // New returns a Chat that prints to w, with ANSI colours if color is set.
 func New(w io.Writer, color bool) *Chat { return &Chat{w: w, color: color} }
 
 // Post prints a message.
-func (c *Chat) Post(_ context.Context, channel string, m relay.Message) (relay.Ref, relay.Hold, error) {
+func (c *Chat) Post(_ context.Context, channel string, m approval.Message) (approval.Ref, approval.Hold, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.posts++
-	ref := relay.Ref{Channel: channel, ID: strconv.Itoa(c.posts)}
-	return ref, relay.Hold{}, c.print("message "+ref.ID, m)
+	ref := approval.Ref{Channel: channel, ID: strconv.Itoa(c.posts)}
+	return ref, approval.Hold{}, c.print("message "+ref.ID, m)
 }
 
 // Edit prints a message again, as it stands now.
-func (c *Chat) Edit(_ context.Context, ref relay.Ref, m relay.Message) (relay.Hold, error) {
+func (c *Chat) Edit(_ context.Context, ref approval.Ref, m approval.Message) (approval.Hold, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return relay.Hold{}, c.print("message "+ref.ID+", edited", m)
+	return approval.Hold{}, c.print("message "+ref.ID+", edited", m)
 }
 
 // Share is the fraction of a screen that the request needs as an entry.
-func (c *Chat) Share(r *relay.Request) relay.Share { return medium.Share(r) }
+func (c *Chat) Share(r *approval.Request) approval.Share { return medium.Share(r) }
 
 // Limits reports that a terminal has none.
-func (c *Chat) Limits() relay.Limits { return relay.Limits{} }
+func (c *Chat) Limits() approval.Limits { return approval.Limits{} }
 
-func (c *Chat) print(title string, m relay.Message) error {
+func (c *Chat) print(title string, m approval.Message) error {
 	edge := c.paint(faint, "│") + " "
 	var out strings.Builder
 	out.WriteString("\n" + c.paint(faint, "╭── "+title) + "\n")
@@ -78,7 +78,7 @@ func (c *Chat) print(title string, m relay.Message) error {
 	}
 	out.WriteString(c.paint(faint, "╰──") + "\n")
 	if _, err := io.WriteString(c.w, out.String()); err != nil {
-		return &relay.ChatError{Class: relay.ClassRetry, Cause: "printing the card failed: " + err.Error()}
+		return &approval.ChatError{Class: approval.ClassRetry, Cause: "printing the card failed: " + err.Error()}
 	}
 	return nil
 }

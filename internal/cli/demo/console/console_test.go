@@ -6,29 +6,29 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/cli/demo/console"
-	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 )
 
-func message(state relay.State, tool string) relay.Message {
-	return relay.Message{Kind: relay.Ask, Requests: []relay.Request{{
-		Question: relay.Question{Source: relay.SourceGate, Guard: gateguard.Presenter{}, Tool: tool, Agent: "support", Preview: "SELECT 1;\nDROP TABLE t"},
-		Route:    &relay.Route{},
-		Secrets:  relay.Secrets{Link: "http://127.0.0.1:8080/review/1?t=k"},
-		Status:   relay.Status{State: state},
+func message(state approval.State, tool string) approval.Message {
+	return approval.Message{Kind: approval.Ask, Requests: []approval.Request{{
+		Question: approval.Question{Source: approval.SourceGate, Guard: gateguard.Presenter{}, Tool: tool, Agent: "support", Preview: "SELECT 1;\nDROP TABLE t"},
+		Route:    &approval.Route{},
+		Secrets:  approval.Secrets{Link: "http://127.0.0.1:8080/review/1?t=k"},
+		Status:   approval.Status{State: state},
 	}}}
 }
 
 func TestPrintsACardAndItsEdit(t *testing.T) {
 	var out strings.Builder
 	chat := console.New(&out, false)
-	ref, _, err := chat.Post(t.Context(), "demo", message(relay.Open, "run_sql"))
+	ref, _, err := chat.Post(t.Context(), "demo", message(approval.Open, "run_sql"))
 	if err != nil || !strings.Contains(out.String(), "│ http://127.0.0.1:8080/review/1?t=k\n") {
 		t.Fatalf("got %v, and no link on a line of its own in:%s", err, &out)
 	}
 	out.Reset()
-	if _, err := chat.Edit(t.Context(), ref, message(relay.ClosedAtGate, "run_sql")); err != nil {
+	if _, err := chat.Edit(t.Context(), ref, message(approval.ClosedAtGate, "run_sql")); err != nil {
 		t.Fatal(err)
 	}
 	want := `
@@ -48,7 +48,7 @@ func TestPrintsACardAndItsEdit(t *testing.T) {
 
 func TestAgentCannotDriveTheTerminal(t *testing.T) {
 	var out strings.Builder
-	if _, _, err := console.New(&out, true).Post(t.Context(), "demo", message(relay.Open, "\x1b[2J\rx")); err != nil {
+	if _, _, err := console.New(&out, true).Post(t.Context(), "demo", message(approval.Open, "\x1b[2J\rx")); err != nil {
 		t.Fatal(err)
 	}
 	if got := out.String(); strings.Contains(got, "\x1b[2J") || strings.Contains(got, "\r") || !strings.Contains(got, "\x1b[36m") {
