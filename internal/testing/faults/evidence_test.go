@@ -138,11 +138,14 @@ func (w *world) gather() evidence {
 		if err := json.Unmarshal([]byte(line), &ev); err != nil {
 			w.t.Fatalf("relay log printed %q: %v", line, err)
 		}
-		s := e.Stories[namePattern.FindString(ev.Tool)]
-		if series := e.Series[seriesPattern.FindString(ev.Tool)]; series != nil {
+		s, series := e.Stories[namePattern.FindString(ev.Tool)], e.Series[seriesPattern.FindString(ev.Tool)]
+		switch {
+		case series != nil:
 			series.Events = append(series.Events, ev)
-		} else {
+		case s != nil:
 			s.Events, s.Linked = append(s.Events, ev), s.Linked || w.links[ev.ID] != ""
+		case ev.ID != "": // without an id it is the relay's own, such as the loading of a policy
+			w.t.Fatalf("the audit log has a request that nobody raised: %s", line)
 		}
 		if ev.Event != approval.EventPosted {
 			continue
