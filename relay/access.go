@@ -44,7 +44,7 @@ func (r *Relay) reach(v Visit) *entry {
 // reached. It records those whom it turns away: each try at an outcome, and each
 // person's first look.
 func (r *Relay) authorise(e *entry, p approval.Person, outcome approval.Outcome, now time.Time) error {
-	if !e.ExpiresAt.After(now) { // it stays open only for a decision that is on its way
+	if !e.openUntil().After(now) { // it stays open only for a decision that is on its way
 		return ErrClosed
 	}
 	route := e.Authority()

@@ -46,7 +46,15 @@ func (r *Relay) awaitDeadline(e *entry) {
 }
 
 // expiryDue lets a decision that is on its way to the guard arrive first.
-func (e *entry) expiryDue() time.Time { return schedule.If(!e.underWay(), e.ExpiresAt) }
+func (e *entry) expiryDue() time.Time { return schedule.If(!e.underWay(), e.openUntil()) }
+
+// openUntil is when the request's time is up, which is later for a decision that waits to be collected.
+func (e *entry) openUntil() time.Time {
+	if e.Decision != nil {
+		return e.ExpiresAt.Add(e.Profile().KeepsDecision)
+	}
+	return e.ExpiresAt
+}
 
 // receiptDue is when the guard must be told whether anybody will see its request.
 func (e *entry) receiptDue() time.Time {

@@ -194,6 +194,9 @@ func (r *Relay) delivered(e *entry, report DeliveryReport, now time.Time) {
 	r.checkDeadlines(e, now)
 }
 
+// CauseUncollected is the Cause of a decision that is Recorded.
+const CauseUncollected = "it has not collected the answer"
+
 // causeWithheld is the Cause of an approval that never left the relay.
 const causeWithheld = "a refusal came before it was sent"
 
@@ -281,7 +284,11 @@ func (r *Relay) resumeDecision(e *entry, now time.Time) {
 		first := d.Result == approval.Sending
 		d.Result, d.Cause, d.UnderWay = approval.Unknown, "the relay restarted while sending it", false
 		e.Decision = &d
-		r.rt.Journal.Audit(e.Seq, e.decisionEvent(approval.EventFailed))
+		if e.Profile().WaitsForRelay { // a poll gets no answer before the close is stored
+			d.Result, d.Cause = approval.Recorded, CauseUncollected
+		} else {
+			r.rt.Journal.Audit(e.Seq, e.decisionEvent(approval.EventFailed))
+		}
 		r.revise(e, now)
 		if first {
 			r.announce(e, now)

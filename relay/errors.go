@@ -9,6 +9,7 @@ import (
 // Errors of Submit. They come wrapped with a cause that is fit to show the guard.
 var (
 	ErrConflict    = errors.New("this id is already known with other content")
+	ErrSpent       = errors.New("this id belongs to a call that was approved earlier, and whose time is over")
 	ErrExpired     = errors.New("the request has already expired")
 	ErrRefused     = errors.New("no card can be posted")
 	ErrUndelivered = errors.New("no card was posted in time")

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"time"
 
 	"gaterelay/internal/approval"
@@ -36,7 +37,7 @@ type Guard interface {
 }
 
 // GuardRequests is all that a guard may do with requests, which it never changes itself. The
-// journal's lock is held, but for Cleared.
+// journal's lock is held, but for Cleared and Stored.
 type GuardRequests interface {
 	// Report says what came of an attempt to deliver an open request's decision.
 	Report(r *approval.Request, report DeliveryReport, now time.Time)
@@ -51,6 +52,8 @@ type GuardRequests interface {
 	Remember(r *approval.Request, memo string)
 	// Status looks up an open or recently closed request.
 	Status(id string) (approval.Status, bool)
+	// Stored looks up a closed request in the store. Its error is ErrNotFound if there is none.
+	Stored(ctx context.Context, id string) (approval.Status, error)
 }
 
 // DeliveryReport is the result of one attempt to deliver a decision.
@@ -90,6 +93,14 @@ func (g guardRequests) End(r *approval.Request, state approval.State, cause stri
 func (g guardRequests) Status(id string) (approval.Status, bool) {
 	status, _, found := g.relay.requests.find(id)
 	return status, found
+}
+
+func (g guardRequests) Stored(ctx context.Context, id string) (approval.Status, error) {
+	closed, err := g.relay.lastClosed(ctx, id)
+	if err != nil {
+		return approval.Status{}, err
+	}
+	return closed.Status, nil
 }
 
 func (g guardRequests) Cleared(r *approval.Request) bool { return g.relay.cleared(r) }

@@ -15,6 +15,8 @@ type Outbox interface {
 	// Update makes chat agree with a request that is new or has changed. It is not
 	// called again once it has found the request closed.
 	Update(r *approval.Request, now time.Time)
+	// Correct gives a closed request a new Status in the messages that can still be edited.
+	Correct(r *approval.Request, now time.Time)
 	// AnnounceDecision queues a quiet notice of a request's automatic decision.
 	AnnounceDecision(r *approval.Request, now time.Time)
 	// AnnounceBlock queues the news of the block that was just made on a request.

@@ -58,6 +58,19 @@ func (r *Relay) receiptOfRepeat(id string) *pendingReceipt {
 	return pending
 }
 
+// receiptOfOldRepeat answers a repeat of a stored request. Nothing tells a repeat from a new call that
+// is just the same and reuses the id, so an approval is repeated only for the question's own lifetime.
+func receiptOfOldRepeat(old *approval.Request, repeat *entry) (Receipt, error) {
+	over := schedule.Later(old.ExpiresAt, old.ClosedAt.Add(repeatWindow))
+	switch {
+	case old.Fingerprint != repeat.Fingerprint:
+		return "", ErrConflict
+	case old.State == approval.Decided && old.Decision.Outcome.Allows() && repeat.ReceivedAt.After(over):
+		return "", ErrSpent
+	}
+	return receiptOf(old.Status, true)
+}
+
 // awaitReceipt waits without the lock until a receipt can be given, and gives it.
 func (r *Relay) awaitReceipt(caller context.Context, id string, pending *pendingReceipt, receivedAt time.Time) (receipt Receipt, err error) {
 	ctx, cancel := context.WithTimeout(caller, receivedAt.Add(DeliveryBudget+storeGrace).Sub(schedule.Now()))
@@ -104,6 +117,10 @@ func (r *Relay) issueReceipt(id string) (Receipt, error) {
 	if e != nil {
 		e.receipt = nil
 	}
+	return receiptOf(status, e == nil || r.cfg.Outbox.HasShown(&e.Request))
+}
+
+func receiptOf(status approval.Status, shown bool) (Receipt, error) {
 	switch {
 	case status.Admission == approval.Refused:
 		return "", fmt.Errorf("%w: %s", ErrRefused, status.Cause)
@@ -111,7 +128,7 @@ func (r *Relay) issueReceipt(id string) (Receipt, error) {
 		return "", fmt.Errorf("%w: %s", ErrUndelivered, status.Cause)
 	case status.Decision != nil && (status.Decision.Automatic() || status.State != approval.Open): // from the inbox, even with no card
 		return ReceiptDecided, nil
-	case e != nil && !r.cfg.Outbox.HasShown(&e.Request):
+	case !shown:
 		return ReceiptQueued, nil
 	}
 	return ReceiptPosted, nil

@@ -133,6 +133,17 @@ func (g *registry) rememberClosed(r *approval.Request) {
 	}
 }
 
+// correctClosed replaces the inbox's copy of a closed request, and what repeats are told of it.
+func (g *registry) correctClosed(r *approval.Request) {
+	if c := g.closed[r.ID]; c != nil {
+		c.cause, c.decision = r.Cause, r.Decision
+	}
+	recent := g.recent[r.Route.Name]
+	if i := slices.IndexFunc(recent, func(other *approval.Request) bool { return other.Seq == r.Seq }); i >= 0 {
+		recent[i] = r
+	}
+}
+
 func (g *registry) forgetClosed(now time.Time) {
 	maps.DeleteFunc(g.closed, func(_ string, c *closedRequest) bool { return c.keepUntil.Before(now) })
 }

@@ -8,6 +8,7 @@
 //	review.go    a person opens it (access.go) and chooses (vote.go)
 //	decision.go  the decision of a rule or of people goes to the guard
 //	close.go     deadlines, and the one function that closes a request
+//	withdraw.go  the agent takes its question back, or corrects how it ended
 //
 // start.go carries on from the store, and policy.go follows a reload. inbox.go lists requests
 // for an approver. grant.go, block.go and stop.go answer many at once.
@@ -23,6 +24,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"gaterelay/internal/approval"
@@ -79,6 +81,9 @@ type Relay struct {
 	stopped     stoppedRuns
 	lateAudited map[lateChoice]bool
 	sweeper     schedule.Alarm
+
+	// correcting lets one closed request at a time be read from the store, changed and written back.
+	correcting sync.Mutex
 
 	auditedPolicy string // the hash in the latest EventPolicyLoaded
 }

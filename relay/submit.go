@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,9 @@ type Submission struct {
 	approval.Question
 	Secrets    approval.Secrets // the guard's own; the relay fills in Link and PageDigest
 	ReceivedAt time.Time        // when any relay first had it, which starts DeliveryBudget
+	// NamedByAgent is set if the agent chose the ID, and so may bring it again long after the
+	// request has left memory.
+	NamedByAgent bool
 }
 
 // Submit takes a question, and returns once it is decided by a rule, posted, or
@@ -24,6 +28,14 @@ func (r *Relay) Submit(ctx context.Context, s Submission) (receipt Receipt, err 
 	e, err := r.prepare(&s)
 	if err != nil {
 		return "", err
+	}
+	if s.NamedByAgent {
+		// The store comes first: whatever closes after this look is still in memory for admit.
+		if old, err := r.lastClosed(ctx, s.ID); err == nil {
+			return receiptOfOldRepeat(old, e)
+		} else if !errors.Is(err, ErrNotFound) {
+			return "", err
+		}
 	}
 	var pending *pendingReceipt
 	for pending == nil { // again if the policy was reloaded while its rules ran

@@ -32,7 +32,7 @@ import (
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/journal"
 	"gaterelay/relay/outbox"
-	"gaterelay/relay/wardcellguard"
+	"gaterelay/relay/pollguard"
 	"gaterelay/signature"
 	"gaterelay/slack"
 	"gaterelay/webhookin"
@@ -59,16 +59,17 @@ var (
 
 // setup is how a world differs from the plain one: Slack, no policy, Gate's own page.
 type setup struct {
-	to      []approval.Target
-	policy  string
-	gate    gatesim.Config
-	ownPage bool
-	noWatch bool
+	to        []approval.Target
+	policy    string
+	approvers []string // RELAY_APPROVERS
+	gate      gatesim.Config
+	ownPage   bool
+	noWatch   bool
 	// fakes sets up both platforms. Its SlackRate is also RELAY_SLACK_RATE.
 	fakes chatfake.Options
 	// gateTimeout is RELAY_GATE_TIMEOUT. With zero, the deadline is the link's.
 	gateTimeout time.Duration
-	// extraGuards returns the guards that one engine has besides the two real ones.
+	// extraGuards returns the guards that one engine has besides Gate's and wardcell's.
 	extraGuards func() []relay.Guard
 }
 
@@ -89,13 +90,13 @@ type world struct {
 	environment    policy.Environment
 	chats          map[string]approval.Chat
 	gateConfig     gateguard.Config
-	wardcellConfig wardcellguard.Config
+	wardcellConfig pollguard.Config
 	wrapStore      func(journal.Store) journal.Store
 	extraGuards    func() []relay.Guard
 	wrapOutbox     func(relay.Outbox) relay.Outbox // optional
 
 	outbox   *outbox.Outbox
-	wardcell *wardcellguard.Guard
+	wardcell *pollguard.Guard
 	metrics  *metrics.Metrics
 	db       *store.DB
 	session  *store.Session
@@ -152,10 +153,12 @@ func newWorld(t *testing.T, s setup) *world {
 	w.gate = must(gatesim.New(s.gate))
 
 	env := config.Defaults().PolicyEnvironment()
-	env.Default, env.Offline = s.to, true
+	env.Default, env.Approvers, env.Offline = s.to, s.approvers, true
 	if s.extraGuards != nil {
 		for _, guard := range s.extraGuards() {
-			env.MoreSources = append(env.MoreSources, policy.Source{Name: guard.Profile().Source, Kind: policy.ToolCall})
+			if source := guard.Profile().Source; source != approval.SourceAsk { // which a policy knows
+				env.MoreSources = append(env.MoreSources, policy.Source{Name: source, Kind: policy.ToolCall})
+			}
 		}
 	}
 	w.policy.Store(must(policy.Parse("policy.yaml", []byte(s.policy), env)))
@@ -168,7 +171,7 @@ func newWorld(t *testing.T, s setup) *world {
 		Client: gate.New(gate.Config{Addresses: addresses, HTTP: chatfake.Client(http.HandlerFunc(w.serveGate)), SecretHeader: gatesim.DefaultSecretHeader}),
 		Watch:  !s.noWatch,
 	}
-	w.wardcellConfig = wardcellguard.Config{MaxQuestions: 16}
+	w.wardcellConfig = pollguard.Config{MaxQuestions: 16}
 	var sources []approval.Source
 	for _, guard := range w.newGuards() {
 		sources = append(sources, guard.Profile().Source)
@@ -201,7 +204,7 @@ func sleep(d time.Duration) {
 func (w *world) relay() *relay.Relay { return w.engine.Load() }
 
 func (w *world) newGuards() []relay.Guard {
-	w.wardcell = wardcellguard.New(w.wardcellConfig)
+	w.wardcell = pollguard.New(pollguard.Wardcell{}, w.wardcellConfig)
 	guards := []relay.Guard{gateguard.New(w.gateConfig), w.wardcell}
 	if w.extraGuards != nil {
 		guards = append(guards, w.extraGuards()...)

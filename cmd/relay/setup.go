@@ -86,6 +86,14 @@ services.AddInvarixGateApprovals(approvals =>
 });
 
    Keep on_approval_timeout at deny: it decides every call that reaches nobody.
+
+Without Gate, for Claude Code, Codex or any agent that can make an HTTP call:
+leave out the two RELAY_GATE_ lines and step 6, and before step 5 do these.
+
+a. Name the approvers and let them sign in, since such an agent may be able to
+   read chat. Run this command again with --sign-in for the steps.
+b. Run "relay key NAME" for each agent. Save the lines that it prints as
+   policy.yaml, and add RELAY_POLICY=policy.yaml to relay.env.
 `
 
 func setupCommand() *cobra.Command {

@@ -61,7 +61,7 @@ RELAY_GATE_REVIEW=relay
 `
 
 const lastSignInStep = `
-   Leave out RELAY_GATE_REVIEW if the relay serves only wardcell.
+   Leave out RELAY_GATE_REVIEW if the relay does not serve Gate.
 5. Try one sign-in, then restart the relay:
 
 relay doctor --sign-in

@@ -16,6 +16,7 @@ const (
 	EndTooFewVotes // the guard gave up before there were enough approvals
 	EndTimedOut    // the relay's own deadline passed, so the agent was refused
 	EndWithdrawn   // the agent stopped waiting
+	EndAtTerminal  // the agent says that it was answered at its own prompt, so any Decision had no effect
 	EndUndelivered // no card reached anybody in time
 
 	// The relay does not know the outcome of these.
@@ -30,6 +31,8 @@ func (r *Request) Ending() Ending {
 	switch d := r.Decision; {
 	case r.State == Open:
 		return NotEnded
+	case r.Terminal != "":
+		return EndAtTerminal
 	case d != nil && d.Result == Taken:
 		return EndTaken
 	case r.Restored:

@@ -35,8 +35,9 @@ const (
 	EventDecided   EventKind = "decided"
 	EventClosed    EventKind = "closed"
 	EventFailed    EventKind = "failed"
-	EventObjected  EventKind = "objected" // a refusal that waits for an attempt at an approval to end
-	EventTooLate   EventKind = "too_late" // a choice that did not count, since another answer stood
+	EventObjected  EventKind = "objected"  // a refusal that waits for an attempt at an approval to end
+	EventCorrected EventKind = "corrected" // after its close, the agent said that it was answered at its terminal
+	EventTooLate   EventKind = "too_late"  // a choice that did not count, since another answer stood
 
 	// The making and the end of a grant or block belong to the request on which it was made.
 	EventGranted    EventKind = "granted"
@@ -54,7 +55,7 @@ const (
 // EventKinds lists every kind of event, for help texts and filters.
 var EventKinds = []EventKind{
 	EventReceived, EventShadowed, EventPosted, EventReminded, EventEscalated, EventVoted, EventRerouted, EventForbidden,
-	EventDeciding, EventDecided, EventObjected, EventTooLate, EventClosed, EventFailed,
+	EventDeciding, EventDecided, EventObjected, EventTooLate, EventClosed, EventFailed, EventCorrected,
 	EventGranted, EventGrantUsed, EventGrantEnded, EventBlocked, EventBlockUsed, EventBlockEnded,
 	EventPolicyLoaded, EventRestored,
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Fingerprint tells a repeat of a request from another request with the same ID.
@@ -53,7 +55,7 @@ type HashKey []byte
 
 // Fingerprint covers what the guard said, and not how it was spelled on the wire.
 func (k HashKey) Fingerprint(q *Question, s Secrets) Fingerprint {
-	content := appendTexts(nil, string(q.Source), q.Agent, q.Run, q.Tool, q.Preview, s.ReviewURL, s.DecisionURL, s.Token)
+	content := appendTexts(nil, string(q.Source), q.Agent, q.Run, q.Tool, q.hashedPreview(), s.ReviewURL, s.DecisionURL, s.Token)
 	content = appendDetails(content, q)
 	if !q.Profile().WaitsForRelay { // the relay's own deadline differs in a repeat
 		content = binary.AppendVarint(content, q.ExpiresAt.UnixMicro())
@@ -74,7 +76,7 @@ func (k HashKey) ID() CallKey { return digest(k.with("key")) }
 
 // Call returns the key of a question's call on a route.
 func (k HashKey) Call(q *Question, route *Route) CallKey {
-	return digest(appendDetails(k.with("call", string(q.Source), q.Agent, route.Name, q.Tool, q.Preview), q))
+	return digest(appendDetails(k.with("call", string(q.Source), q.Agent, route.Name, q.Tool, q.hashedPreview()), q))
 }
 
 // Agent returns the key of a question's agent.
@@ -90,6 +92,17 @@ func (k HashKey) Run(q *Question) CallKey {
 // with starts the content of a hash. Only half of each is kept, so a secret prefix is as
 // good as an HMAC.
 func (k HashKey) with(texts ...string) []byte { return appendTexts(slices.Clone(k), texts...) }
+
+// hashedPreview puts the keys of the door's arguments in order, since a language or a model may
+// write one call's in any. Gate's previews were hashed as sent before there was a door.
+func (q *Question) hashedPreview() string {
+	if q.Source != SourceAsk {
+		return q.Preview
+	}
+	ordered := jsontext.Value(q.Preview)
+	_ = ordered.Format(jsontext.ReorderRawObjects(true)) // what is not JSON is left as it is
+	return string(ordered)
+}
 
 func appendDetails(content []byte, q *Question) []byte {
 	content = appendTexts(content, strconv.Itoa(len(q.Findings)))

@@ -39,6 +39,11 @@ type Profile struct {
 	// then the relay's own deadline, at which the agent is refused. Any other guard
 	// keeps its own clock, and may stop waiting sooner.
 	WaitsForRelay bool
+	// KeepsDecision is how long past ExpiresAt a decision that was made in time waits to be collected.
+	KeepsDecision time.Duration
+	// HasTerminal is set if the agent may have a prompt of its own. A call that is not approved
+	// here may then be allowed there.
+	HasTerminal bool
 	// RemindEvery repeats the reminder. With zero there is only one.
 	RemindEvery time.Duration
 }

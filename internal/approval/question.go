@@ -62,6 +62,8 @@ type Question struct {
 	// GivesUpAt is when the guard is expected to stop waiting. It is an estimate from the
 	// relay's settings, so it closes nothing, and it is zero if there is none.
 	GivesUpAt time.Time
+	// Lease is how long the agent says that it may go without polling. With none it need never poll.
+	Lease time.Duration
 }
 
 // Profile is what holds for every question of this one's guard.

@@ -97,6 +97,8 @@ type Status struct {
 	// Restored is set on a request that was open in a restored backup, and so may have been
 	// answered without this database's knowing.
 	Restored bool
+	// Terminal is set on a closed request that the agent says was answered at its own prompt.
+	Terminal Terminal
 }
 
 // Admission is what the relay has resolved to tell the guard of a new request.

@@ -10,6 +10,9 @@ type Secrets struct {
 	// and a block must match what the agent really wrote.
 	Unmasked *Question
 
+	// KeyHash is that of the agent's own key, if it asked with one. A reload may revoke it.
+	KeyHash *TokenDigest
+
 	ReviewURL   string
 	DecisionURL string
 	Token       string
@@ -24,5 +27,5 @@ type Inbound struct {
 	Scheme string `json:"InboundScheme"` // "Bearer" if that word came before Secret, or else empty
 }
 
-// TokenDigest is the SHA-256 hash of a review token.
+// TokenDigest is the SHA-256 hash of a review token, or of an agent's key.
 type TokenDigest = [32]byte

@@ -12,7 +12,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay/gateguard"
-	"gaterelay/relay/wardcellguard"
+	"gaterelay/relay/pollguard"
 	"gaterelay/slack"
 )
 
@@ -92,7 +92,7 @@ func gateRequest(n int) approval.Request {
 func wardcellRequest(n int) approval.Request {
 	return approval.Request{
 		Question: approval.Question{
-			ID: fmt.Sprintf("w-%08x45d2a1e07c96b3f1", 0x9b1e77c0+n), Source: approval.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-box", ExpiresAt: expiry,
+			ID: fmt.Sprintf("w-%08x45d2a1e07c96b3f1", 0x9b1e77c0+n), Source: approval.SourceWardcell, Guard: pollguard.Wardcell{}, Agent: "build-box", ExpiresAt: expiry,
 			Network: &approval.Network{
 				Host: "c2VjcmV0.files.example.org", Domain: "example.org", Port: 443,
 				Protocol: "http", Method: "GET", Path: "/private/README.md", Zone: "work",

@@ -96,6 +96,8 @@ func (c *Card) addState(r *approval.Request, b budget) {
 		c.add(heading(p.icon, p.what).author(d, b).plain(p.rest))
 		switch {
 		case r.State != approval.Open || d.Result == approval.Sending || r.Objection != nil:
+		case d.Result == approval.Recorded:
+			c.add(say("It has no effect until " + r.Profile().Name + " comes for it."))
 		case d.Outcome.Allows():
 			c.add(say("The relay tries again for some seconds. If that fails, a person must decide again."))
 		default:
@@ -108,6 +110,10 @@ func (c *Card) addState(r *approval.Request, b budget) {
 		switch {
 		case d == nil:
 			c.add(say(s.explanation))
+		case r.Ending() == approval.EndAtTerminal:
+			c.add(say(s.explanation))
+			c.add(say(noun(d.Outcome)).author(d, b).plain(" came too late, and had no effect."))
+			return
 		case d.Result == approval.NotTaken:
 			c.add(say(noun(d.Outcome)).author(d, b).plain(": " + r.Profile().Name + " never took it."))
 		default:
@@ -116,7 +122,7 @@ func (c *Card) addState(r *approval.Request, b budget) {
 		}
 	}
 	c.addLabelled("Cause", unconfirmedCause(r), b)
-	if r.State == approval.Withdrawn && r.Decision == nil { // the cause of an undelivered request is for the operator
+	if r.Ending() == approval.EndWithdrawn { // the cause of an undelivered request is for the operator
 		c.addLabelled("Cause", r.Cause, b)
 	}
 }

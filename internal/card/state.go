@@ -105,7 +105,8 @@ func byKind(d *approval.Decision) string {
 
 // showsDecision reports whether the decision is the best account of the request.
 func showsDecision(r *approval.Request) bool {
-	return r.Decision != nil && (r.State == approval.Open || r.State == approval.Decided) && r.Ending() != approval.EndRestored
+	return r.Decision != nil && (r.State == approval.Open || r.State == approval.Decided) &&
+		r.Ending() != approval.EndRestored && r.Ending() != approval.EndAtTerminal
 }
 
 // awaitsPerson reports whether the request's link is of any use. An automatic decision
@@ -135,7 +136,15 @@ func stateTextOf(r *approval.Request) stateText {
 		return stateText{iconClosed, "Nobody answered here", gaveUp}
 	case approval.EndTooFewVotes:
 		return stateText{iconClosed, "Too few answered here", gaveUp}
+	case approval.EndAtTerminal:
+		if r.Terminal == approval.RanAtTerminal {
+			return stateText{iconClosed, "Allowed at the terminal", name + " reports that this was allowed at its own prompt, and ran."}
+		}
+		return stateText{iconClosed, "Answered at the terminal", name + " reports that this was answered at its own prompt, and not how."}
 	case approval.EndTimedOut:
+		if guard.HasTerminal { // where it may yet be allowed
+			return stateText{iconClosed, "Not decided in time", "The relay approved nothing."}
+		}
 		return stateText{iconRefused, "Refused for lack of a decision", "The time to decide ran out."}
 	case approval.EndWithdrawn:
 		return stateText{iconClosed, "Withdrawn", name + " stopped waiting, so there is nothing to decide."}

@@ -68,8 +68,9 @@ func (c *Config) checkSecrets(k *checker) {
 }
 
 func (c *Config) checkGuards(k *checker) {
-	if !anySet(&c.Env.GateSecret, &c.Env.GateAddresses, &c.Env.WardcellSecret) {
-		k.fail(&c.Env.GateSecret, "is needed, or %s: no guard can ask", c.Env.WardcellSecret.Name)
+	// The policy need hold no key yet: a relay whose last key was revoked must still start.
+	if !anySet(&c.Env.GateSecret, &c.Env.GateAddresses, &c.Env.WardcellSecret, &c.Env.Policy) {
+		k.fail(&c.Env.GateSecret, "is needed, or %s, or a %s with an agent's key from `relay key`: nobody can ask", c.Env.WardcellSecret.Name, c.Env.Policy.Name)
 	}
 	k.needs(&c.Env.WardcellSecret, &c.Env.WardcellSecretPrevious)
 	k.needs(&c.Env.GateAddresses, &c.Env.GateSecret)
@@ -98,7 +99,7 @@ func (c *Config) checkReviewPage(k *checker) {
 	if c.GateOwnPage && !c.Env.PublicURL.IsSet() {
 		k.fail(&c.Env.PublicURL, "is needed with %s=relay", c.Env.GateOwnPage.Name)
 	} else {
-		k.needs(&c.Env.PublicURL, &c.Env.WardcellSecret)
+		k.needs(&c.Env.PublicURL, append(c.signInWays(), &c.Env.WardcellSecret)...)
 	}
 	// Unlike any other empty value: a template that came out blank must not mean "anyone".
 	if list := c.Approvers; c.Env.Approvers.present && c.Env.Approvers.Err() == nil && len(list.Names) == 0 && !list.AnyoneWithLink {

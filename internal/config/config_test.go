@@ -103,7 +103,7 @@ func TestEveryProblemIsNamedAtOnceAndNoValueIsQuoted(t *testing.T) {
 		"one header, two uses":   {env{"RELAY_GATE_SECRET_HEADER": "authorization", "RELAY_GATE_AUTHORIZATION": "Bearer " + secret}, []string{"RELAY_GATE_AUTHORIZATION"}},
 		"the relay's own page":   {env{"RELAY_GATE_REVIEW": "relay"}, []string{"RELAY_PUBLIC_URL"}},
 		"the inbound header too": {env{"RELAY_GATE_INBOUND_HEADER": "Authorization", "RELAY_GATE_AUTHORIZATION": "Bearer " + secret}, []string{"RELAY_GATE_AUTHORIZATION"}},
-		"sign-in to no page":     {env{"RELAY_IDENTITY_HEADER": "X-Email"}, []string{"RELAY_TRUSTED_PROXIES", "RELAY_GATE_REVIEW"}},
+		"sign-in to no page":     {env{"RELAY_IDENTITY_HEADER": "X-Email"}, []string{"RELAY_TRUSTED_PROXIES", "RELAY_GATE_REVIEW", "RELAY_PUBLIC_URL"}},
 		"nothing to watch":       {env{"RELAY_POLICY_WATCH": "true"}, []string{"RELAY_POLICY"}},
 		"a blank list":           {env{"RELAY_APPROVERS": ""}, []string{"RELAY_APPROVERS"}},
 		"an empty list":          {env{"RELAY_APPROVERS": " , "}, []string{"RELAY_APPROVERS"}},

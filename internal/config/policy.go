@@ -25,5 +25,20 @@ func (c *Config) PolicyEnvironment() policy.Environment {
 	return env
 }
 
-// ServesGuard reports whether a guard's secret is set, as it is where a relay runs.
-func (c *Config) ServesGuard() bool { return anySet(&c.Env.GateSecret, &c.Env.WardcellSecret) }
+// ServesGuard reports whether somebody could ask with these settings, as they can where a relay runs.
+func (c *Config) ServesGuard() bool { return c.hasGuardSecret() || c.mayServeDoor() }
+
+func (c *Config) hasGuardSecret() bool { return anySet(&c.Env.GateSecret, &c.Env.WardcellSecret) }
+
+// mayServeDoor reports whether the settings are those that /ask takes. Its keys are in the policy.
+func (c *Config) mayServeDoor() bool {
+	return c.Env.Policy.IsSet() && c.Env.Approvers.IsSet() && c.Env.PublicURL.IsSet()
+}
+
+// NobodyCanAsk returns a warning for a relay that has no guard's secret and no agent's key, or else "".
+func (c *Config) NobodyCanAsk(rules *policy.Policy) string {
+	if c.hasGuardSecret() || rules.HasKeys() {
+		return ""
+	}
+	return "nobody can ask: add an agent's line from `relay key` to the policy, or set " + c.Env.GateSecret.Name + " or " + c.Env.WardcellSecret.Name
+}

@@ -28,7 +28,7 @@ func (c *Config) signInPlatform() string {
 
 func (c *Config) checkSignIn(k *checker) {
 	ways := c.signInWays()
-	if len(ways) > 0 && !c.GateOwnPage && !c.Env.WardcellSecret.IsSet() {
+	if len(ways) > 0 && c.Env.GateSecret.IsSet() && !c.GateOwnPage && !c.Env.WardcellSecret.IsSet() && !c.mayServeDoor() {
 		k.fail(&c.Env.GateOwnPage, "must be relay for sign-in to have any effect: cards link to Gate's own page")
 	}
 	// With two ways in, one person could be both halves of a quorum.

@@ -79,7 +79,15 @@ func endingOf(r *approval.Request) Notice {
 		return Notice{Neutral, "Withdrawn", "The agent no longer needs an answer: " + r.Cause + "."}
 	case approval.EndUndelivered:
 		return warning("Reached nobody", "The request could not be posted in chat, so nothing was approved.")
+	case approval.EndAtTerminal:
+		if d != nil {
+			return warning("Answered at the terminal first", capitalise(r.Cause)+". So "+labelOf(guard, d.Outcome)+" had no effect.")
+		}
+		return Notice{Neutral, "Answered at the terminal", capitalise(r.Cause) + "."}
 	case approval.EndTimedOut:
+		if guard.HasTerminal { // where it may yet be allowed
+			return Notice{Neutral, "Expired", "There was no decision in time, so the relay approved nothing."}
+		}
 		return Notice{Neutral, "Expired", "There was no decision in time, so the agent was refused."}
 	case approval.EndRestored:
 		return warning("Outcome unknown", "The relay was restored from a backup in which this was still open. It may have been approved: check before repeating it.")

@@ -14,7 +14,7 @@ import (
 	"gaterelay/internal/review"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
-	"gaterelay/relay/wardcellguard"
+	"gaterelay/relay/pollguard"
 )
 
 func pageOf(q approval.Question) review.Page {
@@ -32,7 +32,7 @@ func gatePage() review.Page {
 
 func wardcellPage(n approval.Network, outcomes ...approval.Outcome) review.Page {
 	return pageOf(approval.Question{
-		Source: approval.SourceWardcell, Guard: wardcellguard.Presenter{}, Agent: "build-7", Network: &n, Outcomes: outcomes, ExpiresAt: time.Now().Add(24 * time.Hour),
+		Source: approval.SourceWardcell, Guard: pollguard.Wardcell{}, Agent: "build-7", Network: &n, Outcomes: outcomes, ExpiresAt: time.Now().Add(24 * time.Hour),
 	})
 }
 

@@ -34,7 +34,7 @@ import (
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/outbox"
-	"gaterelay/relay/wardcellguard"
+	"gaterelay/relay/pollguard"
 	"gaterelay/signature"
 	"gaterelay/webhookin"
 )
@@ -78,7 +78,7 @@ type setup struct {
 // reached in memory. It works on real time and in a synctest bubble.
 type world struct {
 	testing.TB
-	sandbox *wardcellguard.Guard
+	sandbox *pollguard.Guard
 	pages   http.Handler
 	engine  *relay.Relay
 	gate    *gatesim.Gate
@@ -115,7 +115,7 @@ func newWorld(t testing.TB, s setup) *world {
 		env.Approvers, env.GateOwnPage, rules = []string{ana, ben}, true, teams
 	}
 	inForce := must(policy.Parse("policy.yaml", []byte(rules), env))
-	w.sandbox = wardcellguard.New(wardcellguard.Config{MaxQuestions: 256})
+	w.sandbox = pollguard.New(pollguard.Wardcell{}, pollguard.Config{MaxQuestions: 256})
 	db := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "relay.db"), strings.Repeat("k", 32)))
 	session := must(db.Lead(t.Context(), ""))
 	w.engine = must(relay.Start(t.Context(), relay.Config{

@@ -282,6 +282,7 @@ var prefixes = []prefixRow{
 	{"Figma", "figd_", base64URL, 30},
 	{"Fly.io", "fo1_", base64URL, 40},
 	{"Fly.io", "fm2_ fm1r_", base64Chars, 40},
+	{"Gate Relay", "relay_ask_", alphanumerics, 26},
 	{"GitHub", "ghp_ gho_ ghu_ ghs_ ghr_", alphanumerics, 20},
 	{"GitHub", "github_pat_", base64URL, 20},
 	{"GitLab", "glpat- gldt- glrt- glptt- glcbt- gloas- glft- glagent- GR1348941", dotted, 20},

@@ -10,24 +10,25 @@ import (
 	"gaterelay/relay/gateguard"
 	"gaterelay/relay/journal"
 	"gaterelay/relay/outbox"
-	"gaterelay/relay/wardcellguard"
+	"gaterelay/relay/pollguard"
 )
 
 // sources are those of the guards in startEngine, whose metrics exist from the start.
-var sources = []approval.Source{approval.SourceGate, approval.SourceWardcell}
+var sources = []approval.Source{approval.SourceGate, approval.SourceWardcell, approval.SourceAsk}
 
 // engine is a Relay with the parts of it that the server uses too. All are made anew
 // each time that this process becomes the active relay.
 type engine struct {
 	*relay.Relay
 	outbox   *outbox.Outbox
-	wardcell *wardcellguard.Guard
+	wardcell *pollguard.Guard
+	door     *pollguard.Guard
 }
 
-// wardcellEngine is the engine as wardcell's plugin uses it.
-type wardcellEngine struct {
+// polledEngine is the engine as one asker that polls uses it.
+type polledEngine struct {
 	*relay.Relay
-	*wardcellguard.Guard
+	*pollguard.Guard
 }
 
 // startEngine starts from what the store holds. Previous is this process's last engine, or nil.
@@ -36,15 +37,17 @@ func (s *Server) startEngine(ctx context.Context, store journal.Store, previous 
 	if previous != nil {
 		previousOutbox = previous.outbox
 	}
+	polling := pollguard.Config{MaxQuestions: s.cfg.MaxPending, Stopping: s.stopping}
 	e = &engine{
 		outbox:   outbox.New(s.clients.Chats, previousOutbox),
-		wardcell: wardcellguard.New(wardcellguard.Config{MaxQuestions: s.cfg.MaxPending, Stopping: s.stopping}),
+		wardcell: pollguard.New(pollguard.Wardcell{}, polling),
+		door:     pollguard.New(pollguard.Door{AgentOf: s.agentOf}, polling),
 	}
 	gate := gateguard.New(gateguard.Config{Client: s.clients.Gate, Watch: s.cfg.GateWatch})
 	e.Relay, err = relay.Start(ctx, relay.Config{
 		Policy:        func() relay.Policy { return s.policy.Current() },
 		Outbox:        e.outbox,
-		Guards:        []relay.Guard{gate, e.wardcell},
+		Guards:        []relay.Guard{gate, e.wardcell, e.door},
 		Observer:      s.metrics,
 		Log:           s.log,
 		IssueLink:     review.Issuer(s.cfg.PublicURL),
@@ -52,4 +55,10 @@ func (s *Server) startEngine(ctx context.Context, store journal.Store, previous 
 		HashKey:       seal.Derive(s.sealKey, "call keys"),
 	}, store)
 	return e, err
+}
+
+// agentOf names the agent that has a key under the policy in force, or returns "".
+func (s *Server) agentOf(keyHash approval.TokenDigest) string {
+	agent, _ := s.policy.Current().AgentOfKeyHash(keyHash)
+	return agent
 }

@@ -13,7 +13,7 @@ import (
 	"gaterelay/internal/httpx"
 )
 
-// maxConnections does not count those of waiting plugins.
+// maxConnections does not count those of waiting plugins and agents.
 const maxConnections = 4096
 
 // Listen listens at an address, and names the variable that gave it if it cannot.

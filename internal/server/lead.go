@@ -90,7 +90,8 @@ func (s *Server) keepSealKey() {
 
 // serveTerm serves with an engine until ctx ends or the right to write is lost.
 func (s *Server) serveTerm(ctx context.Context, engine *engine, session *store.Session, calls *standby.Handler, settled func()) error {
-	s.engine.Store(engine.Relay)
+	s.engine.Store(engine)
+	_ = engine.door.WithdrawRevoked(ctx) // the last relay may have had other keys; a failure ends the term below
 	calls.Activate(s.routes(engine))
 	s.log.Info("active")
 	settled()

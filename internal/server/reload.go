@@ -19,7 +19,10 @@ func (s *Server) reload(loadPolicy func() error) {
 	// The policy already holds for every decision. This may take long, and only catches up with
 	// the requests that nobody touches. After an error, the next engine does it at its start.
 	if engine := s.engine.Load(); engine != nil {
-		go func() { _, _ = engine.ApplyPolicy(context.Background()) }()
+		go func() {
+			_ = engine.door.WithdrawRevoked(context.Background())
+			_, _ = engine.ApplyPolicy(context.Background())
+		}()
 	}
 	if err := s.certificate.Read(s.cfg); err != nil {
 		s.log.Error("the certificate was not reloaded; the old one stays", "cause", err)
@@ -29,5 +32,8 @@ func (s *Server) reload(loadPolicy func() error) {
 func (s *Server) logPolicyWarnings() {
 	for _, warning := range s.policy.Current().Warnings(time.Now()) {
 		s.log.Warn("part of the policy has no effect", "cause", warning)
+	}
+	if warning := s.cfg.NobodyCanAsk(s.policy.Current()); warning != "" {
+		s.log.Warn(warning)
 	}
 }

@@ -5,10 +5,11 @@ import (
 
 	"github.com/gorilla/mux"
 
+	door "gaterelay/internal/ask/handler"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/review"
 	"gaterelay/internal/server/standby"
-	"gaterelay/internal/wardcell/handler"
+	wardcell "gaterelay/internal/wardcell/handler"
 	"gaterelay/webhookin"
 )
 
@@ -26,10 +27,16 @@ func (s *Server) routes(engine *engine) *mux.Router {
 		ReceivedAt: standby.ReceivedAt,
 		Log:        s.log,
 	}))
-	handler.New(handler.Config{
-		Relay:      wardcellEngine{engine.Relay, engine.wardcell},
+	wardcell.New(wardcell.Config{
+		Relay:      polledEngine{engine.Relay, engine.wardcell},
 		Verifier:   s.pluginAuth,
 		Timeout:    cfg.WardcellTimeout,
+		ReceivedAt: standby.ReceivedAt,
+		Log:        s.log,
+	}).Mount(router)
+	door.New(door.Config{
+		Relay:      polledEngine{engine.Relay, engine.door},
+		AgentOf:    s.agentOf,
 		ReceivedAt: standby.ReceivedAt,
 		Log:        s.log,
 	}).Mount(router)
@@ -37,12 +44,15 @@ func (s *Server) routes(engine *engine) *mux.Router {
 	return router
 }
 
+// isPoll reports whether a call is one that may be held until its question is answered.
+func isPoll(r *http.Request) bool { return wardcell.IsPoll(r) || door.IsPoll(r) }
+
 // NewRouter returns an empty router whose refusals are problem documents. It never
 // redirects, not even to clean a path.
 func NewRouter() *mux.Router {
 	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
 	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		httpx.Refuse(w, http.StatusNotFound, "nothing is served here; Gate's WebhookUri ends in /gate")
+		httpx.Refuse(w, http.StatusNotFound, "nothing is served here; Gate's WebhookUri ends in /gate, and other agents POST to /ask")
 	})
 	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		httpx.Refuse(w, http.StatusMethodNotAllowed, "this method is not served here; guards POST")

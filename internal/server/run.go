@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"gaterelay/internal/longpoll/pollserver"
 	"gaterelay/internal/server/standby"
 	"gaterelay/internal/store"
 	"gaterelay/internal/version"
-	"gaterelay/internal/wardcell/handler"
 )
 
 const (
@@ -65,7 +65,8 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 
-	server := NewHTTPServer(s.withHealth(handler.EndPolls(s.stopping, calls)), &s.certificate, s.cfg.MaxPending, s.log)
+	maxPolls := 2 * s.cfg.MaxPending // wardcell's and the door's
+	server := NewHTTPServer(s.withHealth(pollserver.EndPolls(s.stopping, isPoll, calls)), &s.certificate, maxPolls, s.log)
 	go func() { failures <- ServeOn(server, listener) }()
 	s.log.Info("listening", "address", listener.Addr().String(), "version", version.String(), "policy", s.policy.Current().Summary())
 

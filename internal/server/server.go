@@ -36,9 +36,9 @@ type Server struct {
 	metrics     *metrics.Metrics
 
 	certificate Certificate
-	engine      atomic.Pointer[relay.Relay] // nil unless active
-	standingBy  atomic.Bool                 // another relay is known to be active
-	stopping    chan struct{}               // closed when a stop begins
+	engine      atomic.Pointer[engine] // nil unless active
+	standingBy  atomic.Bool            // another relay is known to be active
+	stopping    chan struct{}          // closed when a stop begins
 }
 
 // Open prepares a server and opens its database. Nothing is served before Run.
@@ -61,7 +61,7 @@ func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *polic
 	if err != nil {
 		return nil, err
 	}
-	s.metrics = metrics.New(sources, slices.Sorted(maps.Keys(clients.Chats)), s.engine.Load)
+	s.metrics = metrics.New(sources, slices.Sorted(maps.Keys(clients.Chats)), s.Engine)
 	s.metrics.ReportPolicy(rules.Loaded)
 	s.webhookAuth, s.pluginAuth = s.newWebhookAuth(), s.newPluginAuth()
 	s.logPolicyWarnings()
@@ -69,7 +69,12 @@ func Open(ctx context.Context, cfg *config.Config, clients Clients, rules *polic
 }
 
 // Engine returns the engine, or nil unless this is the active relay.
-func (s *Server) Engine() *relay.Relay { return s.engine.Load() }
+func (s *Server) Engine() *relay.Relay {
+	if engine := s.engine.Load(); engine != nil {
+		return engine.Relay
+	}
+	return nil
+}
 
 // Close releases the database, after Run has returned.
 func (s *Server) Close() {

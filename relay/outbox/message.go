@@ -30,6 +30,7 @@ type message struct {
 	staleSlot    schedule.Slot[*message] // in channel.stale or channel.failedEdits
 	reminderSlot schedule.Slot[*message] // in channel.reminders, once one is due
 	alarm        schedule.Alarm          // for the next reminder
+	release      schedule.Alarm          // for when no member can be corrected any more
 }
 
 func (o *Outbox) newMessage(c *channel, kind approval.MessageKind) *message {
@@ -43,6 +44,7 @@ func (o *Outbox) trackMessage(c *channel, stored approval.Posting) *message {
 	m := &message{Posting: stored, channel: c}
 	m.staleSlot.Value, m.reminderSlot.Value = m, m
 	m.alarm.Value = func(now time.Time) { o.scheduleReminder(m, now) }
+	m.release.Value = func(now time.Time) { o.reconcile(m, now) }
 	o.messages[m.ID] = m
 	return m
 }
@@ -83,6 +85,14 @@ func (m *message) all(holds func(*item) bool) bool {
 // closedBy reports whether every member had closed by then.
 func (m *message) closedBy(t time.Time) bool {
 	return m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
+}
+
+// correctableUntil is how long a message whose members have all closed may yet need an edit.
+func (m *message) correctableUntil() (until time.Time) {
+	for _, it := range m.members {
+		until = schedule.Later(until, it.request.CorrectableUntil())
+	}
+	return until
 }
 
 // draw returns the message as it should look now.
@@ -126,6 +136,8 @@ func (o *Outbox) reconcile(m *message, now time.Time) {
 			c.stale.Put(&m.staleSlot, due)
 			c.edits.hurry(now)
 		}
+	case allClosed && m.Stage == approval.Posted && m.Kind == approval.Ask && m.correctableUntil().After(now):
+		o.rt.Clock.Set(&m.release, m.correctableUntil())
 	case allClosed && (m.posted() || m.Kind == approval.Ask):
 		o.retire(m)
 	}
@@ -140,6 +152,7 @@ func (o *Outbox) retire(m *message) {
 	m.staleSlot.Leave()
 	m.reminderSlot.Leave()
 	m.alarm.Leave()
+	m.release.Leave()
 	m.channel.dequeue(m)
 	delete(o.messages, m.ID)
 	for _, d := range m.openDeliveries() {

@@ -63,6 +63,16 @@ func (o *Outbox) Update(r *approval.Request, now time.Time) {
 	o.hold(it)
 }
 
+// Correct implements relay.Outbox. It is rare enough to look through every message.
+func (o *Outbox) Correct(r *approval.Request, now time.Time) {
+	for _, m := range o.messages {
+		if i := slices.Index(m.Members, r.Seq); i >= 0 {
+			m.members[i].request.Status = r.Status
+			o.reconcile(m, now)
+		}
+	}
+}
+
 // hold keeps heldText in step with whether a closed request is still in a message.
 func (o *Outbox) hold(it *item) {
 	const besidesText = 1000                    // bytes for a request and the outbox's records of it

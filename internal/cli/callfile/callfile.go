@@ -21,6 +21,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"gaterelay/internal/approval"
+	door "gaterelay/internal/ask/handler"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
@@ -97,7 +98,7 @@ func decode(body []byte) (approval.Question, error) {
 		if err := checkKeys(keys, askKeys, map[string]string{"agentid": "agent", "runid": "run", "cwd": "directory"}); err != nil {
 			return approval.Question{}, err
 		}
-		return decodeAsk(body)
+		return decodeAsk(keys)
 	}
 	if err := checkKeys(keys, gateKeys, gateKeyFor); err != nil {
 		return approval.Question{}, err
@@ -148,23 +149,18 @@ var withoutSeparators = strings.NewReplacer("_", "", "-", "")
 // defaultAgent is the agent of a call to the door whose file has no "agent". In a real call the key names it.
 const defaultAgent = "agent"
 
-func decodeAsk(body []byte) (approval.Question, error) {
-	var call struct {
-		Tool, Agent, Run, Directory, Purpose string
-		Arguments                            jsontext.Value
-		CanStop                              bool `json:"can_stop"`
+// decodeAsk takes the agent out of the call, and leaves the rest to the door.
+func decodeAsk(keys object) (approval.Question, error) {
+	var agent string
+	if name := keys["agent"]; name != nil && json.Unmarshal(name, &agent) != nil {
+		return approval.Question{}, errors.New("agent must be a string")
 	}
-	if err := json.Unmarshal(body, &call, decoding); err != nil || call.Tool == "" || call.Arguments.Kind() != '{' {
-		return approval.Question{}, errors.New(`a call for POST /ask needs "tool", and an object as its "arguments"; can_stop is true or false, and the other values are strings`)
+	delete(keys, "agent")
+	body, err := json.Marshal(keys)
+	if err != nil {
+		return approval.Question{}, err
 	}
-	outcomes := []approval.Outcome{approval.Approve, approval.Deny}
-	if call.CanStop {
-		outcomes = append(outcomes, approval.StopRun)
-	}
-	return approval.Question{
-		Source: approval.SourceAsk, Agent: cmp.Or(call.Agent, defaultAgent), Run: call.Run, Tool: call.Tool,
-		Preview: string(call.Arguments), Directory: call.Directory, Purpose: call.Purpose, Outcomes: outcomes,
-	}, nil
+	return door.TrialQuestion(cmp.Or(agent, defaultAgent), body)
 }
 
 // decodeWardcell takes what the question leaves out to be GET https://HOST/.

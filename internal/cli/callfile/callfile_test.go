@@ -20,7 +20,7 @@ func TestCallsAsPeopleWriteThem(t *testing.T) {
 	}
 	web := &approval.Network{Host: "a.example.com", Domain: "example.com", Port: 443, Protocol: "http", Method: "GET", Path: "/"}
 	for text, want := range map[string]call{
-		`{"tool": "Bash", "arguments": {"command": "ls"}, "id": "a", "timeout": "5m"}`: {Agent: "agent", Tool: "Bash", Preview: `{"command": "ls"}`, Outcomes: 2},
+		`{"tool": "Bash", "arguments": {"command": "ls"}, "id": "a", "timeout": "5m"}`: {Agent: "agent", Tool: "Bash", Preview: `{"command":"ls"}`, Outcomes: 2},
 		`{"tool": "Bash", "arguments": {}, "agent": "ci", "can_stop": true}`:           {Agent: "ci", Tool: "Bash", Preview: `{}`, Outcomes: 3},
 		`{"toolName": "ls"}`: {Tool: "ls", Outcomes: 3},
 		"\ufeff{\r\n\"Tool_Name\": \"ls\", \"AgentId\": \"bot\", \"outcomes\": [\"deny\"]}":                {Agent: "bot", Tool: "ls", Outcomes: 1},

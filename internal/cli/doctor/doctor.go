@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/ask"
 	"gaterelay/internal/config"
 	"gaterelay/internal/gate"
 	"gaterelay/internal/httpx"
@@ -112,7 +113,19 @@ func (d *doctor) examine(ctx context.Context, options Options) {
 	d.checkDatabase(ctx)
 	d.checkChats(ctx, rules, options.Post)
 	d.checkGate(ctx, rules)
+	d.checkDoor(rules)
 	d.checkSignIn(ctx, rules, options.SignIn)
+}
+
+// checkDoor says whether any agent can ask through /ask. The policy has checked what that takes.
+func (d *doctor) checkDoor(rules *policy.Policy) {
+	switch {
+	case rules == nil || d.cfg.Policy == "":
+	case rules.HasKeys():
+		d.pass("ask", "agents with a key can ask at "+d.cfg.PublicURL+ask.Path+"; `relay-ask check` tries it from an agent's machine")
+	case d.cfg.NobodyCanAsk(rules) != "":
+		d.fail("ask", d.cfg.NobodyCanAsk(rules), "")
+	}
 }
 
 // checkGate probes each of Gate's addresses. rules is nil if the policy did not load.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/longpoll/pollserver"
 	"gaterelay/internal/wardcell"
 )
 
@@ -22,9 +23,5 @@ func answerFor(status approval.Status) wardcell.Answer {
 	case approval.AlwaysHost:
 		return wardcell.Answer{Approved: true, Scope: wardcell.Always, AppliesTo: wardcell.WholeHost, By: by}
 	}
-	reason := decision.Reason
-	if reason == "" && decision.Rule != "" {
-		reason = "refused by the relay's rule " + decision.Rule
-	}
-	return wardcell.Answer{By: by, Reason: reason}
+	return wardcell.Answer{By: by, Reason: pollserver.RefusalReason(decision)}
 }

@@ -16,6 +16,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/longpoll"
+	"gaterelay/internal/longpoll/pollserver"
 	"gaterelay/internal/wardcell"
 	"gaterelay/relay"
 	"gaterelay/signature"
@@ -24,11 +25,9 @@ import (
 // shortPoll is the wait for a caller who needs a prompt reply.
 const shortPoll = 250 * time.Millisecond
 
-// Relay is the part of the engine that a plugin may use: the Submit of a *relay.Relay,
-// and the rest from its *wardcellguard.Guard.
+// Relay is the part of the engine that a plugin may use.
 type Relay interface {
-	Submit(ctx context.Context, s relay.Submission) (relay.Receipt, error)
-	Await(ctx context.Context, id string) (approval.Status, error)
+	pollserver.Engine
 	EndRun(ctx context.Context, run string) error
 }
 
@@ -61,33 +60,15 @@ func (h *Handler) Mount(router *mux.Router) {
 	mount(wardcell.PathEnd, verified(h, h.end))
 }
 
-// EndPolls cuts long polls short once stopping is closed, which sends their plugins to
-// another relay. It goes in front of any forwarding, where a poll would also hold up a stop.
-func EndPolls(stopping <-chan struct{}, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == wardcell.PathWait {
-			ctx, cancel := context.WithCancel(r.Context())
-			defer cancel()
-			go func() {
-				select {
-				case <-stopping:
-					cancel()
-				case <-ctx.Done():
-				}
-			}()
-			r = r.WithContext(ctx)
-		}
-		next.ServeHTTP(w, r)
-	})
-}
+// IsPoll reports whether a call may be held, for pollserver.EndPolls.
+func IsPoll(r *http.Request) bool { return r.URL.Path == wardcell.PathWait }
 
 // verified wraps a route: it checks the secret, and only then reads the JSON body as a Call.
 func verified[Call interface{ HasKey() bool }](h *Handler, serve func(http.ResponseWriter, *http.Request, Call)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if _, ok := h.cfg.Verifier.Header(r.Header); !ok {
 			h.cfg.Log.Debug("wardcell call without the secret", "remote", r.RemoteAddr)
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			httpx.Refuse(w, http.StatusUnauthorized, "the Authorization header does not hold RELAY_WARDCELL_SECRET")
+			pollserver.Unauthorised(w, "the Authorization header does not hold RELAY_WARDCELL_SECRET")
 			return
 		}
 		body, ok := httpx.ReadBody(w, r, wardcell.MaxMessage)
@@ -117,7 +98,7 @@ func (h *Handler) ask(w http.ResponseWriter, r *http.Request, call wardcell.Ask)
 	case receipt == relay.ReceiptDecided:
 		h.poll(w, r, call.Ticket, shortPoll)
 	default:
-		reply(w, wardcell.Reply{Waiting: true})
+		pollserver.Reply(w, wardcell.Reply{Waiting: true})
 	}
 }
 
@@ -131,7 +112,7 @@ func (h *Handler) wait(w http.ResponseWriter, r *http.Request, call wardcell.Wai
 
 func (h *Handler) end(w http.ResponseWriter, r *http.Request, run wardcell.Run) {
 	if err := h.cfg.Relay.EndRun(r.Context(), runID(run)); err != nil {
-		unavailable(w, err.Error())
+		pollserver.Unavailable(w, err)
 		return
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -139,20 +120,16 @@ func (h *Handler) end(w http.ResponseWriter, r *http.Request, run wardcell.Run) 
 
 // poll replies with the answer as soon as there is one, or with "waiting" at the limit.
 func (h *Handler) poll(w http.ResponseWriter, r *http.Request, ticket wardcell.Ticket, limit time.Duration) {
-	ctx, cancel := context.WithTimeout(r.Context(), limit)
-	defer cancel()
-	status, err := h.cfg.Relay.Await(ctx, questionID(ticket))
+	status, err := pollserver.Poll(r, h.cfg.Relay, questionID(ticket), limit)
 	switch {
 	case errors.Is(err, relay.ErrNotFound):
 		h.fail(w, r, ticket, errForgotten)
 	case err != nil:
 		h.fail(w, r, ticket, err)
 	case status.State != approval.Open:
-		reply(w, wardcell.Reply{Answer: new(answerFor(status))})
-	case errors.Is(ctx.Err(), context.Canceled):
-		unavailable(w, "the relay is stopping")
+		pollserver.Reply(w, wardcell.Reply{Answer: new(answerFor(status))})
 	default:
-		reply(w, wardcell.Reply{Waiting: true})
+		pollserver.Reply(w, wardcell.Reply{Waiting: true})
 	}
 }
 
@@ -160,20 +137,10 @@ var errForgotten = errors.New("the relay no longer knows this question")
 
 // fail answers 503 if calling again could help, and otherwise refuses the question.
 func (h *Handler) fail(w http.ResponseWriter, r *http.Request, ticket wardcell.Ticket, cause error) {
-	if errors.Is(cause, relay.ErrUnavailable) || r.Context().Err() != nil {
-		unavailable(w, cause.Error())
+	if pollserver.MayPass(r, cause) {
+		pollserver.Unavailable(w, cause)
 		return
 	}
 	h.cfg.Log.Warn("refused a wardcell question", "id", questionID(ticket), "cause", cause)
-	reply(w, wardcell.Reply{Answer: new(wardcell.Refusal(cause.Error()))})
-}
-
-func unavailable(w http.ResponseWriter, cause string) {
-	w.Header().Set("Retry-After", "1")
-	httpx.WriteProblem(w, http.StatusServiceUnavailable, cause)
-}
-
-func reply(w http.ResponseWriter, body wardcell.Reply) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body)
+	pollserver.Reply(w, wardcell.Reply{Answer: new(wardcell.Refusal(cause.Error()))})
 }

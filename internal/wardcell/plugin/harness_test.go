@@ -21,6 +21,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/longpoll/pollserver"
 	"gaterelay/internal/testing/rig"
 	"gaterelay/internal/wardcell"
 	"gaterelay/internal/wardcell/handler"
@@ -133,7 +134,7 @@ func (s *server) start() {
 		Relay: &s.engine, Verifier: signature.New("Authorization", secret, ""), Timeout: 24 * time.Hour,
 		ReceivedAt: func(*http.Request) time.Time { return time.Now() }, Log: slog.New(slog.DiscardHandler),
 	}).Mount(router)
-	s.serve(handler.EndPolls(s.stopping, router))
+	s.serve(pollserver.EndPolls(s.stopping, handler.IsPoll, router))
 }
 
 func (s *server) stop() {

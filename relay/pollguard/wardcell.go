@@ -1,4 +1,4 @@
-package wardcellguard
+package pollguard
 
 import (
 	"time"
@@ -6,10 +6,20 @@ import (
 	"gaterelay/internal/approval"
 )
 
-// Presenter words wardcell's questions.
-type Presenter struct{}
+// Wardcell is the asker behind /wardcell/: the plugin in a sandbox.
+type Wardcell struct{}
 
-var profile = approval.Profile{
+// pluginLease is how long a plugin may be away between two calls.
+const pluginLease = 5 * time.Second
+
+func (Wardcell) terms(r *approval.Request) terms {
+	return terms{holder: r.Run, holderKind: "run", lease: pluginLease, gone: "the plugin stopped waiting"}
+}
+
+// revoked is false because all sandboxes share one secret, which only a restart changes.
+func (Wardcell) revoked(*approval.Request) bool { return false }
+
+var wardcellProfile = approval.Profile{
 	Source:        approval.SourceWardcell,
 	Name:          "the sandbox",
 	Title:         "Network approval needed",
@@ -39,11 +49,11 @@ var profile = approval.Profile{
 		"It also answers the questions that it covers and that wait in this run.",
 }
 
-// Profile implements relay.Presenter.
-func (Presenter) Profile() *approval.Profile { return &profile }
+// Profile implements approval.Presenter.
+func (Wardcell) Profile() *approval.Profile { return &wardcellProfile }
 
-// Describe implements relay.Presenter.
-func (Presenter) Describe(q *approval.Question) approval.Description {
+// Describe implements approval.Presenter.
+func (Wardcell) Describe(q *approval.Question) approval.Description {
 	n := q.Network
 	d := approval.Description{
 		Subject: n.Host,
