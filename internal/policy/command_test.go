@@ -38,8 +38,8 @@ func TestACommandIsApprovedOnlyIfAllOfItMatches(t *testing.T) {
 		}
 	}
 	for _, arguments := range []string{`{}`, `{"command":["git","status"]}`, `{"command":"git status","command":"git status"}`} {
-		if got := verdict(p, ask("Bash", arguments)); got != policy.Ask {
-			t.Errorf("%s: %s", arguments, got)
+		if got := p.Explain(ask("Bash", arguments), monday).Rules[0]; got.Matched {
+			t.Errorf("%s: %s", arguments, got.Why)
 		}
 	}
 }

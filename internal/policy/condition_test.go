@@ -172,3 +172,10 @@ rules: [{name: r, decide: approve, bypass: refunds, match: {tool: Refund, findin
 		}
 	}
 }
+
+func TestDoubtNeverLeadsToAGrant(t *testing.T) {
+	p := mustParse(t, "routes: [{match: {when: args.a < 50}}, {max_grant: 0}]")
+	if sure, unsure := p.PlanAt(gate("t", `{"a":5}`), monday), p.PlanAt(gate("t", `{"a":"9000"}`), monday); sure.NoGrant != "" || unsure.NoGrant == "" {
+		t.Errorf("%q, and in doubt %q", sure.NoGrant, unsure.NoGrant)
+	}
+}

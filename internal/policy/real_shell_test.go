@@ -28,7 +28,7 @@ const (
 // withinPatterns is the patterns again, over a recorded call, without the code under test.
 var withinPatterns = regexp.MustCompile(`^(?s:stubgit\x1fstatus|stubgo\x1ftest(\x1f.*)?|stubcat\x1fdocs/[^\x1f]*|stubsay\x1f[^\x1f]*\x1fdone)$`)
 
-// randomScript starts from commands that the patterns allow, and splices shell syntax into them.
+// randomScript starts from commands that the patterns allow, or nearly, and splices shell syntax into them.
 // Nothing in it is a path outside the folder that it runs in.
 func randomScript(rng *rand.Rand) string {
 	pick := func(items ...string) string { return items[rng.IntN(len(items))] }
@@ -37,12 +37,16 @@ func randomScript(rng *rand.Rand) string {
 		if i > 0 {
 			script += pick("; ", " && ", " | ", "\n", " || ")
 		}
-		script += pick("stubgit status", "stubgo test a b", `stubgo test "a b" 'c d'`, "stubcat docs/a", "stubsay a done", `stubsay "a" done`, "printf a b", "test a")
+		script += pick("stubgit status", "stubgo test a b", `stubgo test "a b" 'c d'`, "stubcat docs/a", "stubsay a done", `stubsay "a" done`, "printf a b", "test a",
+			"test -v 'a[$(stubevil)]'", "stubcat docs/a?", "stubsay {a,b} done", "stubsay $SPLIT done")
 	}
 	for range 1 + rng.IntN(3) {
 		at := rng.IntN(len(script) + 1)
-		if rng.IntN(2) == 0 {
+		switch rng.IntN(3) {
+		case 0:
 			at = len(script)
+		case 1: // the end of a word
+			at = max(strings.LastIndexByte(script[:at], ' '), strings.IndexByte(script, ' '))
 		}
 		piece := pick(
 			" ", "\t", "\n", "\r", "\\\n", " \\\n", "\\\r\n", `\`, `\\`, `'`, `"`, `''`, `""`, `\'`, `\"`, "#", " #", ";", "&", "|", "(", ")", "`", "$", "!", "=", "*", "?", "[ab]", "{a,b}", "{", "}", ",", "~", "\u00a0",
