@@ -50,7 +50,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("relay {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(serveCommand(), demoCommand(), setupCommand(), doctorCommand(), policyCommand(),
+	root.AddCommand(serveCommand(), demoCommand(), setupCommand(), doctorCommand(), policyCommand(), keyCommand(),
 		listCommand(), showCommand(), logCommand(), reportCommand(), backupCommand(), restoreCommand(), healthCommand(),
 		&cobra.Command{
 			Use:     "version",

@@ -13,8 +13,8 @@ type Plan struct {
 	// Shadows are what shadow rules would have decided. They are recorded and have
 	// no other effect.
 	Shadows []Verdict
-	// Note tells the reviewer why a matching rule does not decide. It holds none
-	// of the agent's text.
+	// Note tells the reviewer why a matching rule does not decide. Of the agent's text it
+	// holds at most a field's name, of letters, digits, "_" and "-".
 	Note string
 
 	// NoGrant, unless it is empty, tells the reviewer in one sentence why no grant

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// KeyPrefix starts each key that NewKey makes, so that people and scanners know it for a secret.
-	KeyPrefix  = "relay_ask_"
+	// keyPrefix starts each key that NewKey makes, so that people and scanners know it for a secret.
+	keyPrefix  = "relay_ask_"
 	hashPrefix = "sha256:"
 )
 
@@ -31,7 +31,7 @@ type agent struct {
 
 // NewKey returns a new key for an agent, and its hash as a policy file holds it.
 func NewKey() (key, hash string) {
-	key = KeyPrefix + rand.Text()
+	key = keyPrefix + rand.Text()
 	return key, fmt.Sprintf("%s%x", hashPrefix, sha256.Sum256([]byte(key)))
 }
 

@@ -70,7 +70,7 @@ func equal(a, b ref.Val) ref.Val {
 		return a
 	case types.IsError(b):
 		return b
-	case a.Type() != b.Type() && !(isNumber(a) && isNumber(b)):
+	case a.Type() != b.Type() && (!isNumber(a) || !isNumber(b)):
 		return types.NewErr("it compares %s with %s", a.Type().TypeName(), b.Type().TypeName())
 	}
 	switch a := a.(type) {

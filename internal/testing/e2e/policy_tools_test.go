@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,6 +42,20 @@ func TestPolicyTestTakesEitherGuardsCall(t *testing.T) {
 	contains(t, test(0, `{"toolName": "run_shell"}`, "stop_run"), "by rule no-shell")
 	contains(t, test(1, `{"toolName": "ls", "preview": "x"}`, "ask"), `did you mean "redactedPreview"`)
 	lacks(t, test(0, `{"toolName": "\u001b[2J"}`, "ask"), "\x1b")
+}
+
+func TestANewKeysLineMakesAPolicyThatCanBeTriedAtAnyTime(t *testing.T) {
+	t.Parallel()
+	printed := regexp.MustCompile(`(?s)RELAY_ASK_KEY=(\S+).*\n(  .*)`).FindStringSubmatch(run(t, nil, 0, "key", "ana: laptop", "--owner", "Ana@example.com"))
+	contains(t, printed[2], fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(printed[1]))))
+	contains(t, run(t, nil, 2, "key", "a", "--owner", "Ana"), "--owner")
+
+	env := rig.Env{"RELAY_POLICY": writeFile(t, "policy.yaml", "agents:\n"+printed[2]+`
+rules: [{name: night, decide: deny, match: {source: ask, when: "now.getHours('Asia/Tokyo') < 6"}}]`)}
+	call := writeFile(t, "call.json", `{"agent": "ana: laptop", "tool": "Bash", "arguments": {"command": "ls"}}`)
+	contains(t, run(t, env, 0, "policy", "test", call, "--at", "2030-03-04T20:59Z", "--expect", "deny"), "ana@example.com", "is true")
+	contains(t, run(t, env, 0, "policy", "test", call, "--at", "2030-03-04T21:00Z", "--expect", "ask"), "is false")
+	contains(t, run(t, env, 2, "policy", "test", call, "--at", "noon"), "a time with its zone")
 }
 
 func TestPolicyCheckWarnsOfALateEscalation(t *testing.T) {
