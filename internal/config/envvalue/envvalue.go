@@ -107,6 +107,25 @@ func unquote(text string) (value string, quoted bool) {
 	return text, quoted
 }
 
+// Secret returns a secret, given the name of its variable, that variable's cleaned value, and
+// the path in its _FILE variable. It is empty if neither is set.
+func Secret(name, value, path string) (string, error) {
+	switch {
+	case path == "":
+		if err := CheckNotPath(value); err != nil {
+			return "", fmt.Errorf("%s %w", name, err)
+		}
+		return strings.TrimSpace(value), nil
+	case value != "":
+		return "", fmt.Errorf("%s and %s are both set; keep one", name, name+FileSuffix)
+	}
+	secret, err := ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", name+FileSuffix, err)
+	}
+	return secret, nil
+}
+
 // ReadFile returns the cleaned value in the file that a _FILE variable names. Its errors
 // leave out the path, in case the secret itself was put in that variable.
 func ReadFile(path string) (string, error) {

@@ -20,9 +20,9 @@ import (
 )
 
 // Binaries are the paths of the built programs.
-type Binaries struct{ Relay, Plugin string }
+type Binaries struct{ Relay, Plugin, Ask string }
 
-// Build compiles both programs into a folder, as a release does. It must be called
+// Build compiles the programs into a folder, as a release does. It must be called
 // from inside the module.
 func Build(folder string) (Binaries, error) { return build("", folder) }
 
@@ -32,7 +32,7 @@ func build(source, folder string) (Binaries, error) {
 	if source != "" {
 		cmd.Args = append(cmd.Args, "-buildvcs=false") // an exported commit is in no repository
 	}
-	cmd.Args = append(cmd.Args, "gaterelay/cmd/relay", "gaterelay/cmd/wardcell-plugin")
+	cmd.Args = append(cmd.Args, "gaterelay/cmd/...")
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return Binaries{}, fmt.Errorf("go build: %w\n%s", err, output)
@@ -41,7 +41,7 @@ func build(source, folder string) (Binaries, error) {
 }
 
 func binariesIn(folder string) Binaries {
-	return Binaries{Relay: filepath.Join(folder, "relay"), Plugin: filepath.Join(folder, "wardcell-plugin")}
+	return Binaries{Relay: filepath.Join(folder, "relay"), Plugin: filepath.Join(folder, "wardcell-plugin"), Ask: filepath.Join(folder, "relay-ask")}
 }
 
 // Env is a process's whole environment, so that nothing of the developer's own,

@@ -54,7 +54,7 @@ func LoadConfig(getenv func(string) string, path string) (Config, error) {
 	if secret == "" && secretFile == "" {
 		secret, secretFile = file[secretVar], file[secretFileVar]
 	}
-	cfg.Secret, err = resolveSecret(secret, secretFile)
+	cfg.Secret, err = envvalue.Secret(secretVar, secret, secretFile)
 	if err != nil {
 		return Config{}, err
 	}
@@ -65,23 +65,6 @@ func LoadConfig(getenv func(string) string, path string) (Config, error) {
 		}
 	}
 	return cfg, nil
-}
-
-func resolveSecret(secret, path string) (string, error) {
-	switch {
-	case path == "":
-		if err := envvalue.CheckNotPath(secret); err != nil {
-			return "", fmt.Errorf("%s %w", secretVar, err)
-		}
-		return strings.TrimSpace(secret), nil
-	case secret != "":
-		return "", fmt.Errorf("%s and %s are both set; keep one", secretVar, secretFileVar)
-	}
-	secret, err := envvalue.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("%s %w", secretFileVar, err)
-	}
-	return secret, nil
 }
 
 func checkSecret(secret string) error {
