@@ -10,12 +10,12 @@ COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath \
         -ldflags "-s -w -X gaterelay/internal/version.release=${VERSION}" \
-        -o /out/relay ./cmd/relay \
+        -o /out/ ./cmd/relay ./cmd/relay-ask \
     && mkdir /out/data
 
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
-COPY --from=build /out/relay /usr/local/bin/relay
+COPY --from=build /out/relay /out/relay-ask /usr/local/bin/
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
 WORKDIR /data
