@@ -30,10 +30,12 @@ func TestASearchReadsTheWholeDecodedCall(t *testing.T) {
 	} {
 		entry, rows := decided, 0
 		entry.About = about(c.in)
-		for range c.search.Events(repeat(entry, 2, nil)) {
+		for _, err := range c.search.Events(repeat(entry, 2, nil)) {
+			check(t, err)
 			rows++
 		}
-		for range c.search.Requests(repeat(*entry.About, 1, nil)) {
+		for _, err := range c.search.Requests(repeat(*entry.About, 1, nil)) {
+			check(t, err)
 			rows++
 		}
 		if want := map[bool]int{true: 3}[c.found]; rows != want {

@@ -18,7 +18,10 @@ const Forever int64 = math.MaxInt64
 
 // IsClosed and IsOpen are conditions on relay_requests, spelled so that the database
 // uses an index for them.
-var IsClosed, IsOpen = `state <> 'open'`, `keep_until = ` + strconv.FormatInt(Forever, 10)
+var (
+	IsClosed = `state <> 'open'`
+	IsOpen   = `keep_until = ` + strconv.FormatInt(Forever, 10)
+)
 
 // A query for Request rows is SelectRequests, any conditions on relay_requests r, and for
 // Pages then BySeq. A bound on seq is given for both tables, because PostgreSQL does not
