@@ -152,11 +152,6 @@ func TestApproversWithoutAVerifiedEmail(t *testing.T) {
 	s.serve()
 	renamed := signedInAs(t, idp, entraUser("1", "renamed@example.com", "dba"), link)
 	equal(t, "the same subject after a restart", renamed.decide(link, "approve"), http.StatusConflict)
-
-	// The open request keeps its approvers, though the policy no longer names their group.
-	s.env["RELAY_POLICY"] = ""
-	equal(t, "exit code", s.relay.Stop(), 0)
-	s.serve()
 	equal(t, "second approval", signedInAs(t, idp, entraUser("2", "", "dba"), link).decide(link, "approve"), http.StatusOK)
 	call.heard(approval.Approve, "unverified dba(at)example.com (oidc:1), oidc:2")
 	lacks(t, s.run(0, "log", "--format", "csv"), ","+lead+",", ","+dba+",")

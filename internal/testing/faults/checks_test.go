@@ -197,6 +197,9 @@ func trueOf(s *story, line string, notice bool) bool {
 		return s.Source == approval.SourceGate && len(s.events(approval.EventFailed)) > 0 && len(s.events(approval.EventDeciding)) > 0
 	case strings.HasSuffix(line, "✅ Approved") && s.Source == approval.SourceWardcell:
 		return d.Outcome == approval.Once
+	case says("Closed without a confirmed decision"):
+		tried := len(s.events(approval.EventDeciding)) > 0
+		return tried && s.state() != approval.Open && s.state() != approval.Decided && (!says("not taken") || len(s.heard()) == 0)
 	case says("Nobody answered here"):
 		return s.Source == approval.SourceGate && (s.state() == approval.Expired || s.state() == approval.ClosedAtGate) && len(s.heard()) == 0
 	case s.state() != approval.Decided:
