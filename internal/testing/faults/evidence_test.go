@@ -184,10 +184,13 @@ func (w *world) settle() evidence {
 		w.scrape(r)
 	}
 	var e evidence
-	await.Poll(func() bool {
+	settled := func() bool {
 		e = w.gather()
 		return len(cardsEndTrue(e))+len(everyRequestEnds(e)) == 0
-	})
+	}
+	if !await.Poll(settled) && *long { // which leaves a backlog of edits
+		await.Poll(settled)
+	}
 	for property, check := range checks {
 		if found := check(e); len(found) > 0 {
 			w.t.Errorf("%s: %d violations, among them:\n%s", property, len(found), strings.Join(found[:min(len(found), 3)], "\n"))
