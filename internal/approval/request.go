@@ -16,9 +16,9 @@ type Request struct {
 	Subject     string
 	Fingerprint Fingerprint
 	Call        CallKey
-	// SeenWhole is set if no doubt keeps the call from being the same as its repeats. It is
-	// not stored: see Examine.
-	SeenWhole  bool   `json:"-"`
+	// SeenWhole is set if no doubt keeps the call from being the same as its repeats. Examine
+	// sets it. It is false in a request that an older database format stored.
+	SeenWhole  bool
 	PolicyHash string // of the policy that was in force when it arrived
 	ReceivedAt time.Time
 	Route      *Route

@@ -104,7 +104,7 @@ func encodeQuestion(r *approval.Request) ([]byte, error) {
 	question := r.Question
 	question.ID, question.Source, question.Agent, question.Run = "", "", "", ""
 	return record.Encode(&approval.Request{
-		Question: question, Fingerprint: r.Fingerprint, Call: r.Call, PolicyHash: r.PolicyHash, ReceivedAt: r.ReceivedAt,
+		Question: question, Fingerprint: r.Fingerprint, Call: r.Call, SeenWhole: r.SeenWhole, PolicyHash: r.PolicyHash, ReceivedAt: r.ReceivedAt,
 	})
 }
 

@@ -142,6 +142,13 @@ func TestPercentilesAndShares(t *testing.T) {
 	wantLine(t, text, ana, "1,000", ">99%", "8m20s", "15m00s", "<1%", "2")
 }
 
+func TestACallIsARepeatIfItWasSeenWholeOnArrival(t *testing.T) {
+	r := asked("builds", "laptop", "go test ./...")
+	r.SeenWhole = true // its guard never cuts a call, which the stored request does not show
+	text, _ := written(t, these(r, r))
+	wantLine(t, text, "2", "0", "0", "laptop", "refund", "go test ./...")
+}
+
 func TestAnAgentsTextStaysText(t *testing.T) {
 	const hostile = "</bdi><script>alert(1)</script><img src=//example.com>\x1b[2J\u202e\nforged"
 	named := chosen(asked("r", hostile, "x"), vote(hostile, approval.Approve, time.Second, 1))
