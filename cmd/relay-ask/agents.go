@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"gaterelay/internal/ask/asker"
 	"gaterelay/internal/ask/hook"
@@ -28,6 +30,7 @@ func runAgentCommand(o options) int {
 	case name == "install":
 		return installHook(agent, o)
 	}
+	signal.Ignore(syscall.SIGPIPE) // if the agent dies, the hook must live to withdraw its question
 	ctx, _ := untilSignal()
 	if err := (hook.Hook{Agent: agent, Timeout: o.timeout, Getenv: os.Getenv}).Run(ctx, os.Stdin, os.Stdout); err != nil {
 		return fail(exitFailure, err)
