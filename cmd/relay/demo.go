@@ -11,25 +11,29 @@ import (
 	"gaterelay/internal/config"
 )
 
-const inboxDemo = "inbox"
+const (
+	inboxDemo = "inbox"
+	agentDemo = "agent"
+)
 
 func demoCommand() *cobra.Command {
 	var callPath, policyPath string
 	cmd := &cobra.Command{
-		Use:   "demo [gate|wardcell|inbox]",
+		Use:   "demo [gate|wardcell|inbox|agent]",
 		Short: "See the whole flow on this machine, with no account or configuration",
 		Long: "Starts the real relay and a stand-in for the guard on loopback, and asks you for an approval.\n" +
 			"Cards are printed here, or posted if RELAY_SLACK_ or RELAY_DISCORD_ variables are set.\n" +
 			"The inbox demo has both guards, repeats, a grant, a block and two approvers; it prints no cards.\n" +
+			"The agent demo prints a line that runs your own Claude Code or Codex against it.\n" +
 			"With --call, it raises that call through your own policy and channels.",
-		Example:   "  relay demo\n  relay demo wardcell\n  relay demo inbox\n  relay demo --call payload.json --policy policy.yaml",
+		Example:   "  relay demo\n  relay demo wardcell\n  relay demo inbox\n  relay demo agent\n  relay demo --call payload.json --policy policy.yaml",
 		Args:      arguments(0, 1),
-		ValidArgs: []string{string(approval.SourceGate), string(approval.SourceWardcell), inboxDemo},
+		ValidArgs: []string{string(approval.SourceGate), string(approval.SourceWardcell), inboxDemo, agentDemo},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkChoice("the demo", cmp.Or(args...), cmd.ValidArgs); err != nil {
 				return err
 			}
-			options := demo.Options{Guard: approval.Source(cmp.Or(args...)), Inbox: cmp.Or(args...) == inboxDemo}
+			options := demo.Options{Guard: approval.Source(cmp.Or(args...)), Inbox: cmp.Or(args...) == inboxDemo, Agent: cmp.Or(args...) == agentDemo}
 			switch {
 			case cmd.Flags().Changed("call"):
 				call, err := callfile.Read(callPath, cmd.InOrStdin())

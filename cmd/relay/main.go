@@ -51,7 +51,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("relay {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(serveCommand(), demoCommand(), setupCommand(), doctorCommand(), policyCommand(), keyCommand(),
-		listCommand(), showCommand(), logCommand(), reportCommand(), backupCommand(), restoreCommand(), healthCommand(),
+		listCommand(), showCommand(), logCommand(), reportCommand(), backupCommand(), restoreCommand(), healthCommand(), hookCommand(),
 		&cobra.Command{
 			Use:     "version",
 			Short:   "Print the version",

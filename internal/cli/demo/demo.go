@@ -44,6 +44,8 @@ type Options struct {
 	Guard approval.Source // Gate, unless this is wardcell
 	// Inbox plays both guards, many requests and two approvers, until ctx ends.
 	Inbox bool
+	// Agent serves the reader's own coding agent, until ctx ends.
+	Agent bool
 	// Call, if set, is raised in place of the story's own calls, by the guard that it is from.
 	Call *approval.Question
 	// Policy is the path of the operator's policy file, for Call. With none there are no rules.
@@ -61,6 +63,8 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	switch {
 	case options.Inbox:
 		return d.playInbox(ctx)
+	case options.Agent:
+		return d.playAgent(ctx)
 	case options.Call != nil:
 		play = d.playCall
 	case options.Guard == approval.SourceWardcell:
@@ -77,6 +81,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 type demo struct {
 	out     io.Writer
 	options Options
+	policy  string // the story's own
 	rules   *policy.Live
 	cfg     *config.Config // the defaults, whatever the environment says
 	http    *http.Client
@@ -104,7 +109,7 @@ func newDemo(out io.Writer, options Options) (*demo, error) {
 	if err != nil {
 		return nil, wording.Listed("the configuration has problems", err)
 	}
-	d := &demo{out: out, options: options, cfg: config.Defaults(), http: client, chats: server.NewClients(env, client).Chats, targets: env.DefaultTargets(), stop: func() {}}
+	d := &demo{out: out, options: options, policy: demoPolicy, cfg: config.Defaults(), http: client, chats: server.NewClients(env, client).Chats, targets: env.DefaultTargets(), stop: func() {}}
 	d.listener, d.url, err = d.listen()
 	if err != nil {
 		return nil, err
@@ -139,12 +144,8 @@ func wantsColor() bool {
 func (d *demo) loadPolicy() (err error) {
 	path := d.options.Policy
 	if d.options.Call == nil {
-		text := demoPolicy
-		if d.options.Inbox {
-			text = inboxPolicy
-		}
 		path = filepath.Join(d.folder, "policy.yaml")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(d.policy), 0o600); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/config"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/wardcell/plugin"
 	"gaterelay/relay"
@@ -25,7 +24,8 @@ type inboxStory struct {
 
 // playInbox fills an inbox, and tells what each agent hears until the reader quits.
 func (d *demo) playInbox(ctx context.Context) error {
-	yours, err := d.signInAs(you)
+	story := inboxStory{demo: d, plugin: d.enableWardcell("")}
+	yours, err := d.requireSignIn(you, colleague)
 	if err != nil {
 		return err
 	}
@@ -33,13 +33,9 @@ func (d *demo) playInbox(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	story := inboxStory{demo: d, plugin: d.enableWardcell("")}
-	d.cfg.PublicURL = yours
+	d.policy = inboxPolicy
 	d.cfg.GateOwnPage = true
 	d.cfg.GateTimeout = 25 * time.Minute // time to look around
-	d.cfg.IdentityHeader = identityHeader
-	d.cfg.TrustedProxies = []string{"127.0.0.1"}
-	d.cfg.Approvers = config.ApproverList{Names: []string{you, colleague}}
 	story.gate, err = d.startWithGate(ctx)
 	if err != nil {
 		return err
