@@ -53,6 +53,8 @@ func TestDecode(t *testing.T) {
 		{sent: `{"a":1,"na`, root: `{a=1}~`, rest: `"na`, flaws: arguments.CutShort},
 		{sent: `{"a":1,"key":***,"b":"\u0026"}`, root: `{a=1}~`, rest: `"key":***,"b":"&"}`, flaws: arguments.Malformed},
 		{sent: `{"a":1} {"a":"\u0026"}`, root: `{a=1}`, rest: `{"a":"&"}`, flaws: arguments.Malformed},
+		{sent: `{}{"a":1}`, root: `{}`, rest: `{"a":1}`, flaws: arguments.Malformed},
+		{sent: `[1,"\u0026`, root: `[1 <&>~]~`, flaws: arguments.CutShort},
 		{sent: `{"a":1]`, root: `{a=1}~`, rest: `]`, flaws: arguments.Malformed},
 
 		{sent: `{"a":1,"\u0061":2}`, root: `{a=1 a=2}`, flaws: arguments.RepeatedKey},

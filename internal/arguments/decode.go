@@ -21,7 +21,7 @@ const (
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 // opening matches a start that only JSON has. A shell's `{ a; }` and `[ "$a" ]` are not among them.
-var opening = regexp.MustCompile(`^[\[\s]*\{\s*"|^\["|^\[\s*"[^"]*"\s*,`)
+var opening = regexp.MustCompile(`^(?:[\[\s]*\{\s*["}]|\["|\[\s*("[^"]*"|[\d.-]+|true|false|null)\s*,)`)
 
 // isJSON reports whether a text is an object, an array or a string, or plainly starts as one.
 func isJSON(text string) bool {

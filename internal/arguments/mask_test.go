@@ -1,6 +1,8 @@
 package arguments_test
 
 import (
+	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -26,6 +28,8 @@ func TestMaskChangesOnlyTheSecrets(t *testing.T) {
 		`the finding quotes "` + session + `"`:                                       `the finding quotes "[masked 82 chars]"`,
 		`{"code":"shutil.rmtree(\u0027/srv/data/Q3x9Lm2Zp7\u0027)"}`:                 "",
 		`{"code":"db.dropDatabase(\u0027Cust0mers2024Q3\u0027)"}`:                    "",
+		`{"code":"/srv/Q3x9Lm2Zp7/Cust0mers2024Q3"}`:                                 "",
+		`{"password":"a7\\\uD83Dx"}`:                                                 `{"password":"[masked 2 chars]\\\uD83D[masked 1 chars]"}`,
 		`{"sourceCode":"Cust0mers2024Q3x9Lm2.delete_all"}`:                           "",
 		`{"code":"Q3x9Lm2Zp7Cust0mers2024Q3 = None\ndel Q3x9Lm2Zp7Cust0mers2024Q3"}`: "",
 	} {
@@ -36,4 +40,43 @@ func TestMaskChangesOnlyTheSecrets(t *testing.T) {
 			t.Errorf("%s\n got %s\nwant %s", sent, got, want)
 		}
 	}
+}
+
+var fragments = []string{
+	"{", "}", "[", "]", ":", ",", `"`, `\`, `\\`, `\"`, `\n`, `\u0022`, `\u00`, `\uD83D`, `\uDE00`, " ", "\n", "\xff", "\ufeff", "é", "-", "+",
+	`"password":`, `"a":`, "token=", "Flannel42Pond", "87654321", "[masked 3 chars]", "true",
+}
+
+// The standard library is the judge of what is JSON.
+func checkAgainstStandardLibrary(t *testing.T, text string) {
+	a, isValid := arguments.Decode(text), json.Valid([]byte(text))
+	if a != nil && !a.Flaws.Has(arguments.PastLimit) && a.Flaws.Has(arguments.Malformed|arguments.CutShort) == isValid && !strings.HasPrefix(text, "\ufeff") {
+		t.Fatalf("%q has the flaws %b", text, a.Flaws)
+	}
+	if masked := arguments.Mask(text, "true"); a != nil && isValid && !json.Valid([]byte(masked)) {
+		t.Fatalf("%q is masked as %q, which is not JSON", text, masked)
+	}
+}
+
+func nearlyJSON(rng *rand.Rand) string {
+	ends := [][2]string{{`{"k":`, `}`}, {`{"k":"`, `"}`}, {`["`, `"]`}, {`"`, `"`}, {`{"password":"`, `"}`}}[rng.IntN(5)]
+	for range rng.IntN(9) {
+		ends[0] += fragments[rng.IntN(len(fragments))]
+	}
+	return ends[0] + ends[1]
+}
+
+func TestFlawsAndMasksAgreeWithTheStandardLibrary(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 10_000 {
+		checkAgainstStandardLibrary(t, nearlyJSON(rng))
+	}
+}
+
+func FuzzArguments(f *testing.F) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 30 {
+		f.Add(nearlyJSON(rng))
+	}
+	f.Fuzz(checkAgainstStandardLibrary)
 }

@@ -113,3 +113,20 @@ func TestAFullDigestShowsEveryAmountAndWarnsOfCuts(t *testing.T) {
 		}
 	})
 }
+
+func TestABriefRouteKeepsArgumentsDirectoryAndPurposeOutOfChat(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
+		r := calling(1, "Bash", `{"private":"private…"}`)
+		r.Directory, r.Purpose, r.Route.Brief = "/private", "private", true
+		for i, m := range []approval.Message{ask(r), ask(r, r)} {
+			m.Key = fmt.Sprint(i)
+			if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
+				t.Fatal(err)
+			}
+			if got := fake.Messages()[i].Text; strings.Contains(got, "private") || !strings.Contains(got, "looks cut off") {
+				t.Errorf("want a warning and nothing private:\n%s", got)
+			}
+		}
+	})
+}

@@ -68,22 +68,27 @@ func escapes(s string) iter.Seq2[Span, string] {
 	}
 }
 
-// escapeLengths are those of \n, of \u00e6, and of a surrogate pair.
-var escapeLengths = [...]int{2, 6, 12}
-
-// escapeAt reads the escape that s starts with. The length is 0 if there is none, as for
-// half of a surrogate pair.
+// escapeAt reads the escape that s starts with. The length is 0 if there is none. Half of a
+// surrogate pair gives U+FFFD.
 func escapeAt(s string) (char string, length int) {
-	lengths := escapeLengths[:1]
-	if strings.HasPrefix(s, `\u`) {
-		lengths = escapeLengths[1:]
-	}
-	for _, n := range lengths {
+	unquote := func(n int) (char string, valid bool) {
 		var in, out [16]byte
-		quoted := append(append(append(in[:0], '"'), s[:min(n, len(s))]...), '"')
-		if decoded, err := jsontext.AppendUnquote(out[:0], quoted); err == nil && n <= len(s) && utf8.RuneCount(decoded) == 1 {
-			return string(decoded), n
-		}
+		decoded, err := jsontext.AppendUnquote(out[:0], append(append(append(in[:0], '"'), s[:min(n, len(s))]...), '"'))
+		return string(decoded), err == nil && n <= len(s) && utf8.RuneCount(decoded) == 1
 	}
-	return "", 0
+	length = len(`\n`)
+	if strings.HasPrefix(s, `\u`) {
+		length = len(`\u00e6`)
+	}
+	char, valid := unquote(length)
+	switch {
+	case valid:
+		return char, length
+	case char != string(utf8.RuneError):
+		return "", 0
+	}
+	if pair, valid := unquote(2 * length); valid {
+		return pair, 2 * length
+	}
+	return char, length
 }

@@ -58,14 +58,14 @@ func (sc *scanner) judge(v value, odds odds) {
 var codeChars = newCharset(letterList + digitList + "-_.~+/%")
 
 // mayBeProgram reports whether the value of a "code" is anything but one token. In quotes,
-// a name with a dot is a call, as in Ruby's Users2024.delete_all.
+// a path is not, and a name with a dot is a call, as in Ruby's Users2024.delete_all.
 func (sc *scanner) mayBeProgram(v value) bool {
 	text := strings.TrimRight(sc.head(v), "=")
 	if v.quote == "" {
 		return strings.ContainsAny(text, "([")
 	}
 	fillsString := v.goesOn || v.end == len(sc.text) || strings.HasPrefix(sc.text[v.end:], v.quote)
-	return !fillsString || !codeChars.spells(text) || strings.Contains(text, ".") && !digits[text[0]]
+	return !fillsString || !codeChars.spells(text) || strings.HasPrefix(text, "/") || strings.Contains(text, ".") && !digits[text[0]]
 }
 
 // passwordOf narrows a login to its password. With no user in it, it can only be a key.
