@@ -75,6 +75,17 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+func TestJSONInStringsIsReadThreeDeep(t *testing.T) {
+	sent := `{"a":"\u0026"}`
+	for depth := 1; depth <= 4; depth++ {
+		sent = `{"a":` + strconv.Quote(sent) + `}`
+		a := arguments.Decode(sent)
+		if read := slices.Contains(slices.Collect(a.Texts), "&"); read != (depth <= 3) || read == a.Flaws.Has(arguments.PastLimit) {
+			t.Errorf("%d deep: read is %v, and the flaws are %b", depth, read, a.Flaws)
+		}
+	}
+}
+
 func TestOtherTextIsNotJSON(t *testing.T) {
 	for _, text := range []string{"", "20", "null", "ls", `{ echo "a"; }`, `[ "$a" = b ] && rm c`, `[[ -f a ]]`, `"C:\new\tool.exe" -x`, "[1] done"} {
 		if a := arguments.Decode(text); a != nil || a.WellFormed() || a.Fields() != nil || len(slices.Collect(a.Readings)) > 0 {

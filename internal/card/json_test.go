@@ -130,3 +130,21 @@ func TestABriefRouteKeepsArgumentsDirectoryAndPurposeOutOfChat(t *testing.T) {
 		}
 	})
 }
+
+// Slack counts six bytes for each "<", and alone these calls would show none.
+func TestWhatTellsCallsApartTakesNoMoreRoomThanWasKept(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, _ := p.start(t, chatfake.Options{NoRateLimits: true})
+		pad := strings.Repeat("make clean; ", 10)
+		m := ask(fill(chat, 1, func(n int) approval.Request {
+			return shell(n, pad+strings.Repeat("<", 9)+fmt.Sprint(n)+strings.Repeat("<", 60)+pad)
+		})...)
+		for i := range m.Requests {
+			m.Requests[i].Decision = &approval.Decision{Outcome: approval.Deny, Result: approval.Unknown}
+		}
+		m.Mentions = p.mentions
+		if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
+			t.Errorf("a digest of %d: %v", len(m.Requests), err)
+		}
+	})
+}

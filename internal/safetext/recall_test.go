@@ -193,8 +193,8 @@ func TestRecall(t *testing.T) {
 		total := perForm * len(forms[family])
 		percent := func(missed int) float64 { return 100 - 100*float64(missed)/float64(total) }
 		t.Logf("%s: %d forms, %.1f%% masked, %.1f%% inside JSON", family, len(forms[family]), percent(missed), percent(missedInJSON))
-		if percent(max(missed, missedInJSON)) < 95 {
-			t.Errorf("%s: under 95%%", family)
+		if percent(missed) < 95 || missedInJSON > missed {
+			t.Errorf("%s: under 95%%, or less inside JSON", family)
 		}
 	}
 }
