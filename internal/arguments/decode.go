@@ -68,7 +68,8 @@ var kinds = map[jsontext.Kind]Kind{'n': Null, 't': Bool, 'f': Bool, '0': Number,
 // value reads the next value. It reports false if not even the start of one is there.
 func (p *parser) value() (Value, bool) {
 	next := p.tokens.PeekKind()
-	if p.values++; p.values > MaxValues || (next == '{' || next == '[') && p.tokens.StackDepth() == MaxDepth {
+	p.values++
+	if p.values > MaxValues || (next == '{' || next == '[') && p.tokens.StackDepth() == MaxDepth {
 		p.flaws, p.stopped = p.flaws|PastLimit, true
 		return Value{}, false
 	}

@@ -46,11 +46,13 @@ type row struct {
 // is removed, which matters less than what takes its place, and last the middle.
 func rowsOf(f *callview.Field, maxRows int) (rows []row) {
 	for context := maxContext; context >= 0; context-- {
-		if rows = hunkRows(f, context); len(rows) <= maxRows {
+		rows = hunkRows(f, context)
+		if len(rows) <= maxRows {
 			return rows
 		}
 	}
-	if rows = foldRemoved(rows); len(rows) <= maxRows {
+	rows = foldRemoved(rows)
+	if len(rows) <= maxRows {
 		return rows
 	}
 	tail := (maxRows - 1) / 3

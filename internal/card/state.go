@@ -165,7 +165,8 @@ func entryState(r *approval.Request, b budget) (l Line) {
 	switch d := r.Decision; {
 	case showsDecision(r):
 		p := phraseOf(r)
-		if l = say(p.icon + " " + p.what); b.terse {
+		l = say(p.icon + " " + p.what)
+		if b.terse {
 			l = l.plain(byKind(d) + p.rest)
 		} else {
 			l = l.author(d, b).plain(p.rest)
@@ -174,7 +175,8 @@ func entryState(r *approval.Request, b budget) (l Line) {
 		l = l.plain(progress(r))
 	default:
 		s := stateTextOf(r)
-		if l = say(s.icon + " " + s.title); d != nil {
+		l = say(s.icon + " " + s.title)
+		if d != nil {
 			p := phraseOf(r)
 			l = l.plain("; " + strings.ToLower(p.what) + p.rest)
 		}

@@ -8,6 +8,7 @@
 // [Changes] lets a card or a page say which marks are the relay's.
 //
 // To read the masking, start with table.go, which is all that it knows, and then scan.go.
+// Package arguments applies it to JSON.
 // To read the showing, start with escape.go; hidden.go, lookalike.go and direction.go
 // each judge one kind of character, and excerpt.go cuts text to size for chat.
 package safetext

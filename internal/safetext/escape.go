@@ -146,7 +146,8 @@ func alterations(s string, part span, layout Layout) iter.Seq[alteration] {
 		for i := part.start; i < part.end; {
 			if i >= current.end {
 				plain := s[i : i+unremarkable.prefix(s[i:part.end])]
-				if i += len(plain); i == part.end {
+				i += len(plain)
+				if i == part.end {
 					return
 				}
 				if r := firstRune(s[i:]); r >= utf8.RuneSelf && isWordPart(r) {

@@ -156,7 +156,8 @@ func headOf(s string, maxBytes, maxLines int) span {
 	}
 	for i := range end {
 		if s[i] == '\n' {
-			if maxLines--; maxLines == 0 {
+			maxLines--
+			if maxLines == 0 {
 				return span{0, i}
 			}
 		}
@@ -171,7 +172,8 @@ func tailOf(s string, headEnd, maxBytes, maxLines int) span {
 	}
 	for i := len(s) - 1; i >= start; i-- {
 		if s[i] == '\n' {
-			if maxLines--; maxLines == 0 {
+			maxLines--
+			if maxLines == 0 {
 				return span{i + 1, len(s)}
 			}
 		}

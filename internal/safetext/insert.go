@@ -38,7 +38,8 @@ func (sc *scanner) findInserted(name span, k kind) {
 		case c == '(':
 			depth++
 		case c == ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				column = 0
 			}
 		case c == ',' && depth == 1:

@@ -42,7 +42,8 @@ func (sc *scanner) judge(v value, odds odds) {
 	// The operands of a command such as rm say what it destroys. Among them, only a key
 	// that is part of a longer argument is hidden.
 	if sc.inOperands {
-		if v.kind = max(v.kind, randomKey); blanks[byteAt(sc.text, v.start-len(v.quote)-1)] {
+		v.kind = max(v.kind, randomKey)
+		if blanks[byteAt(sc.text, v.start-len(v.quote)-1)] {
 			return
 		}
 	}
@@ -174,7 +175,8 @@ func readsAsName(s string, maxDigits int) bool {
 // at the end, or anywhere in a short word in lower case, such as s3cmd.
 func isPlainWord(word string, maxDigits int) bool {
 	number := digits.suffix(word)
-	if word = word[:len(word)-number]; number > maxDigits {
+	word = word[:len(word)-number]
+	if number > maxDigits {
 		return false
 	}
 	switch {
@@ -207,7 +209,8 @@ func isRandom(s string) bool {
 			continue
 		}
 		startsWord := capitals[c] && lowerCase[byteAt(s, i+1)] && lowerCase[byteAt(s, i+2)] && lowerCase[byteAt(s, i+3)]
-		if length++; alphanumerics[previous] && (digits[c] != digits[previous] || capitals[c] && lowerCase[previous] && !startsWord) {
+		length++
+		if alphanumerics[previous] && (digits[c] != digits[previous] || capitals[c] && lowerCase[previous] && !startsWord) {
 			changes++
 		}
 	}

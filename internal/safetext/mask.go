@@ -71,7 +71,8 @@ func indexMask(s, bracket string) int {
 		if i < 0 {
 			return -1
 		}
-		if from += i + len(bracket); readsAsMask(s[from:]) {
+		from += i + len(bracket)
+		if readsAsMask(s[from:]) {
 			return from - len(bracket)
 		}
 	}

@@ -132,7 +132,8 @@ func (t *term) literalEnd(s string, i int) (int, bool) {
 		case strings.HasPrefix(word, "-*"): // an option that may end a cluster, as u does in -sSu
 			cluster := window(s, i+1, 6)
 			n := strings.IndexByte(cluster[:letters.prefix(cluster)], word[2])
-			if end = i + n + 2; byteAt(s, i) == '-' && (n == 0 || n > 0 && byteAt(s, end) == ' ') {
+			end = i + n + 2
+			if byteAt(s, i) == '-' && (n == 0 || n > 0 && byteAt(s, end) == ' ') {
 				return end, true
 			}
 			continue

@@ -22,7 +22,8 @@ func nameEnding(text string) *secretName {
 func endsInName(text, name string) bool {
 	i := len(text)
 	for j := len(name) - 1; j >= 0; j-- {
-		if i--; j < len(name)-1 && isOneOf(byteAt(text, i), "_-.") {
+		i--
+		if j < len(name)-1 && isOneOf(byteAt(text, i), "_-.") {
 			i--
 		}
 		if i < 0 || text[i]|0x20 != name[j] || text[i] < 0x20 {
@@ -66,7 +67,8 @@ func settingAt(s string, k kind, end int) (setting, bool) {
 	case strings.EqualFold(full, "key"), strings.EqualFold(full, "session"): // or the id of an object
 		found.kind = mixedKey
 	case strings.EqualFold(full, "pass") && !isOption && byteAt(s, start-1) != '/': // also a verb, and a count of tests
-		if found.maxOdds = likely; digits[byteAt(s, skipGap(s, skipGap(s, end, false)+1, false))] {
+		found.maxOdds = likely
+		if digits[byteAt(s, skipGap(s, skipGap(s, end, false)+1, false))] {
 			found.maxOdds = possible
 		}
 	}

@@ -151,7 +151,8 @@ var cuesByStart, namesByEnd, settingRows = indexCues(), indexNames(), parseSetti
 func cuesAt(s string, i int) []cue {
 	var start [3]byte
 	for j := range start {
-		if start[j] = byteAt(s, i); start[j] == '\\' {
+		start[j] = byteAt(s, i)
+		if start[j] == '\\' {
 			u := unitAt(s, i)
 			start[j], i = byte(u.r), i+u.width-1
 		}

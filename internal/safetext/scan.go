@@ -44,7 +44,8 @@ func findCredentials(s string) []span {
 			continue
 		}
 		// A new argument starts here, on which a phrase that is past its "..." may go on.
-		if sc.at = i; sc.waiting.count > 0 && (blanks[s[i-1]] || unitBefore(s, i).isQuote()) {
+		sc.at = i
+		if sc.waiting.count > 0 && (blanks[s[i-1]] || unitBefore(s, i).isQuote()) {
 			sc.resumePhrases(i)
 		}
 		if cues := cuesAt(s, i); cues != nil {

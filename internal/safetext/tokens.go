@@ -66,7 +66,8 @@ func (sc *scanner) findShapes(i int) {
 	for end < len(s) && isPart(unitAt(s, end)) {
 		end += unitAt(s, end).width
 	}
-	if sc.shapesEnd = end; end-start < minShape {
+	sc.shapesEnd = end
+	if end-start < minShape {
 		return
 	}
 	for _, row := range shapes {
