@@ -78,5 +78,5 @@ type Destination struct {
 
 func (d Destination) String() string { return d.Platform + " " + d.Channel }
 
-// OwnerWord, among a route's approvers, stands for the owner of the agent that asks.
+// OwnerWord stands for the owner of the agent that asks, among a route's approvers.
 const OwnerWord = "owner"

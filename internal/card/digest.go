@@ -263,7 +263,7 @@ func (d *digest) addApprovers(c *Card, b budget) {
 			c.add(append(say("Owner: "), approverSpan(owner, b)))
 		}
 		if len(approversOf(first)) > 0 {
-			c.add(Line{}.approvers(first.Route, b))
+			c.add(Line{}.approvers(first.Authority(), b))
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/chatfake"
-	"gaterelay/relay/gateguard"
+	"gaterelay/relay/pollguard"
 )
 
 // calling is a Gate request whose arguments are JSON as .NET writes it, masked as on arrival.
@@ -17,15 +17,6 @@ func calling(n int, tool, arguments string) approval.Request {
 	r.Tool, r.Agent, r.Findings = tool, "coding-agent", []approval.Finding{{RuleID: "needs-review"}}
 	r.Question, _ = r.Masked(approval.Secrets{})
 	return r
-}
-
-// seesWhole is a guard whose previews are neither cut nor redacted.
-type seesWhole struct{ gateguard.Presenter }
-
-func (g seesWhole) Profile() *approval.Profile {
-	profile := *g.Presenter.Profile()
-	profile.SeesWhole = true
-	return &profile
 }
 
 func refund(n int, amount string) approval.Request {
@@ -59,13 +50,16 @@ func jsonExamples() []example {
 		calling(11, "http_request", `{"headers":{"Authorization":"Bearer Zq3xV8mK2pL7+wR4tY9bN6cD1fG5hJ0sA"},"body":{"role":"admin","seats":"20"},"url":"https://api.example.com/users/7","method":"PUT"}`),
 		calling(12, "send_email", `{"subject":"Your invoice","body":"Dear Søren,\n\nIt's attached.\nbcc: nobody","to":["soren@example.com"],"bcc":["archive@example.net"]}`),
 	}
-	calls[4].Guard = seesWhole{}
+	calls[4].Guard = pollguard.Door{}
 	var all []example
 	for _, r := range calls {
 		all = append(all, example{"JSON, " + r.Tool, ask(r)})
 	}
 	owned := withInbox(calling(1, "Bash", `{"command":"terraform apply"}`))
 	owned.Directory, owned.Purpose, owned.Route.Owner = "/home/ana/infra", "Apply the plan that you reviewed", "ana@example.com"
+	owned.Guard, owned.Findings = pollguard.Door{}, nil
+	escalated := withInbox(gateRequest(1))
+	escalated.Escalated, escalated.Route.EscalateApprovers = true, []string{"cho@example.com"}
 	ownAgent := withInbox(owned)
 	ownAgent.Route = &approval.Route{Approvers: []string{approval.OwnerWord}, Owner: "ana@example.com"}
 	elsewhere := owned
@@ -77,6 +71,7 @@ func jsonExamples() []example {
 		example{"JSON, hidden characters in a field with no room", ask(calling(1, "set", `{`+strings.Join(numbered(`"k%d":1,`, 11), "")+`"last":"a\u202eb"}`))},
 		example{"no preview", ask(shell(1, ""))},
 		example{"an owner, a directory and a purpose", ask(owned)},
+		example{"approvers that an escalation added", ask(escalated)},
 		example{"the owner may approve", ask(ownAgent)},
 		example{"digest, one command in two directories", ask(owned, elsewhere)},
 		example{"digest, six refunds", ask(sixRefunds()...)},

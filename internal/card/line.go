@@ -191,7 +191,10 @@ func hostOf(link string) string {
 // deadline says by when to decide. A guard that keeps its own clock may stop waiting a
 // little sooner or later.
 func deadline(r *approval.Request) Line {
-	if r.Profile().WaitsForRelay {
+	switch guard := r.Profile(); {
+	case guard.HasTerminal: // where the question may still be answered afterwards
+		return say("Decide by ").time(r.Deadline())
+	case guard.WaitsForRelay:
 		return say("Refused if undecided by ").time(r.Deadline())
 	}
 	return say("Decide by about ").time(r.Deadline())
@@ -211,7 +214,7 @@ func approversOf(r *approval.Request) []string {
 	if r.Route == nil {
 		return nil
 	}
-	return r.Route.Approvers
+	return r.Authority().Approvers
 }
 
 func ownerOf(r *approval.Request) string {

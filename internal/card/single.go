@@ -268,7 +268,7 @@ func (c *Card) addInvitation(r *approval.Request, b budget) {
 	switch {
 	case b.bare:
 	case len(approversOf(r)) > 0:
-		l = l.approvers(r.Route, b)
+		l = l.approvers(r.Authority(), b)
 	default:
 		l = l.plain("Whoever can open the link may approve")
 	}
