@@ -40,6 +40,9 @@ func demoCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if call.Source == approval.SourceAsk {
+					return usagef("a call for /ask takes a key and sign-in, which --call lacks; try it with `relay policy test`, or see `relay demo agent`")
+				}
 				if options.Guard != "" && options.Guard != call.Source {
 					return usagef("the call is for %s; leave out %q", call.Source, options.Guard)
 				}

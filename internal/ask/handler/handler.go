@@ -53,11 +53,15 @@ func New(cfg Config) *Handler { return &Handler{cfg} }
 // Mount adds the door's routes to a router.
 func (h *Handler) Mount(router *mux.Router) {
 	const question = ask.Path + "/{id}"
-	// A question that brings no id would be asked twice.
-	router.Handle(ask.Path, httpx.Route{Handler: h.verified(h.post)}).Methods(http.MethodPost)
-	router.Handle(ask.Path, httpx.Route{Handler: h.verified(h.identify), Repeatable: true}).Methods(http.MethodGet)
-	router.Handle(question, httpx.Route{Handler: h.verified(h.get), Repeatable: true}).Methods(http.MethodGet)
-	router.Handle(question, httpx.Route{Handler: h.verified(h.withdraw), Repeatable: true}).Methods(http.MethodDelete)
+	// A standby may send any call again. At worst a question that brings no id is asked twice, as it
+	// would be if its caller got an error and tried again.
+	mount := func(method, path string, serve func(http.ResponseWriter, *http.Request, caller)) {
+		router.Handle(path, httpx.Route{Handler: h.verified(serve), Repeatable: true}).Methods(method)
+	}
+	mount(http.MethodGet, ask.Path, h.identify)
+	mount(http.MethodPost, ask.Path, h.post)
+	mount(http.MethodGet, question, h.get)
+	mount(http.MethodDelete, question, h.withdraw)
 }
 
 // IsPoll reports whether a call may be held, for pollserver.EndPolls.
@@ -74,7 +78,7 @@ type caller struct {
 // requestID is the engine's ID for one of the caller's own, which no other agent can name.
 func (c caller) requestID(id string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", c.agent, id))
-	return "a-" + hex.EncodeToString(sum[:12])
+	return "q-" + hex.EncodeToString(sum[:12])
 }
 
 const noKey = "the Authorization header must be Bearer and a key that the relay's policy knows"
@@ -123,7 +127,11 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, c caller) {
 		return
 	}
 	status, err := pollserver.Poll(r, h.cfg.Relay, submission.ID, 0)
-	if err != nil { // the question is stored, so the caller must learn its id
+	switch {
+	case err != nil && named:
+		h.fail(w, r, c, err)
+		return
+	case err != nil: // the question is stored, and its caller could not repeat it without the id
 		status = approval.Status{State: approval.Open}
 	}
 	h.answer(w, c, asked.ID, status)

@@ -77,8 +77,11 @@ func answerTo(r *approval.Request) answer {
 		return answer{by: stillOpen}
 	case approval.EndUnanswered, approval.EndTooFewVotes, approval.EndTimedOut, approval.EndWithdrawn, approval.EndUndelivered:
 		return answer{by: byNobody}
-	case approval.EndTaken, approval.EndResultUnknown, approval.EndNotTaken:
+	case approval.EndTaken, approval.EndResultUnknown, approval.EndNotTaken, approval.EndAtTerminal:
 		d := r.Decision
+		if d == nil { // only the agent's terminal answered, and the relay cannot see who was there
+			break
+		}
 		a := answer{by: authorOf(d), approved: d.Outcome.Allows()}
 		if a.by == byPerson {
 			var last approval.Vote
