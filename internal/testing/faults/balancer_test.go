@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	door "gaterelay/internal/ask/handler"
 	"gaterelay/internal/wardcell"
 )
 
@@ -102,7 +103,7 @@ func (b *balancer) pass(w http.ResponseWriter, r *http.Request, body []byte, to 
 
 // excused reports whether a 5xx is one that even a sound handover may give.
 func excused(r *http.Request, status int, took time.Duration) bool {
-	if r.URL.Path == wardcell.PathWait { // a stopping relay sends long polls away on purpose
+	if r.URL.Path == wardcell.PathWait || door.IsPoll(r) { // a stopping relay sends long polls away on purpose
 		return true
 	}
 	// A busy machine can hold a decision up for longer than a replaced relay has to answer.

@@ -76,6 +76,11 @@ func TestEachCheckCanFail(t *testing.T) {
 		}, []string{honest, kept}},
 		"an answer that the sandbox never got": {func(_ *evidence, _, question *story) {
 			question.Answers = []wardcell.Answer{wardcell.Refusal("the relay no longer knows this question")}
+		}, []string{honest, kept}},
+		"a recorded answer that the agent could not collect": {func(e *evidence, _, question *story) {
+			question.Source, question.Answers, e.Cards = approval.SourceAsk, []wardcell.Answer{wardcell.Refusal("expired")}, nil
+			question.Events = []event{{State: approval.Expired, Event: approval.EventDeciding, Actor: "rule:barred-ask"}}
+			question.Linked = true
 		}, []string{kept}},
 		"left waiting": {func(_ *evidence, _, question *story) { question.Receipt, question.Answers = "", nil }, []string{ended}},
 		"recorded twice": {func(_ *evidence, gate, _ *story) {

@@ -22,8 +22,6 @@ var (
 // campaignLifetime leaves the 15 s that the relay wants before it queues a request.
 const campaignLifetime = 20 * time.Second
 
-var sources = []approval.Source{approval.SourceGate, approval.SourceWardcell}
-
 var fates = []fate{
 	allowedByRule, allowedByRule, allowedByRule, barredByRule, barredByRule, approved, approved, approved,
 	denied, denied, contested, contested, answeredAtGate, ignored,
@@ -31,11 +29,11 @@ var fates = []fate{
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
-func randomPlan(random *rand.Rand, fates ...fate) plan {
+func (w *world) randomPlan(random *rand.Rand, fates ...fate) plan {
 	return plan{
-		Source: pick(random, approval.SourceGate, approval.SourceWardcell), Fate: pick(random, fates...),
+		Source: pick(random, w.sources...), Fate: pick(random, fates...),
 		Channel: pick(random, "slack", "slack", "discord", "discord", ""), HMAC: pick(random, false, true),
-		Thinking: time.Duration(random.IntN(1500)) * time.Millisecond,
+		Thinking: time.Duration(random.IntN(1500)) * time.Millisecond, Away: pick(random, 0, 4*time.Second),
 	}
 }
 
@@ -59,6 +57,7 @@ func campaign(t *testing.T, database string) {
 	}
 	t.Logf("seed %d", *seed)
 	w := newWorld(t, database, campaignLifetime)
+	w.openDoor()
 	c := newChaos(w, *seed)
 
 	var playing sync.WaitGroup
@@ -66,10 +65,10 @@ func campaign(t *testing.T, database string) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	stop := w.traffic(spacing, inFlight, func(i int) plan {
 		if n := i / seriesEvery; i%seriesEvery == 0 {
-			source, kind := sources[n%2], []approval.StandingKind{approval.Grant, approval.Block}[n/2%2]
+			source, kind := w.sources[n%len(w.sources)], []approval.StandingKind{approval.Grant, approval.Block}[n/len(w.sources)%2]
 			playing.Go(func() { w.runSeries(source, kind) })
 		}
-		return randomPlan(random, fates...)
+		return w.randomPlan(random, fates...)
 	})
 	defer stop()
 	raised := func() (enough bool) {
@@ -80,7 +79,7 @@ func campaign(t *testing.T, database string) {
 	// A relay that refuses everything would pass every check. On a busy machine the kills
 	// may have left too little time for some kind of answer, so the traffic goes on.
 	var missing []string
-	if !await.Poll(func() bool { missing = tooRare(w.observe(), escalations/200); return len(missing) == 0 }) {
+	if !await.Poll(func() bool { missing = w.tooRare(w.observe(), escalations/200); return len(missing) == 0 }) {
 		t.Errorf("the campaign shows too little of %q", missing)
 	}
 	stop()
@@ -100,9 +99,9 @@ func campaign(t *testing.T, database string) {
 }
 
 // tooRare lists the kinds of answer that were seen less often than least.
-func tooRare(e evidence, least int) (kinds []string) {
+func (w *world) tooRare(e evidence, least int) (kinds []string) {
 	seen := tally(e)
-	for _, source := range sources {
+	for _, source := range w.sources {
 		for _, what := range []string{"acknowledged", "heard from a rule", "heard from a person", "heard from a grant", "heard from a block"} {
 			if kind := fmt.Sprint(source, " ", what); seen[kind] < least {
 				kinds = append(kinds, kind)
@@ -122,6 +121,9 @@ func tally(e evidence) map[string]int {
 		}
 		if s.state() != "" {
 			count("ended " + string(s.state()))
+		}
+		if s.Source == approval.SourceAsk && len(s.events(approval.EventDeciding)) > 0 && len(s.heard()) > 0 {
+			count("collected a recorded decision")
 		}
 		for _, d := range s.heard() {
 			if d.By == ana || d.By == ben {

@@ -36,8 +36,8 @@ var everyRequestEnds = eachStory(func(s *story) string {
 	switch {
 	case s.state() == approval.Open:
 		return "still open"
-	case s.Source == approval.SourceWardcell && len(s.Answers) == 0:
-		return "the sandbox got no answer"
+	case s.polls() && len(s.Answers) == 0:
+		return "the asker got no answer"
 	}
 	return ""
 })
@@ -63,12 +63,11 @@ func (s *story) acknowledged() bool {
 }
 
 func lost(s *story) string {
-	sandbox := s.Source == approval.SourceWardcell
 	for _, d := range confirmed(s.Ballots) {
 		if stands := s.recorded(); stands.Outcome == d.Outcome && strings.HasPrefix(stands.By, "rule:") {
 			d = stands // whoever repeats the choice that stands is shown its result
 		}
-		if s.recorded() != d || (!sandbox || s.acknowledged()) && !slices.Contains(s.heard(), d) {
+		if s.recorded() != d || (!s.polls() || s.acknowledged()) && !slices.Contains(s.heard(), d) {
 			return "a person was told that a decision counted, and it did not"
 		}
 	}
@@ -91,14 +90,21 @@ func lost(s *story) string {
 		return "acknowledged as posted, and never in chat"
 	case !s.Linked && !byRule && !fromInbox && !reported && s.state() != approval.ClosedAtGate:
 		return "acknowledged, and dropped in silence"
-	case sandbox && s.state() == approval.Withdrawn:
-		return "withdrawn while the plugin waited"
-	case sandbox && s.state() == approval.Decided && !slices.Contains(s.heard(), s.recorded()):
-		return "decided, and the sandbox heard something else"
-	case !sandbox && s.Fate == barredByRule && len(s.heard()) == 0:
+	case s.polls() && s.state() == approval.Withdrawn:
+		return "withdrawn while the asker waited"
+	case s.polls() && s.state() == approval.Decided && !slices.Contains(s.heard(), s.recorded()):
+		return "decided, and the asker heard something else"
+	case s.Source == approval.SourceAsk && s.uncollected():
+		return "decided in time, and not kept for the agent"
+	case !s.polls() && s.Fate == barredByRule && len(s.heard()) == 0:
 		return "acknowledged as decided, and Gate never took the denial"
 	}
 	return ""
+}
+
+// uncollected reports whether a decision was recorded for an asker that polls, and never reached it.
+func (s *story) uncollected() bool {
+	return s.polls() && len(s.events(approval.EventDeciding)) > 0 && s.state() != approval.Decided && len(s.heard()) == 0
 }
 
 func decidedTwice(s *story) string {
@@ -172,7 +178,7 @@ func cardsEndTrue(e evidence) (found []string) {
 var (
 	stateWords = map[approval.State][]string{
 		approval.ClosedAtGate: {"No longer waiting at Gate"},
-		approval.Expired:      {"The link expired", "Refused for lack of a decision"},
+		approval.Expired:      {"The link expired", "Refused for lack of a decision", "Not decided in time"},
 		approval.Withdrawn:    {"Withdrawn"},
 		approval.Undelivered:  {"Too late to review"},
 	}
@@ -202,6 +208,8 @@ func trueOf(s *story, line string, notice bool) bool {
 		return tried && s.state() != approval.Open && s.state() != approval.Decided && (!says("not taken") || len(s.heard()) == 0)
 	case says("Nobody answered here"):
 		return s.Source == approval.SourceGate && (s.state() == approval.Expired || s.state() == approval.ClosedAtGate) && len(s.heard()) == 0
+	case s.uncollected():
+		return says("Closed without a confirmed decision")
 	case s.state() != approval.Decided:
 		return slices.ContainsFunc(stateWords[s.state()], says)
 	case says(" by ") && !says(strings.TrimPrefix(d.By, "rule:")) && !says(" by rule"), says(" by rule") != strings.HasPrefix(d.By, "rule:"):
@@ -209,7 +217,7 @@ func trueOf(s *story, line string, notice bool) bool {
 	case says("result unknown"):
 		return s.Source == approval.SourceGate && says(sentWords[d.Outcome])
 	}
-	return says(takenWords[d.Outcome]) && (s.Source == approval.SourceWardcell || slices.Contains(s.heard(), d))
+	return says(takenWords[d.Outcome]) && (s.Source == approval.SourceWardcell && !s.acknowledged() || slices.Contains(s.heard(), d))
 }
 
 // noSecretLeaks looks for the end of each secret, in one pass however many there are.

@@ -25,7 +25,7 @@ const (
 	approved       fate = "approved"
 	denied         fate = "denied"    // after somebody who is not an approver has tried to approve
 	contested      fate = "contested" // two people give opposite answers at once
-	answeredAtGate fate = "elsewhere" // on Gate's own page; a wardcell question just waits
+	answeredAtGate fate = "elsewhere" // on Gate's own page; any other question just waits
 	ignored        fate = "ignored"
 )
 
@@ -36,7 +36,11 @@ type plan struct {
 	HMAC     bool
 	Padding  int // bytes added to Gate's preview
 	Thinking time.Duration
+	Away     time.Duration // how long an agent at the door does not poll
 }
+
+// polls reports whether the asker comes for its answer, which until then is only recorded.
+func (p plan) polls() bool { return p.Source != approval.SourceGate }
 
 func (p plan) approval() approval.Outcome {
 	if p.Source == approval.SourceWardcell {
@@ -45,7 +49,7 @@ func (p plan) approval() approval.Outcome {
 	return approval.Approve
 }
 
-// namePattern finds a story's name, which is Gate's tool or the start of wardcell's host.
+// namePattern finds a story's name, which is a tool or the start of wardcell's host.
 var namePattern = regexp.MustCompile(`\be\d{6}\b`)
 
 // story is all that was seen of one escalation.
@@ -58,7 +62,7 @@ type story struct {
 	Linked   bool              // its link appeared in chat, or it was counted beside one to the inbox
 	Ballots  []call            // on the review page
 	Sent     []call            // from the relay to Gate
-	Answers  []wardcell.Answer // from the plugin to the sandbox
+	Answers  []wardcell.Answer // from the plugin to the sandbox, or from the door to the agent
 	Events   []event
 }
 

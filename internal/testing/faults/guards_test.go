@@ -30,9 +30,14 @@ func (w *world) escalate(p plan) *story {
 		s.Name = fmt.Sprintf("e%06d", len(w.stories))
 		w.stories[s.Name] = s
 	})
-	if p.Source == approval.SourceWardcell {
+	switch p.Source {
+	case approval.SourceWardcell:
 		w.sandbox.ask(s)
 		return s
+	case approval.SourceAsk:
+		w.askAtDoor(s)
+		return s
+	case approval.SourceGate:
 	}
 
 	raised, payload, err := w.gates[p.HMAC].Raise(w.t.Context(), gatesim.Ticket{
@@ -71,7 +76,7 @@ func (w *world) traffic(spacing time.Duration, inFlight int, next func(i int) pl
 			p := next(i)
 			raising.Go(func() {
 				defer func() { <-places }()
-				if s := w.escalate(p); p.Source == approval.SourceWardcell {
+				if s := w.escalate(p); p.polls() {
 					await.Poll(func() (told bool) {
 						w.note(func() { told = s.Receipt != "" || len(s.Answers) > 0 })
 						return told
@@ -145,8 +150,8 @@ type rpcLine struct {
 	Result  *wardcell.Answer      `json:"result,omitempty"`
 }
 
-func (w *world) startSandbox(name string) *sandbox {
-	cmd := rig.Command(binaries.Plugin, rig.Env{
+func (w *world) startSandbox(version rig.Binaries, name string) *sandbox {
+	cmd := rig.Command(version.Plugin, rig.Env{
 		"RELAY_URL": w.balancer.url, "RELAY_WARDCELL_SECRET": wardcellSecret, "RELAY_SANDBOX_NAME": name,
 	})
 	stdin, stdout := must(cmd.StdinPipe()), json.NewDecoder(must(cmd.StdoutPipe()))

@@ -120,7 +120,7 @@ func (w *world) leaveGateAnswers() (check func()) {
 
 // leaveSandboxAnswers leaves a grant and a block for two sandboxes, and a question that a third waits on.
 func (w *world) leaveSandboxAnswers() (check func()) {
-	granted, blocked, waiting := w.startSandbox("granted"), w.startSandbox("blocked"), w.startSandbox("waiting")
+	granted, blocked, waiting := w.startSandbox(binaries, "granted"), w.startSandbox(binaries, "blocked"), w.startSandbox(binaries, "waiting")
 	heard := w.question(granted, "/usual")
 	w.choose(ana, w.awaitRow("granted"), url.Values{"outcome": {"once"}, "grant": {"15m"}}, http.StatusOK)
 	heard("once", ana)

@@ -22,6 +22,7 @@ import (
 // newPair starts two relays on one PostgreSQL database.
 func newPair(t *testing.T, database string) (w *world, active, standby *relayProcess) {
 	w = newWorld(t, database, 10*time.Minute)
+	w.openDoor()
 	active, standby = w.serve(), w.serve()
 	if !active.active() || standby.active() {
 		t.Fatal("the first relay should be active, and the second stand by")
@@ -29,10 +30,10 @@ func newPair(t *testing.T, database string) (w *world, active, standby *relayPro
 	return w, active, standby
 }
 
-// leaveOpen raises requests of both kinds on both platforms, and returns when their pages have been opened.
+// leaveOpen raises requests from each source on both platforms, and returns when their pages have been opened.
 func (w *world) leaveOpen() (stories []*story) {
 	w.t.Helper()
-	for _, source := range []approval.Source{approval.SourceGate, approval.SourceWardcell} {
+	for _, source := range w.sources {
 		for _, channel := range []string{"slack", "discord"} {
 			stories = append(stories, w.escalate(plan{Source: source, Fate: ignored, Channel: channel}))
 		}
@@ -62,7 +63,7 @@ func (w *world) deny(stories ...*story) {
 // load keeps up to 25 escalations a second, each of which a rule or a person answers.
 func (w *world) load() (stop func()) {
 	random := rand.New(rand.NewPCG(*seed, 3))
-	return w.traffic(40*time.Millisecond, 8, func(int) plan { return randomPlan(random, allowedByRule, barredByRule, approved, denied) })
+	return w.traffic(40*time.Millisecond, 8, func(int) plan { return w.randomPlan(random, allowedByRule, barredByRule, approved, denied) })
 }
 
 func (w *world) awaitMore(escalations int) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/ask"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/wardcell"
 )
@@ -53,13 +54,15 @@ var (
 	endButton     = regexp.MustCompile(`name="end" value="(\d+)"|series\d{4}`)
 )
 
+func seriesName(n int) string { return fmt.Sprintf("series%04d", n) }
+
 // runSeries plays one series to its end.
 func (w *world) runSeries(source approval.Source, kind approval.StandingKind) {
 	s := &series{Source: source, Kind: kind}
-	w.note(func() { s.Name, w.series = fmt.Sprintf("series%04d", len(w.series)), append(w.series, s) })
+	w.note(func() { s.Name, w.series = seriesName(len(w.series)), append(w.series, s) })
 	var box *sandbox
 	if source == approval.SourceWardcell {
-		box = w.startSandbox(s.Name)
+		box = w.startSandbox(binaries, s.Name)
 	}
 	ask := func(p phase) {
 		w.askInSeries(s, p, box)
@@ -110,6 +113,11 @@ func (w *world) askInSeries(s *series, p phase, box *sandbox) {
 	if p == otherCall {
 		what = "other"
 	}
+	if s.Source == approval.SourceAsk {
+		q := ask.Question{ID: c.Name, Tool: s.Name, Arguments: fmt.Appendf(nil, `{"what": %q}`, what), Run: c.Name, Purpose: c.Name}
+		w.converse(s.Name, q, func() {}, c.answered)
+		return
+	}
 	if box != nil {
 		box.send(rpcLine{ID: c.Name, Method: wardcell.MethodNetwork, Params: &wardcell.Destination{
 			Host: s.Name + ".example.com", Port: 443, Protocol: wardcell.ProtocolHTTP, Method: http.MethodGet, Path: "/" + what,
@@ -120,7 +128,7 @@ func (w *world) askInSeries(s *series, p phase, box *sandbox) {
 	w.note(func() { c.GateID, c.Taken, w.secrets = raised.ID, err == nil, append(w.secrets, payload.Token) })
 }
 
-// answered notes what the plugin told the sandbox.
+// answered notes what the plugin told the sandbox, or the door the agent.
 func (c *seriesCall) answered(a wardcell.Answer) {
 	c.Taken, c.Heard = true, (&story{Answers: []wardcell.Answer{a}}).heard()
 	c.Asked = strings.Contains(a.Reason, "no decision before")
@@ -221,8 +229,8 @@ func (s *series) fault() string {
 		return "made more often than it was chosen"
 	case s.Made && made == 0 && s.Kind == approval.Block:
 		return "a block was confirmed, and is not in the audit log"
-	case made == 1 && s.Kind == approval.Grant && s.Source == approval.SourceGate && len(s.Calls[0].Heard) == 0:
-		return "a grant began, though Gate never took the approval"
+	case made == 1 && s.Kind == approval.Grant && s.Source != approval.SourceWardcell && len(s.Calls[0].Heard) == 0:
+		return "a grant began, though the guard never took the approval"
 	case heard > uses || uses > 0 && made == 0:
 		return "it answered without a record"
 	}

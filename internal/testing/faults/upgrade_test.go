@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
@@ -117,4 +118,25 @@ func TestUpgradeFromFormat1(t *testing.T) {
 		w.deny(open...)
 		allAnswered(t, w.settle())
 	})
+}
+
+// Plugins are installed on the sandboxes' hosts, and are often upgraded long after the relay.
+func TestReleasedPluginsWorkWithThisRelay(t *testing.T) {
+	t.Parallel()
+	for _, release := range []rig.Release{rig.Format1, rig.Format2} {
+		t.Run(string(release), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, filepath.Join(t.TempDir(), "relay.db"), 10*time.Minute)
+			w.sandbox, w.sources = w.startSandbox(programsOf(t, release), "box"), []approval.Source{approval.SourceWardcell}
+			first := w.serve()
+			open := w.leaveOpen()
+			first.Stop()
+			w.serve()
+			for _, f := range []fate{allowedByRule, barredByRule, approved} {
+				w.escalate(plan{Source: approval.SourceWardcell, Fate: f})
+			}
+			w.deny(open...)
+			allAnswered(t, w.settle())
+		})
+	}
 }

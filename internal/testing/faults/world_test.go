@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/await"
 	"gaterelay/internal/testing/chatfake"
@@ -34,7 +35,7 @@ var (
 	leakedToken = "ghp" + "_" + strings.Repeat("aB3x", 9)
 )
 
-// A label of the form FATE-CHANNEL is Gate's agent, or wardcell's zone.
+// A label of the form FATE-CHANNEL is wardcell's zone, or else the agent.
 const policy = `
 channels:
   slack:   {slack: C0SLACKONLY}
@@ -55,7 +56,7 @@ rules:
   - {name: barred-wardcell, match: {zone: "barred-*"}, decide: deny}
 `
 
-// world is all that surrounds the relays: two Gates, a sandbox, chat, people and a
+// world is all that surrounds the relays: two Gates, a sandbox, agents at the door, chat, people and a
 // load balancer. It notes what each of them sees.
 type world struct {
 	t        *testing.T
@@ -64,6 +65,7 @@ type world struct {
 	chats    map[string]*chatfake.Server
 	gates    map[bool]*gatesim.Gate // by whether it signs with an HMAC
 	sandbox  *sandbox
+	sources  []approval.Source // that ask
 	actors   sync.WaitGroup
 
 	mu          sync.Mutex
@@ -86,6 +88,7 @@ func newWorld(t *testing.T, database string, lifetime time.Duration) *world {
 	w := &world{
 		t: t, gates: map[bool]*gatesim.Gate{}, stories: map[string]*story{}, seriesCalls: map[string]*seriesCall{},
 		links: map[string]string{}, pages: map[string]string{}, atGate: map[string][]call{},
+		sources:    []approval.Source{approval.SourceGate, approval.SourceWardcell},
 		inboxLinks: map[string]bool{}, reviewed: map[string]bool{},
 		secrets: []string{gateSecret, wardcellSecret, sealKey, slackToken, discordToken, leakedToken},
 	}
@@ -112,7 +115,7 @@ func newWorld(t *testing.T, database string, lifetime time.Duration) *world {
 		"RELAY_PUBLIC_URL": w.balancer.url, "RELAY_APPROVERS": ana + "," + ben,
 		"RELAY_IDENTITY_HEADER": identityHeader, "RELAY_TRUSTED_PROXIES": "127.0.0.1/32",
 	}
-	w.sandbox = w.startSandbox("box")
+	w.sandbox = w.startSandbox(binaries, "box")
 	return w
 }
 
