@@ -39,6 +39,7 @@ var tables = []table{
 		{"steady", steadyTraffic}, {"burst", burst}, {"repeats", repeatedCall}, {"odd", oddOneOut}, {"fairness", behindAFlood}, {"slow-post", oneSlowPost},
 	}},
 	{header: versusHeader, measures: []measure{{"quiet", afterAQuietSpell}, {"latency", versusLatency}, {"flood", versusFlood}}},
+	{header: doorHeader, measures: []measure{{"hook", hookCost}, {"answer", decisionToAgent}}},
 	{header: growthHeader, measures: []measure{{"inbox", inboxPage}, {"press", onePress}, {"restart", restart}, {"history", longHistory}}},
 }
 

@@ -10,6 +10,7 @@ import (
 
 const (
 	versusHeader = "| Measure | Gate Relay | Alertmanager | Relay ÷ Alertmanager | Target | Met |"
+	doorHeader   = "| Measure | Gate Relay | curl | Relay ÷ curl | Target | Met |"
 	growthHeader = "| Measure | Sizes | Smaller | Larger | Growth |"
 )
 
