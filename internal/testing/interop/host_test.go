@@ -70,6 +70,11 @@ func compileHost(dotnet, folder, manual string) error {
 	if err := errors.Join(os.CopyFS(folder, os.DirFS("testdata/aspnet")), os.WriteFile(filepath.Join(folder, "Program.cs"), []byte(source), 0o600)); err != nil {
 		return err
 	}
+	return dotnetBuild(dotnet, folder)
+}
+
+// dotnetBuild compiles the project in a folder into its subfolder "out".
+func dotnetBuild(dotnet, folder string) error {
 	build := rig.Command(dotnet, dotnetEnv(buildFolder), "build", "--output", "out", "--disable-build-servers")
 	build.Dir = folder
 	if output, err := build.CombinedOutput(); err != nil {

@@ -110,14 +110,7 @@ func TestTwoPeopleDecideThroughNginxAndOAuth2Proxy(t *testing.T) {
 	})
 	s.setPolicy(fmt.Sprintf(twoPeople, "ben@example.com"))
 	s.serve()
-	nginx := startNginx(t, folder, nginxAddress, map[string]string{
-		"listen 443 ":                            "listen " + nginxAddress + " ",
-		"server 127.0.0.1:8080;":                 "server " + s.env["RELAY_LISTEN"] + ";",
-		"server 127.0.0.1:4180;":                 "server " + proxyAddress + ";",
-		"/etc/ssl/certs/relay.example.com.pem":   certificate,
-		"/etc/ssl/private/relay.example.com.key": key,
-		"/var/log/nginx/gate-relay.log":          filepath.Join(folder, "access.log"),
-	})
+	nginx := startNginx(t, folder, nginxAddress, s.env["RELAY_LISTEN"], proxyAddress, certificate, key)
 
 	browser := browsertest.New(t, chromedp.IgnoreCertErrors) // the certificate is self-signed
 	token := decideAsTwo(t, s, h, browser)
@@ -151,10 +144,17 @@ func refuseAfterTheSessionEnds(t *testing.T, s *site, h *host, tab *browsertest.
 }
 
 // startNginx runs deploy/nginx.conf as it is, but for its addresses and paths.
-func startNginx(t *testing.T, folder, address string, replacements map[string]string) *rig.Process {
+func startNginx(t *testing.T, folder, address, relay, signIn, certificate, key string) *rig.Process {
 	t.Helper()
 	server := readFile(t, root, "deploy/nginx.conf")
-	for old, replacement := range replacements {
+	for old, replacement := range map[string]string{
+		"listen 443 ":                            "listen " + address + " ",
+		"server 127.0.0.1:8080;":                 "server " + relay + ";",
+		"server 127.0.0.1:4180;":                 "server " + signIn + ";",
+		"/etc/ssl/certs/relay.example.com.pem":   certificate,
+		"/etc/ssl/private/relay.example.com.key": key,
+		"/var/log/nginx/gate-relay.log":          filepath.Join(folder, "access.log"),
+	} {
 		if !strings.Contains(server, old) {
 			t.Fatalf("deploy/nginx.conf no longer has %q", old)
 		}
