@@ -33,6 +33,8 @@ type Entry struct {
 	Command string  `json:"command"`
 	Timeout float64 `json:"timeout,omitempty"` // in seconds
 	Async   bool    `json:"async,omitempty"`   // the agent does not wait for it
+	// Status is what the terminal shows meanwhile.
+	Status string `json:"statusMessage,omitempty"`
 }
 
 // Hook is how an agent should start the hook.
@@ -51,6 +53,9 @@ func (h Hook) Entry(event string) Entry {
 	}
 	if h.Timeout != ask.DefaultTimeout {
 		entry.Command += " --timeout " + h.Timeout.String()
+	}
+	if h.Agent == hook.Codex { // which shows no prompt of its own
+		entry.Status = "Waiting for an approval"
 	}
 	entry.Timeout = (h.Timeout + margin).Round(time.Second).Seconds()
 	return entry

@@ -61,7 +61,8 @@ const fresh = `{
           {
             "type": "command",
             "command": "/usr/bin/relay-ask hook codex",
-            "timeout": 3660
+            "timeout": 3660,
+            "statusMessage": "Waiting for an approval"
           }
         ]
       }
@@ -87,7 +88,8 @@ func TestInstallChangesNothingButTheHook(t *testing.T) {
           {
             "type": "command",
             "command": "/usr/bin/relay-ask hook codex",
-            "timeout": 3660
+            "timeout": 3660,
+            "statusMessage": "Waiting for an approval"
           }
         ]
       }`

@@ -30,9 +30,9 @@ const claudeSettings = `{
 // codexOverride gives Codex the hook for one session, and trusts it by the hash of codexIdentity.
 // Otherwise Codex would ask, and save the answer in the user's settings.
 const (
-	codexOverride = `hooks={PermissionRequest=[{hooks=[{type="command",command=%s,timeout=%.0f}]}],` +
+	codexOverride = `hooks={PermissionRequest=[{hooks=[{type="command",command=%s,statusMessage=%q,timeout=%.0f}]}],` +
 		`state={"/<session-flags>/config.toml:permission_request:0:0"={trusted_hash="sha256:%x"}}}`
-	codexIdentity = `{"event_name":"permission_request","hooks":[{"async":false,"command":%s,"timeout":%.0f,"type":"command"}]}`
+	codexIdentity = `{"event_name":"permission_request","hooks":[{"async":false,"command":%s,"statusMessage":%q,"timeout":%.0f,"type":"command"}]}`
 )
 
 // playAgent serves the reader's own coding agent until they quit.
@@ -69,10 +69,10 @@ func (d *demo) agentLines(key string) (claude, codex string, err error) {
 
 	entry := install.Hook{Agent: hook.Codex, Program: program, Timeout: ask.DefaultTimeout}.Entry(hook.PermissionRequest)
 	command := jsonString(entry.Command)
-	trust := sha256.Sum256(fmt.Appendf(nil, codexIdentity, command, entry.Timeout))
+	trust := sha256.Sum256(fmt.Appendf(nil, codexIdentity, command, entry.Status, entry.Timeout))
 	err = errors.Join(
 		write("key", key),
-		write("codex.toml", fmt.Sprintf(codexOverride, command, entry.Timeout, trust)),
+		write("codex.toml", fmt.Sprintf(codexOverride, command, entry.Status, entry.Timeout, trust)),
 		write("claude.json", fmt.Sprintf(claudeSettings, d.url, jsonString(file("key")))))
 	if err != nil {
 		return "", "", err

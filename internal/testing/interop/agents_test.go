@@ -191,6 +191,7 @@ func TestTheDemosLineRunsYourOwnAgent(t *testing.T) {
 		term := d.openTerminal(regexp.MustCompile(`(?m)^ .* ` + agent + ` --.*$`).FindString(demo.Output()))
 
 		awaitLine(t, demo, "Open the link")
+		term.await(map[string]string{"claude": "Do you want to proceed?", "codex": "Waiting for an approval"}[agent])
 		decide(t, regexp.MustCompile(`http://\S+\?t=\S+`).FindString(demo.Output()), "approve", nil)
 		term.await(modelfake.Done)
 		if !d.has("hello") {
