@@ -28,7 +28,7 @@ const (
 	withdrawLimit = 2 * time.Second
 )
 
-// ErrAnsweredAtTerminal, as the cause of a cancelled context, has Decide tell the relay so.
+// ErrAnsweredAtTerminal has Decide tell the relay so, when it is the cause of a cancelled context.
 var ErrAnsweredAtTerminal = errors.New("answered at the terminal")
 
 // NewClient returns a client for the relay and the key that the environment names. It makes no

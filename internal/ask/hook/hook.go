@@ -58,7 +58,7 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 		return nil
 	}
 	answer, err := h.ask(ctx, e, out)
-	if ctx.Err() != nil || errors.Is(err, asker.ErrAnsweredAtTerminal) {
+	if errors.Is(err, context.Canceled) || errors.Is(err, asker.ErrAnsweredAtTerminal) {
 		return nil // nobody is listening any more
 	}
 	return json.NewEncoder(out).Encode(h.replyTo(answer, err))

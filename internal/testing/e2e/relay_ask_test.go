@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -142,6 +143,19 @@ func TestTheHookRidesOutARestart(t *testing.T) {
 	l.decide("make deploy", "deny", "use staging")
 	equal(t, "status", hook.Wait(), 0)
 	contains(t, hook.Output(), `"behavior":"deny"`, "use staging")
+}
+
+func TestAGrantCoversACommandHoweverItIsDescribed(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t)
+	first := l.hook("claude", "PermissionRequest", "make deploy", "Ship it")
+	address, _, _ := strings.Cut(l.slack.link("make deploy"), "?")
+	l.approver.post(address, url.Values{"outcome": {"approve"}, "grant": {"1h"}})
+	first.Wait()
+	l.awaitLog("grant")
+	second := l.hook("claude", "PermissionRequest", "make deploy", "Release the build")
+	second.Wait()
+	contains(t, second.Output(), `"behavior":"allow"`)
 }
 
 func TestAKilledHooksCardCloses(t *testing.T) {

@@ -130,20 +130,24 @@ func TestAKilledAgentsCardCloses(t *testing.T) {
 // slowFailure runs until the file "end" appears, and then fails.
 const slowFailure = "touch begun; timeout 60 sh -c 'until test -e end; do sleep 0.1; done'; false"
 
-func (d *desk) sayYesToSlowFailure(s *site) {
+func (d *desk) sayYesToSlowFailure(s *site) (end func()) {
 	term := d.openTerminal("claude --permission-mode default go")
 	term.await("Do you want to proceed?")
 	s.awaitCard("touch begun", 1)
 	term.pressUntil("Enter", "the command to begin", func() bool { return d.has("begun") })
+	return func() {
+		writeFile(d.t, d.project, "end", "")
+		term.await(modelfake.Done)
+	}
 }
 
 func TestClaudeCodesTerminalAnswersFirst(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, shellCall("claude", slowFailure))
 	s, _ := d.connect("claude")
-	d.sayYesToSlowFailure(s)
+	end := d.sayYesToSlowFailure(s)
 	s.awaitEnding("touch begun", "terminal") // while the command still runs
-	writeFile(t, d.project, "end", "")
+	end()
 }
 
 func TestACallThatRanIsNotLeftAsDenied(t *testing.T) {
@@ -152,10 +156,10 @@ func TestACallThatRanIsNotLeftAsDenied(t *testing.T) {
 	s, _ := d.connect("claude")
 	// The hook cannot see the prompt go, as when a second one is up.
 	writeFile(t, d.home, ".claude/settings.json", strings.ReplaceAll(readFile(t, d.home, ".claude/settings.json"), `"command": "`, `"command": "CLAUDE_PID= `))
-	d.sayYesToSlowFailure(s)
+	end := d.sayYesToSlowFailure(s)
 	s.answer("touch begun", "deny", "")
 	s.awaitEnding("touch begun", "Denied")
-	writeFile(t, d.project, "end", "")
+	end()
 	s.awaitEnding("touch begun", "terminal")
 }
 
