@@ -12,7 +12,6 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/server"
-	"gaterelay/relay/gateguard"
 )
 
 // checkChats checks the channels that the policy names, or the default ones if it is bad.
@@ -98,13 +97,23 @@ func (d *doctor) failChat(subject, prefix string, err error) {
 	d.fail(subject, prefix+failure.Cause, cmp.Or(failure.Fix, "try again; if it lasts, check the way from here to the platform (HTTPS_PROXY, SSL_CERT_FILE)"))
 }
 
+// testCard words the test card. It names no guard, since the relay may serve any of them.
+type testCard struct{}
+
+func (testCard) Profile() *approval.Profile {
+	return &approval.Profile{Name: "the test", Title: "A test of this channel", Asker: "The command", Verb: "post"}
+}
+
+func (testCard) Describe(q *approval.Question) approval.Description {
+	return approval.Description{Subject: q.Tool, Detail: q.Preview}
+}
+
 // postTestCard takes a card through its life, and pings nobody.
 func postTestCard(ctx context.Context, chat approval.Chat, channel string) error {
 	now := time.Now()
 	request := approval.Request{
 		Question: approval.Question{
-			Source:    approval.SourceGate,
-			Guard:     gateguard.Presenter{},
+			Guard:     testCard{},
 			Tool:      "test_card",
 			Agent:     "relay doctor",
 			Preview:   "This is a test. Nothing is waiting for an answer.",
@@ -120,7 +129,7 @@ func postTestCard(ctx context.Context, chat approval.Chat, channel string) error
 	if err != nil {
 		return err
 	}
-	request.Secrets, request.Status = approval.Secrets{}, approval.Status{State: approval.Withdrawn, ClosedAt: now, Cause: "the test is over"}
+	request.Secrets, request.Status = approval.Secrets{}, approval.Status{State: approval.Withdrawn, ClosedAt: now}
 	message.Requests = []approval.Request{request}
 	_, err = chat.Edit(ctx, ref, message)
 	return err
