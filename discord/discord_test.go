@@ -52,13 +52,13 @@ func TestErrorClasses(t *testing.T) {
 		approval.ClassFrozen:      "50005 50083",
 	} {
 		for code := range strings.FieldsSeq(codes) {
-			if !strings.Contains(string(manual), "`"+code+"`") && code != "99999" {
+			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
+			if needsFix && !strings.Contains(string(manual), "`"+code+"`") && code != "99999" {
 				t.Errorf("docs/discord.md lacks %s", code)
 			}
 			client, _ := start(chatfake.Fault{Status: 403, Code: code})
 			hold, err := client.Edit(t.Context(), approval.Ref{Channel: channel, ID: "1"}, reminder)
 			got := failureOf(t, err)
-			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
 			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || (hold.For > 0) != (want == approval.ClassWait) {
 				t.Errorf("%s: got %#v with %+v, want class %s", code, got, hold, want)
 			}

@@ -16,7 +16,7 @@ import (
 )
 
 // The scenes in this file run against platforms that keep to their real limits and answer
-// in 200 to 900 ms. With -v, each prints the figure that docs/chat.md quotes.
+// in 200 to 900 ms. With -v, each prints the figure that docs/performance.md quotes.
 
 func shell(agent, command string) gatesim.Ticket {
 	return gatesim.Ticket{

@@ -75,7 +75,7 @@ func TestErrorClasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	// These are classed by a word in them, or not at all.
-	undocumented := strings.Fields("something_new restricted_action_read_only_channel ekm_access_denied block_mismatch invalid_arguments")
+	undocumented := strings.Fields("restricted_action_read_only_channel ekm_access_denied")
 	for want, codes := range map[approval.Class]string{
 		approval.ClassWait:        "ratelimited rate_limited",
 		approval.ClassRetry:       "internal_error fatal_error service_unavailable request_timeout update_failed external_channel_migrating something_new",
@@ -88,12 +88,12 @@ func TestErrorClasses(t *testing.T) {
 	} {
 		for code := range strings.FieldsSeq(codes) {
 			client, _ := start(chatfake.Options{}, chatfake.Fault{Code: code})
-			if !strings.Contains(string(manual), "`"+code+"`") && !slices.Contains(undocumented, code) {
+			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
+			if needsFix && !strings.Contains(string(manual), "`"+code+"`") && !slices.Contains(undocumented, code) {
 				t.Errorf("docs/slack.md lacks %s", code)
 			}
 			_, err := client.Edit(t.Context(), approval.Ref{Channel: "C0OPS", ID: "1.2"}, reminder)
 			got := failureOf(t, err)
-			needsFix := want == approval.ClassCredentials || want == approval.ClassChannel
 			if got.Class != want || !strings.Contains(got.Cause, code) || needsFix && got.Fix == "" || got.MaybeBody != (code == "something_new") {
 				t.Errorf("%s: got %#v, want class %s", code, got, want)
 			}

@@ -168,7 +168,7 @@ func inJSON(s string) string {
 
 func asArgument(s string) string { return `{"command":"` + inJSON(s) + `"}` }
 
-// Run with -v for the figures in docs/security.md.
+// Run with -v for the figures in docs/testing.md.
 func TestRecall(t *testing.T) {
 	const perForm = 100
 	g := generator{rand.New(rand.NewPCG(*seed, 0))}
