@@ -92,8 +92,9 @@ leave out the two RELAY_GATE_ lines and step 6, and before step 5 do these.
 
 a. Name the approvers and let them sign in, since such an agent may be able to
    read chat. Run this command again with --sign-in for the steps.
-b. Run "relay key NAME" for each agent. Save the lines that it prints as
-   policy.yaml, and add RELAY_POLICY=policy.yaml to relay.env.
+b. Start a file policy.yaml with the line "agents:", and add
+   RELAY_POLICY=policy.yaml to relay.env.
+c. Run "relay key NAME" for each agent, and do as it says.
 `
 
 func setupCommand() *cobra.Command {

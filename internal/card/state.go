@@ -223,7 +223,7 @@ func progress(r *approval.Request) string {
 
 // unconfirmedCause is why the guard has not been seen to take the request's decision.
 func unconfirmedCause(r *approval.Request) string {
-	if r.Decision == nil || r.Decision.Result == approval.Taken {
+	if r.Decision == nil || r.Decision.Result == approval.Taken || r.Decision.Result == approval.Recorded { // which says it all
 		return ""
 	}
 	return r.Decision.Cause
