@@ -66,7 +66,7 @@ func (o *Outbox) Update(r *approval.Request, now time.Time) {
 // Correct implements relay.Outbox. It is rare enough to look through every message.
 func (o *Outbox) Correct(r *approval.Request, now time.Time) {
 	for _, m := range o.messages {
-		if i := slices.Index(m.Members, r.Seq); i >= 0 {
+		if i := slices.IndexFunc(m.members, func(it *item) bool { return it.request.Seq == r.Seq }); i >= 0 {
 			m.members[i].request.Status = r.Status
 			o.reconcile(m, now)
 		}
