@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/ask"
 	"gaterelay/internal/ask/handler"
+	"gaterelay/internal/httpx"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
 	"gaterelay/relay/pollguard"
@@ -136,9 +136,8 @@ func (d doorWorld) waiting(ctx context.Context, id string) func() (ask.Answer, e
 func (d doorWorld) post(body string) (status int, text string) {
 	request := must(http.NewRequest(http.MethodPost, relayURL+ask.Path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+laptopKey)
-	response := must(d.http.Do(request))
-	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	response := must(httpx.Fetch(d.http, request))
+	return response.Status, string(response.Body)
 }
 
 func TestTheAgentHearsWhoDecidedAndWhy(t *testing.T) {
@@ -266,6 +265,23 @@ func TestADecisionMadeInTimeWaitsToBeCollected(t *testing.T) {
 		sleep(2 * time.Second)
 		d.shows(d.chat.Messages()[0], 0, "Approved by")
 		d.audited(id, "received", "posted", "deciding "+ana.Email, "decided "+ana.Email)
+	})
+}
+
+func TestAStopAnswersWhoeverHasJustDecidedForAnAbsentAgent(t *testing.T) {
+	atDoor(t, "", func(d doorWorld) {
+		id, contested := d.open(bash("1", "make deploy")), d.open(bash("2", "make clean"))
+		pressed := d.pressing(id, ana, relay.Ballot{Outcome: approval.Approve})
+		d.pressing(contested, ana, relay.Ballot{Outcome: approval.Approve})
+		refused := d.pressing(contested, ana, relay.Ballot{Outcome: approval.Deny})
+		began := time.Now()
+		d.stop()
+		if err := errors.Join(<-pressed, <-refused); err != nil || time.Since(began) > time.Second {
+			d.Errorf("the press ended after %s, with %v", time.Since(began), err)
+		}
+		d.start(nil)
+		d.answered(ask.Answer{ID: "2", State: ask.Denied, By: ana.Email})(d.laptop.Wait(d.Context(), "2"))
+		d.answered(ask.Answer{ID: "1", State: ask.Approved, By: ana.Email})(d.laptop.Wait(d.Context(), "1"))
 	})
 }
 

@@ -77,7 +77,6 @@ type question struct {
 	polls   int            // calls to Await under way
 	absence schedule.Alarm // rings when there has been none for too long
 	asking  bool           // its first call is still under way, and will collect an answer
-	missed  schedule.Alarm // rings when a decision has waited for nextPoll
 	closed  chan struct{}
 }
 
@@ -118,11 +117,6 @@ func (g *Guard) Opened(r *approval.Request, now time.Time) {
 			g.requests.End(r, approval.Withdrawn, q.gone, now)
 		}
 	}
-	q.missed.Value = func(now time.Time) {
-		if r.Decision != nil && r.Decision.UnderWay {
-			g.requests.Report(r, relay.DeliveryReport{Result: approval.Recorded, Cause: relay.CauseUncollected, Next: relay.Retrying}, now)
-		}
-	}
 	grace := restartGrace
 	q.asking = !r.ReceivedAt.Before(g.startedAt) && !r.ReceivedAt.After(now) // the second, in case the clock was set back
 	if q.asking {
@@ -144,11 +138,32 @@ func (g *Guard) Acknowledged(r *approval.Request, _ time.Time) { g.questions[r.I
 // Deliver needs no call: a poll returns when the close is recorded. With no poll there, the
 // asker may have given up, so the decision waits to be collected.
 func (g *Guard) Deliver(r *approval.Request, now time.Time) {
-	if q := g.questions[r.ID]; q.polls > 0 || q.asking {
+	switch q := g.questions[r.ID]; {
+	case q.polls > 0 || q.asking:
 		g.collect(r, now)
-	} else {
-		g.rt.Clock.Set(&q.missed, now.Add(nextPoll))
+	case g.rt.Workers.Halted():
+		g.requests.Report(r, uncollected, now)
+	default:
+		g.rt.Workers.Go(func() { g.reportIfUncollected(q) })
 	}
+}
+
+var uncollected = relay.DeliveryReport{Result: approval.Recorded, Cause: relay.CauseUncollected, Next: relay.Retrying}
+
+// reportIfUncollected gives the asker a moment to poll. It is no alarm, because those stop with the
+// relay, and whoever decided would then wait for a result that never comes.
+func (g *Guard) reportIfUncollected(q *question) {
+	select {
+	case <-q.closed:
+		return
+	case <-time.After(nextPoll):
+	case <-g.rt.Workers.Running.Done():
+	}
+	g.rt.Journal.Conclude(func(now time.Time) {
+		if r := q.request; r.Open() && r.Decision != nil && r.Decision.UnderWay {
+			g.requests.Report(r, uncollected, now)
+		}
+	})
 }
 
 func (g *Guard) collect(r *approval.Request, now time.Time) {
@@ -165,7 +180,6 @@ func (g *Guard) StillWaiting(*approval.Request) bool { return true }
 func (g *Guard) Closed(r *approval.Request) {
 	q := g.questions[r.ID]
 	q.absence.Leave()
-	q.missed.Leave()
 	close(q.closed)
 	delete(g.questions, r.ID)
 	delete(g.holders[q.holder], r)
