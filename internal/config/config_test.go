@@ -214,7 +214,7 @@ func TestTheAuthorizationFileIsReadAgain(t *testing.T) {
 
 func TestUnknownVariablesAreReportedButNotKubernetesOwn(t *testing.T) {
 	setEnv(t, env{
-		"RELAY_SLACK_CHANEL": "x", "RELAY_PORT": "8080", "RELAY_URL": "https://relay.example.com",
+		"RELAY_SLACK_CHANEL": "x", "RELAY_PORT": "8080", "RELAY_URL": "https://relay.example.com", "RELAY_ASK_KEY": "x",
 		"RELAY_SERVICE_HOST": "x", "RELAY_SERVICE_PORT_HTTP": "80", "RELAY_PORT_80_TCP_ADDR": "x", "RELAY_METRICS_PORT": "tcp://x:9090",
 	})
 	unknown := config.Unknown()

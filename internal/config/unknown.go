@@ -16,7 +16,7 @@ var serviceLink = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d
 
 // Unknown describes each RELAY_ variable that nothing reads, most likely a typo.
 func Unknown() []string {
-	known := []string{"RELAY_URL", "RELAY_SANDBOX_NAME"} // the plugin's
+	known := []string{"RELAY_URL", "RELAY_SANDBOX_NAME", "RELAY_ASK_KEY", "RELAY_ASK_KEY_FILE"} // the plugin's and relay-ask's
 	for _, v := range newEnv().All() {
 		known = append(known, v.Name)
 		if v.Secret {
