@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,9 +13,8 @@ import (
 	"time"
 	"unicode"
 
-	"gaterelay/internal/arguments"
-
 	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/policy"
 	"gaterelay/internal/wording"
 )
@@ -22,24 +22,34 @@ import (
 // Suggester finds, in one pass over the stored requests, the calls that people were often
 // asked about and always answered the same way, and writes a shadow rule for each.
 //
-// It keeps a few counts for each different call that a person was asked about, and the
-// text of the frequent ones only.
+// Most calls come only once, so it counts those for a while only. What speaks against a
+// rule is never forgotten, and takes a few bytes for each family of calls.
 type Suggester struct {
 	policy  *policy.Policy // the one in force, whose routes and rules a suggestion must fit
 	options SuggestOptions
-	tallies map[digest]*tally
-	// frequent holds the tallies of the calls that were asked about often enough to be listed.
-	frequent []*tally
-	answers  map[familyAnswer]bool
+	// frequent has the calls that were asked about often enough to be listed, and rare the latest others.
+	frequent, rare map[digest]*tally
+	families       map[family]marks
 
 	requests, asked, unknown int
 }
 
-// familyAnswer is an answer, one of policy.Verdicts, that somebody gave to a call of the family.
-type familyAnswer struct {
-	family digest
-	answer string
-}
+// maxRare is how many calls that came once are remembered, in case they come again.
+const maxRare = 100_000
+
+// family stands for the calls that have the same policy.Plainest. Two that share one by chance
+// can only cost each other a suggestion.
+type family [8]byte
+
+// marks is a set of facts about a family's requests.
+type marks uint8
+
+// formerApprovers says that one went to a route that may have named its approvers, and that the
+// present policy does not have.
+const formerApprovers marks = 1 << 7
+
+// given says that somebody gave one an answer, which is one of policy.Verdicts.
+func given(answer string) marks { return 1 << slices.Index(policy.Verdicts, answer) }
 
 // SuggestOptions say how much a Suggester writes.
 type SuggestOptions struct {
@@ -49,7 +59,7 @@ type SuggestOptions struct {
 
 // NewSuggester returns a Suggester of additions to a policy.
 func NewSuggester(p *policy.Policy, options SuggestOptions) *Suggester {
-	return &Suggester{policy: p, options: options, tallies: map[digest]*tally{}, answers: map[familyAnswer]bool{}}
+	return &Suggester{policy: p, options: options, frequent: map[digest]*tally{}, rare: map[digest]*tally{}, families: map[family]marks{}}
 }
 
 // Add takes in one stored request. One that a rule, a grant or a block answered put no
@@ -63,15 +73,15 @@ func (s *Suggester) Add(req *approval.Request) {
 	s.asked++
 	t := s.count(&req.Question)
 	if route := req.Route; route != nil && len(route.Approvers) > 0 && s.policy.Route(route.Name) == nil {
-		t.formerApprovers = true
+		s.families[t.family] |= formerApprovers
 	}
 
 	// An answer counts against a rule even if it was outvoted, or never reached the guard.
 	for _, vote := range req.Votes {
-		s.answers[familyAnswer{t.family, policy.VerdictFor(vote.Outcome)}] = true
+		s.families[t.family] |= given(policy.VerdictFor(vote.Outcome))
 	}
 	if decision != nil {
-		s.answers[familyAnswer{t.family, policy.VerdictFor(decision.Outcome)}] = true
+		s.families[t.family] |= given(policy.VerdictFor(decision.Outcome))
 	}
 	switch {
 	case isSettled(req):
@@ -86,15 +96,19 @@ func (s *Suggester) Add(req *approval.Request) {
 // count adds a question to the tally of its call, which may be new.
 func (s *Suggester) count(q *approval.Question) *tally {
 	key := digestOf(callFields(q)...)
-	t := s.tallies[key]
+	t := cmp.Or(s.frequent[key], s.rare[key])
 	if t == nil {
-		t = &tally{family: digestOf(policy.Plainest(q)...), first: s.asked}
-		s.tallies[key] = t
+		if len(s.rare) == maxRare {
+			clear(s.rare)
+		}
+		plainest := digestOf(policy.Plainest(q)...)
+		t = &tally{family: family(plainest[:]), first: s.asked}
+		s.rare[key] = t
 	}
 	t.asked++
 	if t.asked == min(2, s.options.MinAnswers) {
 		t.keep(q)
-		s.frequent = append(s.frequent, t)
+		s.frequent[key] = t
 	}
 	return t
 }
@@ -103,10 +117,10 @@ func (s *Suggester) count(q *approval.Question) *tally {
 // the other frequent calls, each with the reason why it has no rule.
 func (s *Suggester) Write(w io.Writer) error {
 	options := s.options
-	slices.SortFunc(s.frequent, func(a, b *tally) int { return cmp.Or(cmp.Compare(b.asked, a.asked), cmp.Compare(a.first, b.first)) })
+	frequent := slices.SortedFunc(maps.Values(s.frequent), func(a, b *tally) int { return cmp.Or(cmp.Compare(b.asked, a.asked), cmp.Compare(a.first, b.first)) })
 	var rules, others []string
 	names := map[string]bool{}
-	for _, t := range s.frequent {
+	for _, t := range frequent {
 		if len(rules) == options.Limit {
 			break
 		}
@@ -153,18 +167,15 @@ func (s *Suggester) objection(t *tally) string {
 		return "it takes " + wording.Count(s.options.MinAnswers, "answer")
 	case t.call == nil:
 		return "the call is too long"
-	}
-	for _, answer := range policy.Verdicts {
-		if answer != t.answer && s.answers[familyAnswer{t.family, answer}] {
-			return "someone gave another answer to this call, or to one that the rule would match too"
-		}
+	case s.families[t.family]&^(given(t.answer)|formerApprovers) != 0:
+		return "someone gave another answer to this call, or to one that the rule would match too"
 	}
 
 	plan := s.policy.Explain(t.call, time.Now())
 	deciding := slices.Concat(plan.Verdicts, plan.Shadows)
 	heldBack := s.policy.HeldBack(t.call)
 	switch {
-	case t.formerApprovers || plan.OwnApprovers:
+	case s.families[t.family]&formerApprovers != 0 || plan.OwnApprovers:
 		return "its route has approvers"
 	case heldBack != "":
 		return heldBack

@@ -206,3 +206,24 @@ func TestJSONCallsGetRulesThatMatchThem(t *testing.T) {
 		}
 	}
 }
+
+func TestSuggestForgetsRareCallsButNoRefusal(t *testing.T) {
+	refused, fine := gate("sh", "make deploy", "shell"), gate("sh", "ls", "shell")
+	suggester := trial.NewSuggester(mustParse(t, ""), trial.SuggestOptions{MinAnswers: 3, Limit: 9})
+	add := func(requests ...approval.Request) {
+		for i := range requests {
+			suggester.Add(&requests[i])
+		}
+	}
+	add(answered(refused, approval.Deny), answered(fine, approval.Approve), answered(fine, approval.Approve))
+	for i := range 100_000 {
+		add(closedAs(approval.Expired, &approval.Question{Tool: fmt.Sprint(i)}))
+	}
+	add(append(times(3, answered(refused, approval.Approve)), answered(fine, approval.Approve))...)
+	var out strings.Builder
+	err := suggester.Write(&out)
+	rules, others, _ := strings.Cut(out.String(), "have no rule above")
+	if err != nil || !strings.Contains(rules, "preview: 'ls'") || !strings.Contains(others, "Asked 3 times: 3 approved.\n#   No rule: someone gave another answer") {
+		t.Errorf("%v\n%s", err, out.String())
+	}
+}

@@ -24,17 +24,14 @@ type tally struct {
 	// too long. Both are set only for a call that is frequent enough to be listed.
 	call    *approval.Question
 	summary string
-	family  digest // of policy.Plainest
-	first   int    // its place in the history, which breaks ties
+	family  family
+	first   int // its place in the history, which breaks ties
 
 	asked     int    // the requests that no rule, grant or block answered
 	answered  int    // those on which the guard took a person's decision
 	unknown   int    // those that were decided where the relay could not see
 	answer    string // the word of Verdicts for the latest of the answered
 	disagreed bool   // the answered were not all answered that way
-	// formerApprovers is set if a request went to a route that may have named its
-	// approvers, and that the present policy does not have.
-	formerApprovers bool
 }
 
 // keep notes the text of the tally's call.
