@@ -24,6 +24,8 @@ func TestAConditionThatCannotBeEvaluatedNeverHelpsTheAgent(t *testing.T) {
 		"args.a == 20":               {`{"a":20.0}`: holds, `{"a":2e1}`: holds, `{"a":20.5}`: fails, `{"a":"20"}`: unknown},
 		"args.a == 9007199254740993": {`{"a":9007199254740993}`: holds, `{"a":9007199254740992}`: fails, `{"a":9007199254740992.0}`: unknown},
 		"args.a * args.b / 2 < 50":   {`{"a":19.99,"b":3}`: holds, `{"a":101,"b":1}`: fails, `{"a":"1","b":1}`: unknown},
+		"args.a % 100 == 0":          {`{"a":1900}`: holds, `{"a":1901.0}`: fails, `{"a":1900.5}`: unknown, `{"a":"1900"}`: unknown, `{"a":1e30}`: unknown},
+		"type(args.a) == list":       {`{"a":[]}`: holds, `{"a":{}}`: fails},
 		"args.a == true":             {`{"a":true}`: holds, `{"a":false}`: fails, `{"a":"true"}`: unknown, `{"a":1}`: unknown},
 		"args.a":                     {`{"a":true}`: holds, `{"a":"true"}`: unknown},
 		"args.a != 'EUR'":            {`{"a":"USD"}`: holds, `{"a":"\u0045UR"}`: fails, `{"a":["USD"]}`: unknown, `{"a":null}`: unknown},
@@ -61,6 +63,20 @@ func TestAConditionThatCannotBeEvaluatedNeverHelpsTheAgent(t *testing.T) {
 			if got != want || approved != (want == holds) || routed != (want != fails) {
 				t.Errorf("%s on %.60s: %s, approved %v, routed %v; want %s (%s)", when, preview, got, approved, routed, want, refusal.Rules[0].Why)
 			}
+		}
+	}
+}
+
+func TestAConditionSaysWhichPartMetAnotherType(t *testing.T) {
+	p := mustParse(t, oneRule("deny", `when: "args.n > 0 && args.s.startsWith('x') && args.l.all(x, x < 5)"`))
+	for preview, want := range map[string]string{
+		`{"n":"1","s":"x","l":[]}`:  "another type than args.n > 0 needs",
+		`{"n":1,"s":1,"l":[]}`:      "another type than args.s.startsWith('x') needs",
+		`{"n":1,"s":"x","l":["1"]}`: "another type than x < 5 needs",
+		`{"n":1,"s":"x","l":"1"}`:   "a field that is not a list",
+	} {
+		if got := p.Explain(gate("t", preview), monday).Rules[0].Why; !strings.Contains(got, want) {
+			t.Errorf("%s: %s", preview, got)
 		}
 	}
 }

@@ -1,17 +1,15 @@
 package policy
 
 import (
-	"regexp"
-	"time"
-
-	"gaterelay/internal/arguments"
-
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/hostname"
 	"gaterelay/internal/safetext"
 )

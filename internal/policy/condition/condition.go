@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -55,6 +56,7 @@ type Condition struct {
 	Text string
 	// ReadsCall is set if it uses a variable that only a tool's call has.
 	ReadsCall bool
+	tree      *ast.AST
 	program   cel.Program
 }
 
@@ -85,8 +87,8 @@ func Compile(text string) (*Condition, []Mistake) {
 	if err != nil {
 		return nil, []Mistake{{Text: err.Error()}}
 	}
-	c := &Condition{Text: text, program: program}
-	for _, reference := range checked.NativeRep().ReferenceMap() {
+	c := &Condition{Text: text, tree: checked.NativeRep(), program: program}
+	for _, reference := range c.tree.ReferenceMap() {
 		c.ReadsCall = c.ReadsCall || reference.Name == varArgs || reference.Name == varTool || reference.Name == varDirectory
 	}
 	return c, nil
@@ -103,16 +105,32 @@ func advised(message string) string {
 // Holds evaluates the condition. Its error may quote the agent's text.
 func (c *Condition) Holds(call *Call) (bool, error) {
 	result, _, err := c.program.Eval(call)
-	if err != nil && strings.HasPrefix(err.Error(), "no such overload") { // cel-go has no type for this error
-		return false, errors.New("a field has another type than the condition needs")
-	} else if err != nil {
-		return false, err
+	if err != nil {
+		return false, c.explained(err)
 	}
 	holds, ok := result.(types.Bool)
 	if !ok {
 		return false, fmt.Errorf("it gives %s, not true or false", result.Type().TypeName())
 	}
 	return bool(holds), nil
+}
+
+// explained rewords cel-go's errors about a value's type, which it tells apart only by their text.
+func (c *Condition) explained(err error) error {
+	var failure *types.Err
+	switch {
+	case strings.HasSuffix(err.Error(), "expected iterable type"):
+		return errors.New("it goes through a field that is not a list")
+	case !errors.As(err, &failure) || !strings.HasPrefix(err.Error(), "no such overload"):
+		return err
+	}
+	step := "it"
+	for _, found := range ast.MatchDescendants(ast.NavigateAST(c.tree), func(e ast.NavigableExpr) bool { return e.ID() == failure.NodeID() }) {
+		if text, err := cel.ExprToString(found, c.tree.SourceInfo()); err == nil && text != c.Text {
+			step = strings.ReplaceAll(text, `"`, "'") // as people write it, and needing no escapes
+		}
+	}
+	return fmt.Errorf("a field has another type than %s needs", step)
 }
 
 // Call is one question as conditions see it.

@@ -34,6 +34,8 @@ func adjustOperator(step interpreter.InterpretableV2) (interpreter.Interpretable
 		operation = in
 	case arithmetic[name] != nil:
 		operation = mixingNumbers(arithmetic[name])
+	case name == operators.Modulo:
+		operation = remainder
 	case strings.HasPrefix(name, "get") && right != nil: // getHours('Europe/Paris') and the like
 		zone, _ := right.(types.String)
 		if strings.Contains(string(zone), ":") { // an offset
@@ -160,6 +162,17 @@ func mixingNumbers(operation functions.BinaryOp) functions.BinaryOp {
 		}
 		return operation(a, b)
 	}
+}
+
+// remainder takes whole numbers, as in args.cents % 100. CEL has none for the doubles that they are here.
+func remainder(a, b ref.Val) ref.Val {
+	asInt := func(v ref.Val) ref.Val {
+		if whole := v.ConvertToType(types.IntType); isNumber(v) && whole.Equal(v) == types.True {
+			return whole
+		}
+		return v
+	}
+	return method(traits.Modder.Modulo)(asInt(a), asInt(b))
 }
 
 // inZone reads a part of a time in a zone that was loaded once. CEL would load it on every call.

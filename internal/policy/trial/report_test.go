@@ -149,14 +149,14 @@ rules:
 	}
 	want := `call:       agent "laptop", tool "Bash", preview "{\"command\":\"go test; git -C a push\",\"timeout\":\"90\"}"
 route:      slow (ask)
-because:    "args.timeout > 60" cannot be evaluated: a field has another type than the condition needs
+because:    "args.timeout > 60" cannot be evaluated: a field has another type than it needs
 to:         slack C0MAIN
 approvers:  group:ops
 owner:      ana@example.com
 verdict:    deny, by rule no-push
 
 RULE     DECIDE   MATCH   WHY
-long     deny     unsure  "args.timeout > 600" cannot be evaluated: a field has another type than the condition needs; a person decides unless a rule refuses
+long     deny     unsure  "args.timeout > 600" cannot be evaluated: a field has another type than it needs; a person decides unless a rule refuses
 no-push  deny     yes     command "git -C a push" matches; decides
 gate     approve  no      it does not say source: ask
 tests    approve  no      command "git -C a push" matches no pattern
