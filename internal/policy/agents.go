@@ -97,7 +97,10 @@ func parseKeyHash(text string) ([]byte, error) {
 func (p *parser) readAgents(n *yaml.Node) (agents []agent) {
 	lineOfKey := map[string]int{}
 	for _, e := range p.entries(n, "agents") {
-		values := p.mapping(e.value, "an agent", "owner", "key")
+		var values mapping
+		if !isNull(e.value) { // as it is once its key's line is deleted
+			values = p.mapping(e.value, "an agent", "owner", "key")
+		}
 		a := agent{
 			name:    e.key.Value,
 			line:    e.key.Line,

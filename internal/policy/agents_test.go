@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -119,11 +120,6 @@ func TestMistakesAboutAgentsAreNamed(t *testing.T) {
 		{"agents: {a: {owner: slack:U0ANA}}", same, "can match nobody"},
 		{anas, func(e *policy.Environment) { e.SignIn = false }, "an owner needs sign-in"},
 		{anas, func(e *policy.Environment) { e.GateOwnPage, e.Wardcell, e.Approvers = false, false, nil }, "an owner cannot be kept from approving"},
-		{anas, func(e *policy.Environment) { e.Approvers = []string{"ana@example.com"} }, "ana@example.com owns bot, so RELAY_APPROVERS has too few"},
-		{anas + "routes: [{match: {agent: 'b*', tool: t}, approvers: [ana@example.com, ben@example.com], quorum: 2}]", same, "the route on line 2 has too few"},
-		{anas + "routes: [{approvers: [ana@example.com, owner], quorum: 2}]", same, "too few"},
-		{anas + "routes: [{match: {agent: other}, approvers: owner}]", same, "none of its agents has one"},
-		{"agents: {bot: {owner: ana@example.com}, ci: {key: " + keyOfABC + "}}\nroutes: [{match: {source: ask}, approvers: owner}]", same, "ci has no owner"},
 		{escalating + "}]", func(e *policy.Environment) { e.Approvers, e.AnyoneWithLink = nil, true }, "anyone with the link may decide"},
 		{escalating + "}]", func(e *policy.Environment) { e.GateOwnPage = false }, "Gate's own page"},
 		{escalating + ", match: {preview: x}}]", same, "may not match on"},
@@ -135,14 +131,46 @@ func TestMistakesAboutAgentsAreNamed(t *testing.T) {
 			t.Errorf("%s\n got %v\nwant %s", c.text, err, c.want)
 		}
 	}
+}
 
-	for routes, want := range map[string]string{
-		"[{match: {tool: refund}, approvers: ana@example.com}]":                   "ana@example.com owns bot",
-		"[{match: {agent: other}, approvers: [owner, ben@example.com]}]":          "none of its agents has one",
-		"[{match: {agent: bot}, approvers: owner}, {approvers: ana@example.com}]": "",
+func TestRequestsThatNobodyCouldApproveAreWarnedOf(t *testing.T) {
+	const anas = "agents: {bot: {owner: ana@example.com}}\nroutes: "
+	for _, c := range []struct{ text, want string }{
+		{anas + "[]", "ana@example.com owns bot, so RELAY_APPROVERS has too few"},
+		{anas + "[{match: {agent: 'b*', tool: t}, approvers: [ana@example.com, ben@example.com], quorum: 2}]", "the route on line 2 has too few"},
+		{anas + "[{approvers: [ana@example.com, owner], quorum: 2}]", "too few"},
+		{anas + "[{match: {agent: other}, approvers: [owner, ben@example.com]}]", "none of its agents has one"},
+		{keyedAgent + "routes: [{match: {source: ask}, approvers: owner}]", "laptop has no owner"},
+		{anas + "[{match: {agent: bot}, approvers: owner}, {approvers: ana@example.com}]", ""},
 	} {
-		if got := strings.Join(mustParse(t, anas+"routes: "+routes).Warnings(monday), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
-			t.Errorf("%s: %s", routes, got)
+		env := environment()
+		env.Approvers = []string{"ana@example.com"}
+		p, err := policy.Parse("p", []byte(c.text), env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(p.Warnings(monday), "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: %s", c.text, got)
+		}
+	}
+}
+
+func TestNoWayOfDeletingAKeyIsRefused(t *testing.T) {
+	const (
+		name, owner, key = "  laptop:\n", "    owner: ana@example.com\n", "    key: " + keyOfABC + "\n"
+		rest             = "routes: [{match: {source: ask}, approvers: owner}]\nagents:\n"
+	)
+	env := environment()
+	env.GateOwnPage, env.Wardcell, env.Approvers = false, false, []string{"ana@example.com"}
+	for _, left := range []string{"", name, name + owner} {
+		path := filepath.Join(t.TempDir(), "policy.yaml")
+		err := os.WriteFile(path, []byte(rest+name+owner+key), 0o600)
+		live, loadErr := policy.NewLive(path, env)
+		if err := errors.Join(err, loadErr, os.WriteFile(path, []byte(rest+left), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if err := live.Reload(); err != nil || live.Current().HasKeys() {
+			t.Errorf("with %q left, the key outlived a reload: %v", left, err)
 		}
 	}
 }

@@ -7,9 +7,6 @@ import (
 	"gaterelay/internal/approval"
 )
 
-// The checks here find, at loading, the owners who could not be told from others, and the
-// requests that nobody could approve. The engine refuses any such request that is left.
-
 // checkOwnerIsKnown refuses an owner whom the relay could never recognise.
 func (p *parser) checkOwnerIsKnown(a *agent) {
 	env := &p.env
@@ -17,54 +14,42 @@ func (p *parser) checkOwnerIsKnown(a *agent) {
 	case env.Offline:
 	case !env.SignIn:
 		p.failf(a.line, "an owner needs sign-in; %s", setSignIn)
-	case a.keyHash == nil && env.Gate && !env.GateOwnPage && !env.Wardcell:
+	case a.keyHash == nil && env.Gate && !env.GateOwnPage && !env.Wardcell && !env.running: // a reload may be revoking its key
 		p.failf(a.line, "an owner cannot be kept from approving on Gate's own page; set RELAY_GATE_REVIEW=relay")
 	}
 	p.checkRecognisable(a.owner, a.line, "owner")
 }
 
-// checkOwners notes the routes that an agent's owner, or the lack of one, leaves without
-// enough approvers. That is an error where the route is plainly meant for the agent. Where it
-// only might take the agent's calls it is a warning, since narrowing the route would send
-// those calls to other approvers.
-func (p *Policy) checkOwners(errs, warnings *problems) {
+// warnOfOwners notes the routes that an agent's owner, or the lack of one, leaves without
+// enough approvers. It is no error, since removing an agent or its key can bring that about,
+// and nothing may stand in the way of revoking. The engine refuses the requests concerned.
+func (p *Policy) warnOfOwners(warnings *problems) {
 	for i := range p.routes {
 		r := &p.routes[i]
 		hasOwner := func(a agent) bool { return a.owner != "" && r.match.admitsAgent(a.name) }
-		if !slices.Contains(slices.Concat(r.Approvers, r.EscalateApprovers), approval.OwnerWord) || slices.ContainsFunc(p.agents, hasOwner) {
-			continue
+		if slices.Contains(slices.Concat(r.Approvers, r.EscalateApprovers), approval.OwnerWord) && !slices.ContainsFunc(p.agents, hasOwner) {
+			warnings.failf(r.line, `this route names "owner", but none of its agents has one; give them one under "agents", or remove the word`)
 		}
-		report := warnings
-		if !r.Approvable() {
-			report = errs
-		}
-		report.failf(r.line, `this route names "owner", but none of its agents has one; give them one under "agents", or remove the word`)
 	}
 	for i := range p.agents {
 		for _, source := range p.sources {
 			if a := &p.agents[i]; source.Direct == (a.keyHash != nil) && (p.env.Offline || p.env.enables(source)) {
-				p.checkRoutesOfAgent(a, source, errs, warnings)
+				p.warnOfAgentsRoutes(a, source, warnings)
 			}
 		}
 	}
 }
 
-func (p *Policy) checkRoutesOfAgent(a *agent, source Source, errs, warnings *problems) {
+func (p *Policy) warnOfAgentsRoutes(a *agent, source Source, warnings *problems) {
 	for i := range p.routes {
 		r := &p.routes[i]
 		if !r.match.covers(source) || !r.match.admitsAgent(a.name) {
 			continue
 		}
-		takesAll := r.match.looksOnlyAtAgent()
 		if !r.forSource(source, &p.env).OwnedBy(a.owner).Approvable() {
-			report := warnings
-			// A key says which source the agent uses. Without one, only its name ties it to a route.
-			if r.match.names(fieldAgent) || takesAll && (source.Direct || r.match.sources == nil) {
-				report = errs
-			}
-			report.failf(a.line, "%s", whyUnapprovable(a, r))
+			warnings.failf(a.line, "%s", whyUnapprovable(a, r))
 		}
-		if takesAll {
+		if r.match.looksOnlyAtAgent() {
 			return
 		}
 	}

@@ -89,11 +89,6 @@ func Parse(name string, data []byte, env Environment) (*Policy, error) {
 	policy.rules = p.readRules(sections["rules"], policy.routes)
 	p.checkDefaultApprovers(policy.routes)
 	p.checkSlackGroups(policy.Approvers())
-	if p.found == nil { // a faulty route or agent would mislead this check
-		var warnings problems
-		policy.checkOwners(&p.problems, &warnings)
-		policy.warnings = warnings.found
-	}
 	if p.nodesRead > maxNodes { // the other problems may only be what was left unread
 		return nil, fmt.Errorf("%s: with its aliases and merge keys written out, the file has over %d keys and values", name, maxNodes)
 	}

@@ -39,9 +39,8 @@ type Policy struct {
 	sources  sources
 	channels map[string][]approval.Target // by name, with the default
 	agents   []agent
-	routes   []route   // the last is the default, which matches everything
-	warnings []problem // found at loading
-	rules    []rule    // in order of precedence
+	routes   []route // the last is the default, which matches everything
+	rules    []rule  // in order of precedence
 }
 
 // PlanAt implements relay.Policy.

@@ -10,7 +10,8 @@ import (
 // Warnings lists what is valid in the file or in RELAY_APPROVERS, but has no effect as
 // things stand. These are not errors, because a file that loaded yesterday must load today.
 func (p *Policy) Warnings(now time.Time) []string {
-	warnings := problems{file: p.file, found: slices.Clone(p.warnings)}
+	warnings := problems{file: p.file}
+	p.warnOfOwners(&warnings)
 	// With no other source the same settings are refused, since they would then cover nothing.
 	if env := &p.env; env.enables(gateSource) && !env.GateOwnPage {
 		const why = "Gate's requests are decided on Gate's own page, where the relay checks nobody; set RELAY_GATE_REVIEW=relay to cover those too"
