@@ -144,17 +144,31 @@ func (r *Relay) dropIfLapsed(e *entry, now time.Time) bool {
 	return true
 }
 
-// countsAll reports whether the votes are enough to approve the request.
+// countsAll reports whether the votes are enough to approve the request. Those of its own Votes
+// are not judged again: reroute has kept them, and one stored under format 2 lacks its Groups.
 func (e *entry) countsAll(votes []approval.Vote) bool {
 	route := e.Authority()
-	return len(votes) >= route.Quorum && !slices.ContainsFunc(votes, func(v approval.Vote) bool { return !route.Counts(v) })
+	lapsed := func(v approval.Vote) bool {
+		return !route.Counts(v) && !slices.ContainsFunc(e.Votes, func(kept approval.Vote) bool { return kept.By == v.By })
+	}
+	return len(votes) >= route.Quorum && !slices.ContainsFunc(votes, lapsed)
+}
+
+// endAttempt notes what came of the attempt at a request's decision, and returns the decision.
+func (e *entry) endAttempt(result approval.Result, cause string) *approval.Decision {
+	d := *e.Decision
+	if e.Restored && result != approval.Taken && !d.Outcome.Allows() {
+		result, cause = approval.Unknown, causeRestored
+	}
+	d.Result, d.Cause, d.UnderWay = result, cause, false
+	e.Decision = &d
+	return &d
 }
 
 // delivered takes a guard's report on an attempt.
 func (r *Relay) delivered(e *entry, report DeliveryReport, now time.Time) {
-	d, before := *e.Decision, e.Decision.Result
-	d.Result, d.Cause, d.UnderWay = report.Result, report.Cause, false
-	e.Decision = &d
+	before := e.Decision.Result
+	d := e.endAttempt(report.Result, report.Cause)
 	missed := d.Result == approval.NotTaken || d.Result == approval.Unknown
 	if missed {
 		r.rt.Observer.DecisionMissed(d.Result)
@@ -200,15 +214,17 @@ const CauseUncollected = "it has not collected the answer"
 // causeWithheld is the Cause of an approval that never left the relay.
 const causeWithheld = "a refusal came before it was sent"
 
+// causeRestored is the Cause of a refusal that a restored backup cannot say was not taken.
+const causeRestored = "it may have been answered after the backup was made"
+
 // withhold ends an attempt at an approval that the guard did not make. The result of any
 // earlier attempt stands.
 func (e *entry) withhold(cause string) {
-	d := *e.Decision
-	d.UnderWay = false
-	if d.Result == approval.Sending || d.Result == approval.Recorded {
-		d.Result, d.Cause = approval.NotTaken, cause
+	if d := e.Decision; d.Result == approval.Sending || d.Result == approval.Recorded {
+		e.endAttempt(approval.NotTaken, cause)
+	} else {
+		e.endAttempt(d.Result, d.Cause)
 	}
-	e.Decision = &d
 }
 
 // announce tells chat of an automatic decision, once its first attempt has ended.
@@ -226,7 +242,10 @@ func (r *Relay) finish(e *entry, now time.Time) {
 	case d.Outcome == approval.StopRun:
 		r.noteStopTaken(e, now)
 	case d.Outcome.Allows():
-		grant := r.makeGrant(e, now)
+		var grant *approval.StandingAnswer
+		if !collectedLate(d, now) {
+			grant = r.makeGrant(e, now)
+		}
 		if grant != nil {
 			r.applyGrant(e, now)
 		}
@@ -239,6 +258,12 @@ func (r *Relay) finish(e *entry, now time.Time) {
 		cause = "covered by the answer to " + by
 	}
 	r.close(e, approval.Decided, cause, now)
+}
+
+// collectedLate reports whether an approval is too old to make a grant. An agent may leave one
+// uncollected for hours, and must not thereby choose when its grant runs, or outwait stopMemory.
+func collectedLate(d *approval.Decision, now time.Time) bool {
+	return !slices.ContainsFunc(d.Votes, func(v approval.Vote) bool { return now.Sub(v.At) < stopMemory })
 }
 
 // sendObjection sends the refusal that waited for an attempt at an approval to end.
@@ -280,13 +305,12 @@ func (r *Relay) dropDecision(e *entry, inDoubt bool) {
 
 // resumeDecision goes on with a decision that a stopped engine had not delivered.
 func (r *Relay) resumeDecision(e *entry, now time.Time) {
-	if d := *e.Decision; d.UnderWay {
-		first := d.Result == approval.Sending
-		d.Result, d.Cause, d.UnderWay = approval.Unknown, "the relay restarted while sending it", false
-		e.Decision = &d
+	if e.underWay() {
+		first := e.Decision.Result == approval.Sending
 		if e.Profile().WaitsForRelay { // a poll gets no answer before the close is stored
-			d.Result, d.Cause = approval.Recorded, CauseUncollected
+			e.endAttempt(approval.Recorded, CauseUncollected)
 		} else {
+			e.endAttempt(approval.Unknown, "the relay restarted while sending it")
 			r.rt.Journal.Audit(e.Seq, e.decisionEvent(approval.EventFailed))
 		}
 		r.revise(e, now)

@@ -125,3 +125,24 @@ func TestAnEscalationAddsApproversToThatRequestAlone(t *testing.T) {
 		w.isIn(later.ID, approval.Open)
 	})
 }
+
+func TestAnEscalationsApproverAllowsNothingBeyondThatRequest(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withPolicy(oncall+approvedBy(escalating)), func(w *world) {
+		w.asked(question("early", "run", "a.example.com", "/docs"))
+		sleep(6 * time.Minute)
+		w.asked(question("later", "run", "a.example.com", "/faq"))
+		w.press("early", ben, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanHour}, relay.ErrNotOffered)
+		w.press("early", ben, relay.Ballot{Outcome: approval.AlwaysHost}, nil)
+		w.isIn("later", approval.Open)
+	})
+}
+
+func TestAnOwnerDoesNotMakeUpTheNumbers(t *testing.T) {
+	t.Parallel()
+	for _, terms := range []string{"approvers: [ben@example.com]", "approvers: [ana@example.com, ben@example.com], quorum: 2"} {
+		inWorld(t, ownedByBen(terms), func(w *world) {
+			w.contains(w.raised(calling("build"), http.StatusFailedDependency).WebhookBody, "too few people may approve")
+		})
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/ask"
 	"gaterelay/internal/policy"
 	"gaterelay/relay"
 )
@@ -215,13 +216,14 @@ func TestAReloadDuringASlowPlanHoldsUpNobodyAndStillApplies(t *testing.T) {
 
 func TestAnApprovalIsNotResentOnceItsGroundsHaveGone(t *testing.T) {
 	t.Parallel()
-	const builds = teamRoutes + "rules: [{name: builds, match: {tool: build, findings: '*'}, decide: approve}]"
+	const builds = teamRoutes + "rules: [{name: builds, match: {tool: build, findings: '*'}, decide: approve, bypass: team}]"
 	granted := func(w *world) { w.press(w.pending(calling("build")).ID, ana, granting(approval.SpanHour), nil) }
 	for name, c := range map[string]struct {
 		before, meanwhile func(w *world)
 		byHand            bool
 	}{
 		"the grant is ended":    {before: granted, meanwhile: func(w *world) { must(w.relay().EndStanding(w.Context(), ben, w.standing(ben, 1)[0].ID)) }},
+		"a new rule asks":       {before: granted, meanwhile: func(w *world) { w.load(teamRoutes + "rules: [{name: r, match: {tool: build}, decide: ask}]") }},
 		"the rule is removed":   {before: func(w *world) { w.reload(builds) }, meanwhile: func(w *world) { w.load(teamRoutes) }},
 		"its author is removed": {before: func(*world) {}, meanwhile: func(w *world) { w.load(approvedBy("approvers: [ben@example.com]")) }, byHand: true},
 	} {
@@ -234,6 +236,9 @@ func TestAnApprovalIsNotResentOnceItsGroundsHaveGone(t *testing.T) {
 					w.press(e.ID, ana, approving, nil)
 				}
 				sent := len(w.gateCalls.of(http.MethodPost))
+				if w.stored(e.ID).Decision == nil {
+					w.Fatal("no approval is being sent")
+				}
 				c.meanwhile(w)
 				w.atGate.Store(nil)
 				sleep(time.Minute)
@@ -245,6 +250,40 @@ func TestAnApprovalIsNotResentOnceItsGroundsHaveGone(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAReloadThatRaisesTheQuorumTakesBackAnUncollectedApproval(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.approveWhileThePluginIsAway()
+		w.reload(approvedBy("approvers: [ana@example.com, ben@example.com], quorum: 2"))
+		sleep(5 * time.Second)
+		w.shows(w.only(), 1, "no longer being sent", "0 of 2")
+	})
+}
+
+func TestNoGrantIsMadeUnderAPolicyThatIsNoLongerInForce(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		e := w.pending(calling("build"))
+		w.intercept(http.MethodPost, func(rw http.ResponseWriter, r *http.Request) {
+			w.load(noBuilds) // too late to hold the approval back
+			w.gate.ServeHTTP(rw, r)
+		})
+		w.press(e.ID, ana, granting(approval.SpanHour), nil)
+		w.standing(ana, 0)
+	})
+}
+
+func TestAnAlwaysCoversNothingThatTheNewPolicyHasYetToSee(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		w.asked(question("docs", "run", "a.example.com", "/docs"))
+		w.asked(question("wipe", "run", "a.example.com", "/admin/wipe"))
+		w.load(teamRoutes + "rules: [{name: admin, match: {path: '/admin/**'}, decide: deny}]")
+		w.press("docs", ana, relay.Ballot{Outcome: approval.AlwaysHost}, nil)
+		w.isIn("wipe", approval.Open)
+	})
 }
 
 func TestAGrantForARunEndsWithItsStop(t *testing.T) {
@@ -273,5 +312,14 @@ func TestAChangedPolicyIsAuditedOnce(t *testing.T) {
 		if got, want := w.details(approval.EventPolicyLoaded), []string{first, w.policy.Load().Hash()}; !slices.Equal(got, want) {
 			w.Errorf("the log has %q, want %q", got, want)
 		}
+	})
+}
+
+func TestAnAgentCannotSaveAGrantForLater(t *testing.T) {
+	atDoor(t, "", func(d doorWorld) {
+		d.press(d.open(bash("1", "make deploy")), ana, granting(approval.SpanQuarter), nil)
+		sleep(12 * time.Hour)
+		d.answered(ask.Answer{ID: "1", State: ask.Approved, By: ana.Email})(d.laptop.Wait(d.Context(), "1"))
+		d.standing(ana, 0)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -197,6 +198,78 @@ func TestAnApprovalInARestoredBackupIsNotSentAgain(t *testing.T) {
 		w.heard(e, approval.Deny, ben.Email)
 		sleep(time.Minute)
 		w.shows(w.only(), 0, "Denied")
+	})
+}
+
+func TestARefusalInARestoredBackupIsNeverSaidToBeNotTaken(t *testing.T) {
+	t.Parallel()
+	refusing := relay.Ballot{Outcome: approval.Deny}
+	for name, pend := range map[string]func(w *world) (id string){
+		"Gate": func(w *world) string {
+			e := w.pending(calling("build"))
+			w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
+			w.press(e.ID, ana, refusing, nil)
+			gone := answering(http.StatusNotFound) // it took the refusal after the backup was made
+			w.atGate.Store(&gone)
+			return e.ID
+		},
+		"wardcell": func(w *world) string {
+			w.asked(question("q", "run", "a.example.com", "/x"))
+			w.crash(time.Second) // no poll comes after this
+			w.press("q", ana, refusing, nil)
+			return "q"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withTeams
+			s.approvers = []string{ana.Email}
+			inWorld(t, s, func(w *world) {
+				id := pend(w)
+				failures := len(w.details(approval.EventFailed))
+				w.restore()
+				sleep(5 * time.Minute)
+				w.shows(w.only(), 0, "Outcome unknown", "Denial sent", "result unknown")
+				said := slices.Concat(w.details(approval.EventFailed)[failures:], w.details(approval.EventDecided), []string{w.only().Text, w.stored(id).Cause})
+				if text := strings.Join(said, "\n"); strings.Contains(text, "never") || strings.Contains(text, "not take") {
+					w.Error(text)
+				}
+			})
+		})
+	}
+}
+
+func TestARefusalThatWaitedBehindAnApprovalOutlivesARestore(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		e, engine := w.pending(calling("build")), w.relay()
+		w.hangApprovals(false)
+		for _, b := range []relay.Ballot{{Visit: relay.Visit{ID: e.ID, Person: ana}, Outcome: approval.Approve}, {Visit: relay.Visit{ID: e.ID, Person: ben}, Outcome: approval.Deny}} {
+			go func() { _, _ = engine.Decide(w.Context(), b) }()
+			sleep(time.Millisecond)
+		}
+		w.restore()
+		w.heard(e, approval.Deny, ben.Email)
+	})
+}
+
+// formerVotes loads votes as format 2 stored them.
+type formerVotes struct{ journal.Store }
+
+func (s formerVotes) Load(ctx context.Context, now time.Time) (journal.Snapshot, error) {
+	snapshot, err := s.Store.Load(ctx, now)
+	snapshot.Requests[0].Votes[0].Groups = nil
+	return snapshot, err
+}
+
+func TestAGroupMembersVoteFromBeforeAnUpgradeStillCounts(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withPolicy(approvedBy(`approvers: [ana@example.com, "group:dba"], quorum: 2`)), func(w *world) {
+		e := w.pending(calling("build"))
+		w.press(e.ID, ben, approving, nil)
+		w.wrapStore = func(s journal.Store) journal.Store { return formerVotes{s} }
+		w.crash(0)
+		w.press(e.ID, ana, approving, nil)
+		w.heard(e, approval.Approve, ben.Email+", "+ana.Email)
 	})
 }
 

@@ -135,8 +135,8 @@ func (r *Relay) resume(stored journal.Snapshot, now time.Time) {
 }
 
 // doubtRestored marks a request that was open in a restored backup. An approval that was on its
-// way is not sent again, since somebody may have refused since. The card is left as it is while
-// the request is open, because it may hold the only word of what was decided.
+// way is not sent again, since somebody may have refused since; a refusal is. The card is left as it
+// is while the request is open, because it may hold the only word of what was decided.
 func (r *Relay) doubtRestored(e *entry) {
 	e.Restored, e.Note = true, "The relay was restored from a backup, so this may already have been answered."
 	if e.Decision != nil && e.Decision.Outcome.Allows() {
@@ -144,6 +144,9 @@ func (r *Relay) doubtRestored(e *entry) {
 	}
 	if e.Objection != nil {
 		e.Decision, e.Objection = e.Objection, nil
+	}
+	if e.Decision != nil {
+		e.endAttempt(approval.Unknown, causeRestored)
 	}
 	r.rt.Journal.Save(&e.Request)
 }

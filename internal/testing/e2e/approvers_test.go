@@ -10,6 +10,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/gate/gatesim"
 	"gaterelay/internal/testing/browsertest"
+	"gaterelay/internal/testing/pgtest"
 	"gaterelay/internal/testing/rig"
 )
 
@@ -134,6 +135,24 @@ func TestIdentityHeaderIsBelievedOnlyFromTheProxy(t *testing.T) {
 	equal(t, "no identity", anyone(t).decide(link, "approve"), http.StatusForbidden)
 	equal(t, "through the proxy", claimant.decide(link, "stop_run"), http.StatusOK)
 	call.heard(approval.StopRun, lead)
+}
+
+func TestAStartGivesOpenRequestsTheNewDefaultApprovers(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, s *site, gate *guard, _ *pgtest.Server) {
+		s.env["RELAY_PUBLIC_URL"], s.env["RELAY_GATE_REVIEW"], s.env["RELAY_APPROVERS"] = s.url, "relay", lead
+		s.env["RELAY_IDENTITY_HEADER"], s.env["RELAY_TRUSTED_PROXIES"] = identityHeader, "127.0.0.1"
+		s.serve()
+		call := gate.raise(riskyCall)
+		link := s.slack.link()
+		for _, approvers := range []string{dba, "anyone-with-link"} { // the second must not open it to all
+			s.relay.Kill()
+			s.env["RELAY_APPROVERS"] = approvers
+			s.serve()
+			equal(t, "the removed approver", anyone(t).with(identityHeader, lead).decide(link, "approve"), http.StatusForbidden)
+		}
+		equal(t, "their successor", anyone(t).with(identityHeader, dba).decide(link, "approve"), http.StatusOK)
+		call.heard(approval.Approve, dba)
+	})
 }
 
 func TestApproversThatCannotBeEnforcedStopTheStart(t *testing.T) {
