@@ -132,6 +132,7 @@ func TestAnEscalationsApproverAllowsNothingBeyondThatRequest(t *testing.T) {
 		w.asked(question("early", "run", "a.example.com", "/docs"))
 		sleep(6 * time.Minute)
 		w.asked(question("later", "run", "a.example.com", "/faq"))
+		sleep(time.Second)
 		w.press("early", ben, relay.Ballot{Outcome: approval.Once, Grant: approval.SpanHour}, relay.ErrNotOffered)
 		w.press("early", ben, relay.Ballot{Outcome: approval.AlwaysHost}, nil)
 		w.isIn("later", approval.Open)

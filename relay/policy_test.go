@@ -196,6 +196,28 @@ func TestSlowRulesHoldUpNeitherAStartNorAnotherWebhook(t *testing.T) {
 	})
 }
 
+func TestApprovalsThatAStartResendsArePlannedInTurn(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		var ids []string
+		for range 8 {
+			ids = append(ids, w.pending(calling("build")).ID)
+		}
+		w.intercept(http.MethodPost, answering(http.StatusBadGateway))
+		must(w.relay().DecideAll(w.Context(), ana, ids, approval.Approve, ""))
+		w.atGate.Store(nil)
+		w.restartWithSlowRules()
+		sleep(2 * time.Second)
+		if waiting := w.gate.Pending(); waiting < len(ids)-2 { // one plan for a resend, and one for the start's own pass
+			w.Errorf("%d were planned at once", len(ids)-waiting)
+		}
+		sleep(time.Minute)
+		if waiting := w.gate.Pending(); waiting > 0 {
+			w.Errorf("%d were never sent", waiting)
+		}
+	})
+}
+
 func TestAReloadDuringASlowPlanHoldsUpNobodyAndStillApplies(t *testing.T) {
 	t.Parallel()
 	inWorld(t, withTeams, func(w *world) {

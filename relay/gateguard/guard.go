@@ -25,6 +25,7 @@ type Guard struct {
 	requests relay.GuardRequests
 
 	calls    chan struct{} // holds one value for each decision on its way
+	resends  chan struct{} // holds a value while an approval is cleared to be sent again
 	senders  map[*approval.Request]*sender
 	links    map[*approval.Request]*link
 	watchers map[string]*watcher // by address
@@ -32,7 +33,10 @@ type Guard struct {
 
 // New returns a guard for one Relay.
 func New(cfg Config) *Guard {
-	return &Guard{cfg: cfg, calls: make(chan struct{}, maxCalls), senders: map[*approval.Request]*sender{}, links: map[*approval.Request]*link{}, watchers: map[string]*watcher{}}
+	return &Guard{
+		cfg: cfg, calls: make(chan struct{}, maxCalls), resends: make(chan struct{}, 1),
+		senders: map[*approval.Request]*sender{}, links: map[*approval.Request]*link{}, watchers: map[string]*watcher{},
+	}
 }
 
 // Start implements relay.Guard.

@@ -60,6 +60,9 @@ func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
 		if recorded.Write() != nil {
 			return
 		}
+		if decision.Outcome.Allows() && decision.Result != approval.Sending && !g.clearedInTurn(r) {
+			return
+		}
 		if !webhookWaits {
 			g.calls <- struct{}{}
 			defer func() { <-g.calls }()
@@ -72,6 +75,14 @@ func (g *Guard) Deliver(r *approval.Request, _ time.Time) {
 		cancel()
 		journal.Conclude(func(now time.Time) { g.sent(r, s, attempt, now) })
 	})
+}
+
+// clearedInTurn has one resent approval at a time checked. After a start or a reload that runs the
+// rules, and hundreds at once would leave webhooks no share of the processor, and refusals no call.
+func (g *Guard) clearedInTurn(r *approval.Request) bool {
+	g.resends <- struct{}{}
+	defer func() { <-g.resends }()
+	return g.requests.Cleared(r)
 }
 
 func (g *Guard) sent(r *approval.Request, s *sender, attempt Attempt, now time.Time) {
