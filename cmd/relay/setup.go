@@ -95,6 +95,8 @@ a. Name the approvers and let them sign in, since such an agent may be able to
 b. Start a file policy.yaml with the line "agents:", and add
    RELAY_POLICY=policy.yaml to relay.env.
 c. Run "relay key NAME" for each agent, and do as it says.
+
+For wardcell, docs/getting-started.md has the steps.
 `
 
 func setupCommand() *cobra.Command {
