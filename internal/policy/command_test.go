@@ -119,3 +119,8 @@ func FuzzCommand(f *testing.F) {
 		}
 	})
 }
+
+func TestSeveralCommandsInOnePatternAreRefused(t *testing.T) {
+	wantProblem(t, environment(), oneRule("deny", `command: "git push, git reset"`), "for several, write a list")
+	mustParse(t, oneRule("deny", `command: "cut -d ',' -f 1,2"`))
+}

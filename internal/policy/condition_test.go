@@ -110,10 +110,13 @@ func TestAConditionOnArgumentsLeavesConnectionsAlone(t *testing.T) {
 
 func TestMistakesInConditionsAreNamed(t *testing.T) {
 	for match, want := range map[string]string{
-		`when: amount > 5`: "line 1: when: undeclared reference to 'amount'; a condition sees args.FIELD",
-		`when: args.a = 5`: "Syntax error",
-		`when: agent > 5`:  "no matching overload",
-		`when: agent`:      "must be true or false",
+		`when: amount > 5`:                         "line 1: when: undeclared reference to 'amount'; a condition sees args.FIELD",
+		`when: args.a = 5`:                         "Syntax error",
+		`when: args.a and args.b`:                  "mismatched input 'and'; write &&",
+		`when: args.a.matches('\d')`:               "for text with a backslash",
+		`when: "now.getHours('+1:xx') > 1"`:        "is not a time zone",
+		`when: agent > 5`:                          "no matching overload",
+		`when: agent`:                              "must be true or false",
 		`when: "now.getHours('Europe/Oslo ') > 1"`: "is not a time zone",
 		`when: "args.a.matches('(')"`:              "invalid matches argument",
 		`when: [args.a, args.b]`:                   "plain value",

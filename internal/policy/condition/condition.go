@@ -77,6 +77,9 @@ func Compile(text string) (*Condition, []Mistake) {
 		var mistakes []Mistake
 		for _, e := range issues.Errors() {
 			mistakes = append(mistakes, Mistake{max(e.Location.Line()-1, 0), advised(e.Message)})
+			if strings.HasPrefix(e.Message, syntaxError) { // those after it only follow from it
+				break
+			}
 		}
 		return nil, mistakes
 	}
@@ -94,10 +97,16 @@ func Compile(text string) (*Condition, []Mistake) {
 	return c, nil
 }
 
+const syntaxError = "Syntax error"
+
 // advised adds the likely fix to the commonest of CEL's messages.
 func advised(message string) string {
 	if strings.HasPrefix(message, "undeclared reference") {
 		return message + "; a condition sees args.FIELD, now, agent, tool and directory, and text needs quotes"
+	}
+	if strings.HasPrefix(message, syntaxError) {
+		message, _, _ = strings.Cut(message, " expecting ") // the grammar's own names for tokens
+		return message + `; write &&, || and ==, numbers as 1000.5, straight quotes, and r'\d' for text with a backslash; YAML ends an unquoted value at " #"`
 	}
 	return message
 }

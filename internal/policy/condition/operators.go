@@ -2,6 +2,7 @@ package condition
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // the container image has no time zones of its own
@@ -38,7 +39,7 @@ func adjustOperator(step interpreter.InterpretableV2) (interpreter.Interpretable
 		operation = remainder
 	case strings.HasPrefix(name, "get") && right != nil: // getHours('Europe/Paris') and the like
 		zone, _ := right.(types.String)
-		if strings.Contains(string(zone), ":") { // an offset
+		if offset.MatchString(string(zone)) {
 			return step, nil
 		}
 		location, err := time.LoadLocation(string(zone))
@@ -51,6 +52,8 @@ func adjustOperator(step interpreter.InterpretableV2) (interpreter.Interpretable
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val { return operation(args[0], args[1]) }), nil
 }
+
+var offset = regexp.MustCompile(`^[+-]?[01]?[0-9]:[0-5][0-9]$`)
 
 // constant returns the value of a literal, or nil.
 func constant(step interpreter.InterpretableV2) ref.Val {
@@ -182,8 +185,8 @@ func inZone(getter string, location *time.Location) functions.BinaryOp {
 		if !ok {
 			return types.NoSuchOverloadErr()
 		}
-		_, offset := t.In(location).Zone()
-		wallClock := types.Timestamp{Time: t.UTC().Add(time.Duration(offset) * time.Second)}
+		_, seconds := t.In(location).Zone()
+		wallClock := types.Timestamp{Time: t.UTC().Add(time.Duration(seconds) * time.Second)}
 		return wallClock.Receive(getter, "", nil)
 	}
 }

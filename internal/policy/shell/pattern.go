@@ -68,7 +68,7 @@ func Compile(text string, approving bool) (Pattern, error) {
 	for _, arg := range call.Args {
 		markWildcards(arg)
 		w := readWord(arg)
-		if strings.Contains(w.text, unknownPart) {
+		if strings.Contains(w.text, unknownPart) || !approving && endsListItem(arg) {
 			return Pattern{}, errNotOneCommand
 		}
 		p.words = append(p.words, compileWord(w.text))
@@ -84,6 +84,12 @@ func Compile(text string, approving bool) (Pattern, error) {
 		}
 	}
 	return p, nil
+}
+
+// endsListItem reports whether a word ends in a bare comma, as in "git push, git reset".
+func endsListItem(w *syntax.Word) bool {
+	last, unquoted := w.Parts[len(w.Parts)-1].(*syntax.Lit)
+	return unquoted && strings.HasSuffix(last.Value, ",")
 }
 
 var escapeOrStar = regexp.MustCompile(`(?s)\\.|\*`)
