@@ -80,8 +80,10 @@ func (r *Relay) reachClosed(ctx context.Context, v Visit) (approval.Request, err
 	}
 	for _, request := range closed {
 		if v.reaches(request.PageDigest, &request) {
-			err := r.attachGuard(&request.Question)
-			return request, err
+			if r.attachGuard(&request.Question) != nil {
+				break
+			}
+			return request, nil
 		}
 	}
 	return approval.Request{}, ErrNotFound
@@ -148,15 +150,23 @@ func (r *Relay) stillNames(request *approval.Request, p approval.Person) bool {
 // Names reports whether the person is a named approver or an owner anywhere, and whether
 // anyone is a named approver at all.
 func (r *Relay) Names(p approval.Person) (person, anyone bool) {
-	for _, route := range r.routesInUse() {
-		escalated := approval.Request{Route: route, Status: approval.Status{Escalated: true}}
-		person, anyone = person || escalated.Authority().Names(p), anyone || len(route.Approvers) > 0
-	}
-	return person, anyone
+	routes := r.routesInUse()
+	owners := approval.Route{Approvers: r.cfg.Policy().Owners()}
+	anyone = slices.ContainsFunc(routes, func(route *approval.Route) bool { return len(route.Approvers) > 0 })
+	return anyone && owners.Names(p) || slices.ContainsFunc(routes, namesAtLast(p)), anyone
 }
 
-// Approvers lists whom the routes in use name. Sign-in needs it to know which groups to ask about.
-func (r *Relay) Approvers() (approvers []string) {
+// namesAtLast tests whether a route names the person, at the latest after its escalation.
+func namesAtLast(p approval.Person) func(*approval.Route) bool {
+	return func(route *approval.Route) bool {
+		escalated := approval.Request{Route: route, Status: approval.Status{Escalated: true}}
+		return escalated.Authority().Names(p)
+	}
+}
+
+// Approvers lists the owners, and whom the routes in use name. Sign-in needs it to know which groups to ask about.
+func (r *Relay) Approvers() []string {
+	approvers := slices.Clone(r.cfg.Policy().Owners())
 	for _, route := range r.routesInUse() {
 		approvers = append(append(approvers, route.Approvers...), route.EscalateApprovers...)
 	}

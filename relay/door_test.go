@@ -22,6 +22,7 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 	"gaterelay/relay/pollguard"
 )
 
@@ -406,7 +407,7 @@ func TestNoCardIsLeftSayingOnlyThatACallWhichRanWasDenied(t *testing.T) {
 		d.shows(d.messages(3)[1], 0, "Approved by")
 		d.audited(denied, "received", "posted", "decided "+ana.Email, "corrected")
 		d.audited(approved, "received", "posted", "decided "+ana.Email)
-		for _, r := range must(d.relay().Inbox(ana, relay.InboxFilter{})).Recent {
+		for _, r := range must(d.relay().Recent(d.Context(), ana, journal.Closing{})).Rows {
 			if (r.ID == denied) != (r.Ending() == approval.EndAtTerminal) {
 				d.Errorf("the inbox says that %s ended as %v", r.Preview, r.Ending())
 			}

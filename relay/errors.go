@@ -33,6 +33,13 @@ var (
 	ErrNotTaken = errors.New("the approval was not seen to be taken")
 )
 
+// NotOffered is ErrNotOffered with its cause, as a sentence that is fit to show the person.
+type NotOffered string
+
+func (why NotOffered) Error() string { return ErrNotOffered.Error() + ". " + string(why) }
+
+func (NotOffered) Unwrap() error { return ErrNotOffered }
+
 // ErrUnavailable means that the relay has stopped, or could not record the call.
 // Any method may return it, and the call may be repeated.
 var ErrUnavailable = journal.ErrUnavailable

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"slices"
 	"time"
 
 	"gaterelay/internal/approval"
@@ -19,32 +18,6 @@ func whyNoGrant(e *entry) string {
 		return "The policy or the relay has changed since this request arrived, so it can be allowed only once."
 	}
 	return ""
-}
-
-// grantOffers lists the grants that can be made on a request, or says why there are none.
-func (r *Relay) grantOffers(e *entry) (offers []approval.Offer, whyNone string) {
-	if r.outdated(e) {
-		return nil, "The policy has just changed."
-	}
-	if why := whyNoGrant(e); why != "" {
-		return nil, why
-	}
-	longest := e.plan.Route.MaxGrant
-	if e.Run != "" && !r.inStoppedRun(e) {
-		offers = append(offers, approval.Offer{Span: approval.SpanRun, For: longest})
-	}
-	for _, span := range []approval.Span{approval.SpanQuarter, approval.SpanHour} {
-		offers = append(offers, approval.Offer{Span: span, For: min(span.Length(), longest)})
-	}
-	return offers, ""
-}
-
-func findOffer(offers []approval.Offer, span approval.Span) (approval.Offer, bool) {
-	i := slices.IndexFunc(offers, func(o approval.Offer) bool { return o.Span == span })
-	if i < 0 {
-		return approval.Offer{}, false
-	}
-	return offers[i], true
 }
 
 // makeGrant puts in force the grant that a request's approvers chose, now that its guard
@@ -65,8 +38,8 @@ func (r *Relay) makeGrant(e *entry, now time.Time) *approval.StandingAnswer {
 		terms.RunOnly = terms.RunOnly || vote.Grant == approval.SpanRun
 		terms.Until = schedule.Earlier(terms.Until, now.Add(offer.For))
 	}
-	grant := &approval.StandingAnswer{StandingTerms: terms, Question: e.Question, Key: e.Call, RunKey: r.cfg.HashKey.Run(e.Unmasked())}
-	r.standing.add(grant, e, now)
+	grant := &approval.StandingAnswer{StandingTerms: terms, Question: e.Question, Route: e.Route, Key: e.Call, RunKey: r.cfg.HashKey.Run(e.Unmasked())}
+	r.standing.add(grant, &e.Request, now)
 	return grant
 }
 
@@ -100,13 +73,12 @@ func (r *Relay) applyAlways(origin *entry, now time.Time) {
 	}
 }
 
-// answerBy has a grant or block decide an open request, and reports whether it could.
-func (r *Relay) answerBy(a *approval.StandingAnswer, e *entry, now time.Time) bool {
+// answerBy has a grant or block decide an open request, if it can.
+func (r *Relay) answerBy(a *approval.StandingAnswer, e *entry, now time.Time) {
 	d, offered := a.Decision(&e.Question)
 	if !offered || a.Kind == approval.Block && !e.canBeRefused() {
-		return false
+		return
 	}
 	r.standing.use(a, e, d, now)
 	r.decide(e, d, now)
-	return true
 }

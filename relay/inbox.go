@@ -2,7 +2,6 @@ package relay
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
@@ -10,18 +9,20 @@ import (
 	"gaterelay/relay/schedule"
 )
 
-// Inbox is all that waits for one named approver, and what they may want to look back on.
+// Inbox is all that waits for one named approver, and the grants and blocks on their routes.
 type Inbox struct {
 	// Rows are the open requests that pass the filter, most urgent first. Those that
 	// need nothing more from this person come last.
 	Rows []Row
 	// Open counts those requests, and MoreRows the rows that the limit left out.
 	Open, MoreRows int
-	// Agents counts the person's open requests by agent, whatever the filter.
-	Agents map[string]int
+	Standing       []StandingView // in force, oldest first
+	Ended          []StandingView // in the last day
 
-	Standing []StandingView     // oldest first
-	Recent   []approval.Request // closed lately and not by a rule, grant or block; newest first
+	// These count all that the person has, whatever the filter.
+	Agents           []Agent // those with open requests, the busiest first
+	AllOpen, Waiting int     // requests, and those of them that need this person
+	InForce          int     // grants and blocks
 }
 
 // InboxFilter narrows an inbox. Agent and Run are as shown, and match all when empty.
@@ -35,49 +36,52 @@ type InboxFilter struct {
 type Row struct {
 	approval.Request          // the most urgent of them
 	Members          []Member // all of them, most urgent first
-	// Waits is false once the person has voted, or a decision is on its way.
-	Waits bool
+	// Waits is false once the person has voted or a decision is on its way, and if they may only
+	// refuse, because they are the agent's owner. OwnAgent is then set.
+	Waits, OwnAgent bool
 }
 
 // Member is one request of a Row.
 type Member struct{ ID, Run string }
 
-// StandingView is a grant or block, with the person's own routes on which it is in force.
-type StandingView struct {
-	approval.StandingAnswer
-	Routes []string
-	// OtherRoutes is how many more a block covers. It goes on there if this person ends it.
-	OtherRoutes int
-}
-
 // Inbox lists the open requests of all guards whose routes name the person as an approver.
 // Having signed in is not enough: anyone else gets an empty inbox.
 func (r *Relay) Inbox(p approval.Person, filter InboxFilter) (inbox Inbox, err error) {
-	inbox.Agents = map[string]int{}
-	err = r.rt.Journal.Change(func(now time.Time) {
-		open := slices.DeleteFunc(r.namedBy(p, now), func(e *entry) bool {
-			inbox.Agents[e.Agent]++
-			return filter.Agent != "" && e.Agent != filter.Agent || filter.Run != "" && e.Run != filter.Run
-		})
-		inbox.Open = len(open)
-		inbox.Rows, inbox.MoreRows = rowsOf(open, p, filter.MaxRows)
-		inbox.Recent = slices.DeleteFunc(r.requests.recentFor(p), func(closed approval.Request) bool { return !r.stillNames(&closed, p) })
-		for _, a := range r.standing.list {
-			if routes, others := r.standing.routesShared(a, p); a.End == nil && len(routes) > 0 {
-				inbox.Standing = append(inbox.Standing, StandingView{*a, routes, others})
-			}
-		}
-	})
+	passes := func(q *approval.Question) bool {
+		return (filter.Agent == "" || q.Agent == filter.Agent) && (filter.Run == "" || q.Run == filter.Run)
+	}
+	err = r.rt.Journal.Change(func(now time.Time) { inbox = r.inboxOf(p, passes, filter.MaxRows, now) })
 	return inbox, err
 }
 
-// EndStanding ends a grant or block for an approver of its route, and returns it as it
-// then stood. For anyone else, and if it has already ended, the error is ErrNotFound.
-func (r *Relay) EndStanding(ctx context.Context, p approval.Person, id int64) (ended approval.StandingAnswer, err error) {
-	if failed := r.rt.Journal.Record(ctx, func(now time.Time) { ended, err = r.standing.endBy(p, id, now) }); failed != nil {
-		return approval.StandingAnswer{}, failed
+func (r *Relay) inboxOf(p approval.Person, passes func(*approval.Question) bool, maxRows int, now time.Time) (inbox Inbox) {
+	var open []*entry
+	agents := agentSet{}
+	for _, e := range r.namedBy(p, now) {
+		inbox.AllOpen++
+		agents.add(&e.Question).Open++
+		if e.needs(p) {
+			inbox.Waiting++
+		}
+		if passes(&e.Question) {
+			open = append(open, e)
+		}
 	}
-	return ended, err
+	inbox.Open, inbox.Agents = len(open), agents.sorted()
+	inbox.Rows, inbox.MoreRows = rowsOf(open, p, maxRows)
+	for _, a := range r.standing.viewsFor(p, func(*approval.StandingAnswer) bool { return true }, now) {
+		if a.End == nil {
+			inbox.InForce++
+		}
+		switch {
+		case !passes(&a.Question):
+		case a.End == nil:
+			inbox.Standing = append(inbox.Standing, a)
+		default:
+			inbox.Ended = append(inbox.Ended, a)
+		}
+	}
+	return inbox
 }
 
 // rowKey is equal for the requests of one Row.
@@ -108,11 +112,11 @@ func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int
 	for _, waits := range []bool{true, false} {
 		for _, group := range groups {
 			switch {
-			case group[0].WaitsFor(p) != waits:
+			case group[0].needs(p) != waits:
 			case maxRows > 0 && len(rows) == maxRows:
 				more++
 			default:
-				row := Row{Request: group[0].Request, Waits: waits, Members: make([]Member, len(group))}
+				row := Row{Request: group[0].Request, Waits: waits, OwnAgent: !group[0].Authority().MayApprove(p), Members: make([]Member, len(group))}
 				row.Secrets = approval.Secrets{}
 				for i, e := range group {
 					row.Members[i] = Member{e.ID, e.Run}

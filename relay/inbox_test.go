@@ -10,6 +10,7 @@ import (
 	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 func TestTheInboxFoldsRepeatsAndShowsOnlyAnApproversOwn(t *testing.T) {
@@ -47,8 +48,9 @@ func TestTheInboxFoldsRepeatsAndShowsOnlyAnApproversOwn(t *testing.T) {
 		check(approval.Person{Email: "anyone@example.org"}, relay.InboxFilter{})
 
 		w.press(voted.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
-		if mine, theirs := must(w.relay().Inbox(ana, relay.InboxFilter{})), must(w.relay().Inbox(outsider, relay.InboxFilter{})); len(mine.Recent) != 1 || len(theirs.Recent) != 0 {
-			w.Errorf("recent decisions: %d for an approver, %d for another", len(mine.Recent), len(theirs.Recent))
+		mine, theirs := must(w.relay().Recent(w.Context(), ana, journal.Closing{})), must(w.relay().Recent(w.Context(), outsider, journal.Closing{}))
+		if len(mine.Rows) != 1 || len(theirs.Rows) != 0 {
+			w.Errorf("recent decisions: %d for an approver, %d for another", len(mine.Rows), len(theirs.Rows))
 		}
 	})
 }
@@ -62,7 +64,7 @@ func TestWithoutNamedApproversOnlyTheLinkReachesARequest(t *testing.T) {
 			w.Errorf("the inbox has %d rows", len(rows))
 		}
 		w.pending(deletion)
-		if view := must(w.relay().Review(w.Context(), visit(w.chat.Messages()[0].Links[0], ana))); len(view.Same)+view.Waiting+len(view.Blocks) > 0 {
+		if view := must(w.relay().Review(w.Context(), visit(w.chat.Messages()[0].Links[0], ana))); len(view.Same)+view.Waiting+len(view.May.Blocks.Spans) > 0 {
 			w.Errorf("a link leads further: %+v", view)
 		}
 	})

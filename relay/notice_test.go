@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -8,6 +9,8 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/testing/chatfake"
+	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 // saying returns the messages that hold a phrase.
@@ -100,5 +103,46 @@ func TestAReloadsRefusalClosesTheCard(t *testing.T) {
 		messages := w.messages(2)
 		w.shows(messages[0], 0, "Run stopped by rule halt")
 		w.shows(messages[1], 0, "A rule answered 1 request", "DELETE FROM invoices")
+	})
+}
+
+func TestABlockWithNothingOpenIsAnnouncedWhereItHoldsEvenAfterARestart(t *testing.T) {
+	t.Parallel()
+	for agent, channels := range map[string]int{"billing": 1, "support": 2} {
+		inWorld(t, withPolicy(oncall+`routes:
+  - {name: theirs, match: {tool: email}, to: [oncall], approvers: ["group:sales"]}
+  - {name: support, match: {agent: support, tool: build}, to: [oncall, default], approvers: [ana@example.com]}
+  - {name: rest, to: [default], approvers: [ana@example.com]}`), func(w *world) {
+			w.chat.SetFault(failing(chatfake.Post, chatfake.Fault{Status: http.StatusInternalServerError}))
+			must(w.relay().Block(w.Context(), ana, relay.AgentRef{Source: approval.SourceGate, Name: agent}, approval.SpanHour, ""))
+			sleep(10 * time.Second)
+			w.stop()
+			w.chat.SetFault(nil)
+			w.start(nil)
+			sleep(time.Minute)
+			w.shows(w.saying("Agent blocked", channels)[0], 0, agent, ana.Email)
+
+			call := calling("build")
+			call.Agent = agent
+			w.heard(w.raise(call), approval.Deny, "block:"+ana.Email)
+			w.crash(time.Minute)
+			w.saying("Agent blocked", channels)
+		})
+	}
+}
+
+func TestSomeoneWhomThePolicyNoLongerNamesSeesNoHistory(t *testing.T) {
+	t.Parallel()
+	inWorld(t, withTeams, func(w *world) {
+		e := w.pending(calling("deploy"))
+		w.press(e.ID, ana, granting(approval.SpanHour), nil)
+		w.reload(strings.Replace(teamRoutes, "deploy}, to: [default], approvers: [ana@", "deploy}, to: [default], approvers: [cy@", 1))
+		agent := must(w.relay().Agent(w.Context(), ana, relay.AgentRef{Source: approval.SourceGate, Name: "agent"}, 0))
+		if seen := len(must(w.relay().Recent(w.Context(), ana, journal.Closing{})).Rows) + len(agent.History.Rows) + len(agent.Inbox.Ended); seen > 0 {
+			w.Errorf("she sees %d things", seen)
+		}
+		if _, err := w.relay().Agent(w.Context(), ana, relay.AgentRef{Request: e.ID}, 0); !errors.Is(err, relay.ErrNotFound) {
+			w.Errorf("its agent's page gives %v", err)
+		}
 	})
 }

@@ -19,8 +19,8 @@ type Outbox interface {
 	Correct(r *approval.Request, now time.Time)
 	// AnnounceDecision queues a quiet notice of a request's automatic decision.
 	AnnounceDecision(r *approval.Request, now time.Time)
-	// AnnounceBlock queues the news of the block that was just made on a request.
-	AnnounceBlock(r *approval.Request, now time.Time)
+	// AnnounceBlock queues the news of a new block. Origin is the request on which it was made, or nil.
+	AnnounceBlock(news approval.BlockNews, to []approval.Destination, origin *approval.Request, now time.Time)
 	// HasShown reports whether an open request has had a card.
 	HasShown(r *approval.Request) bool
 	// WillShow reports whether an open request only waits its turn in a working channel.

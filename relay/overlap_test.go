@@ -104,21 +104,28 @@ func TestARefusalJustAfterExpiryIsRecorded(t *testing.T) {
 	})
 }
 
-func TestOnlyTheSameBlockCountsAsARepeat(t *testing.T) {
+func TestABlockIsMadeOnceWhateverBecameOfItsRequest(t *testing.T) {
 	t.Parallel()
-	for state, want := range map[approval.State]error{approval.Open: relay.ErrDeciding, approval.Decided: relay.ErrClosed} {
+	for _, state := range []approval.State{approval.Open, approval.Decided} {
 		inWorld(t, withTeams, func(w *world) {
 			e := w.pending(calling("build"))
 			if state == approval.Open {
 				w.intercept(http.MethodPost, answering(http.StatusBadGateway))
 			}
 			w.press(e.ID, ana, blocking(approval.SpanQuarter), nil)
-			w.crash(0)
+			w.crash(2 * time.Minute)
 			w.isIn(e.ID, state)
-			w.press(e.ID, ana, blocking(approval.SpanQuarter), nil)
-			w.press(e.ID, ana, blocking(approval.SpanHour), want)
-			w.press(e.ID, ben, blocking(approval.SpanQuarter), want)
-			w.press(e.ID, ben, relay.Ballot{Outcome: approval.Deny}, nil)
+			for _, b := range []struct {
+				by   approval.Person
+				span approval.Span
+			}{{ana, approval.SpanQuarter}, {ana, approval.SpanHour}, {ana, approval.SpanHour}, {ben, approval.SpanQuarter}, {ben, approval.SpanQuarter}} {
+				w.press(e.ID, b.by, blocking(b.span), nil)
+			}
+			w.crash(0)
+			w.standing(ana, 2)
+			if len(w.details(approval.EventBlocked)) != 3 {
+				w.Errorf("made %q", w.details(approval.EventBlocked))
+			}
 		})
 	}
 }
@@ -128,8 +135,8 @@ func TestNoBlockIsOfferedThatWouldHoldNowhere(t *testing.T) {
 	inWorld(t, withTeams, func(w *world) {
 		e := w.pending(calling("build"))
 		w.reload("") // with no approvers in the policy, the open request keeps its own
-		if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.Blocks) > 0 {
-			w.Errorf("offered %+v", view.Blocks)
+		if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.May.Blocks.Spans) > 0 {
+			w.Errorf("offered %+v", view.May.Blocks.Spans)
 		}
 		w.press(e.ID, ana, blocking(approval.SpanHour), relay.ErrNotOffered)
 		w.press(e.ID, ana, relay.Ballot{Outcome: approval.Deny}, nil)

@@ -25,6 +25,10 @@ type Policy interface {
 	RoutesOf(source approval.Source) []*approval.Route
 	// Owner returns an agent's owner, or "".
 	Owner(agent string) string
+	// RoutesOfAgent lists those that one agent's questions can take, each with its Owner.
+	RoutesOfAgent(source approval.Source, agent string) []*approval.Route
+	// Owners lists the agents' owners.
+	Owners() []string
 	// Hash is the PolicyHash of its plans.
 	Hash() string
 }

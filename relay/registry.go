@@ -17,9 +17,6 @@ const (
 	maxOpenText = 512 << 20
 )
 
-// maxRecent is how many closed requests an inbox shows, and so how many each route keeps.
-const maxRecent = 50
-
 // entry is an open request, with what the Relay needs to serve it. The outbox and the
 // guard hold a pointer to its Request, which changes only under the journal's lock.
 type entry struct {
@@ -50,16 +47,15 @@ type closedRequest struct {
 type registry struct {
 	open     map[string]*entry
 	closed   map[string]*closedRequest
-	bySource map[approval.Source]int        // how many are open
-	recent   map[string][]*approval.Request // closed ones for the inbox, by route name, oldest first
-	openText int                            // bytes of text in open requests
+	bySource map[approval.Source]int // how many are open
+	openText int                     // bytes of text in open requests
 	lastSeq  int64
 }
 
 func newRegistry(lastSeq int64) registry {
 	return registry{
 		open: map[string]*entry{}, closed: map[string]*closedRequest{},
-		bySource: map[approval.Source]int{}, recent: map[string][]*approval.Request{}, lastSeq: lastSeq,
+		bySource: map[approval.Source]int{}, lastSeq: lastSeq,
 	}
 }
 
@@ -110,37 +106,14 @@ func (g *registry) where(test func(*entry) bool) (found []*entry) {
 	return found
 }
 
-// recentFor lists the latest closed requests whose routes name a person, newest first.
-func (g *registry) recentFor(p approval.Person) (found []approval.Request) {
-	for _, closed := range g.recent {
-		for _, r := range closed {
-			if r.Authority().Names(p) {
-				found = append(found, *r)
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b approval.Request) int {
-		return cmp.Or(b.ClosedAt.Compare(a.ClosedAt), cmp.Compare(b.Seq, a.Seq))
-	})
-	return found[:min(len(found), maxRecent)]
-}
-
 func (g *registry) rememberClosed(r *approval.Request) {
 	g.closed[r.ID] = &closedRequest{r.Fingerprint, r.State, r.Admission, r.Cause, r.Decision, r.KeepUntil}
-	if len(r.Route.Approvers) > 0 && (r.Decision == nil || !r.Decision.Automatic()) {
-		recent := append(g.recent[r.Route.Name], r)
-		g.recent[r.Route.Name] = slices.Delete(recent, 0, max(len(recent)-maxRecent, 0))
-	}
 }
 
-// correctClosed replaces the inbox's copy of a closed request, and what repeats are told of it.
+// correctClosed changes what repeats are told of a closed request.
 func (g *registry) correctClosed(r *approval.Request) {
 	if c := g.closed[r.ID]; c != nil {
 		c.cause, c.decision = r.Cause, r.Decision
-	}
-	recent := g.recent[r.Route.Name]
-	if i := slices.IndexFunc(recent, func(other *approval.Request) bool { return other.Seq == r.Seq }); i >= 0 {
-		recent[i] = r
 	}
 }
 

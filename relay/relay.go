@@ -5,13 +5,13 @@
 //
 //	submit.go    a guard asks, and the request is masked, planned and opened
 //	receipt.go   the guard hears within seconds whether anybody will see it
-//	review.go    a person opens it (access.go) and chooses (vote.go)
+//	review.go    a person opens it (access.go, view.go, offer.go) and chooses (vote.go, fate.go)
 //	decision.go  the decision of a rule or of people goes to the guard
 //	close.go     deadlines, and the one function that closes a request
 //	withdraw.go  the agent takes its question back, or corrects how it ended
 //
-// start.go carries on from the store, and policy.go follows a reload. inbox.go lists requests
-// for an approver. grant.go, block.go and stop.go answer many at once.
+// start.go carries on from the store, and policy.go follows a reload. inbox.go, agent.go and
+// history.go list requests for an approver. grant.go, block.go and stop.go answer many at once.
 //
 // The other parts each own their state, and meet the Relay at a small interface:
 //

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -42,7 +41,11 @@ var standingEvents = map[approval.StandingKind]struct{ made, used, ended approva
 func (s *standingAnswers) resume(stored []approval.StandingAnswer, restored bool, now time.Time) {
 	s.expiry.Value = s.prune
 	for i := range stored {
-		s.list = append(s.list, &stored[i])
+		a := &stored[i]
+		if a.Kind == approval.Block && safetext.Masked(a.Question.Agent) { // database format 2 has only the Key
+			a.Question.AgentKey = a.Key
+		}
+		s.list = append(s.list, a)
 	}
 	slices.SortStableFunc(s.list, func(a, b *approval.StandingAnswer) int { return a.MadeAt.Compare(b.MadeAt) })
 	for _, a := range s.list {
@@ -69,9 +72,13 @@ func (s *standingAnswers) rekey(a *approval.StandingAnswer, now time.Time) {
 	s.end(a, "", "the seal key changed", now)
 }
 
-// add puts an answer in force. It is in the same commit as anything that it answers.
-func (s *standingAnswers) add(a *approval.StandingAnswer, origin *entry, now time.Time) {
-	a.ID, a.Origin, a.Route, a.MadeAt = rand.Int64(), origin.Seq, origin.Route, now
+// add puts an answer in force. It is in the same commit as anything that it answers. Origin is
+// the open request on which it is made, or nil.
+func (s *standingAnswers) add(a *approval.StandingAnswer, origin *approval.Request, now time.Time) {
+	a.ID, a.MadeAt = rand.Int64(), now
+	if origin != nil {
+		a.Origin, origin.Made, origin.KeepUntil = origin.Seq, new(a.StandingTerms), schedule.Later(origin.KeepUntil, a.Until)
+	}
 	a.KeyID = s.hashKey.ID()
 	s.list = append(s.list, a)
 	s.rt.Journal.SaveAnswer(a)
@@ -83,11 +90,30 @@ func (s *standingAnswers) add(a *approval.StandingAnswer, origin *entry, now tim
 	case a.Kind == approval.Grant:
 		reach = "the same call"
 	}
-	s.rt.Journal.Audit(origin.Seq, approval.Event{
-		Kind: standingEvents[a.Kind].made, Actor: a.Author(), Detail: reach + ", until " + a.Until.UTC().Format(time.RFC3339),
-	})
-	origin.Made, origin.KeepUntil = new(a.StandingTerms), schedule.Later(origin.KeepUntil, a.Until)
+	detail := reach + ", until " + a.Until.UTC().Format(time.RFC3339)
+	if reason := a.Votes[0].Note; a.Kind == approval.Block && reason != "" {
+		detail += ": " + reason
+	}
+	s.audit(a, approval.Event{Kind: standingEvents[a.Kind].made, Actor: a.Author(), Detail: detail})
 	s.prune(now)
+}
+
+// audit records an event under the request on which an answer was made, or else under its agent.
+func (s *standingAnswers) audit(a *approval.StandingAnswer, event approval.Event) {
+	if a.Origin == 0 {
+		event.Source, event.Agent = a.Question.Source, a.Question.Agent
+	}
+	s.rt.Journal.Audit(a.Origin, event)
+}
+
+// blockBy returns a person's latest block that is in force on an agent, or nil.
+func (s *standingAnswers) blockBy(p approval.Person, agent *approval.Question, now time.Time) *approval.StandingAnswer {
+	for _, a := range slices.Backward(s.list) {
+		if a.Kind == approval.Block && a.InForce(now) && a.Votes[0].CastBy(p) && agentOf(&a.Question) == agentOf(agent) {
+			return a
+		}
+	}
+	return nil
 }
 
 // blockOn returns the block, if any, on a question's agent. The question is unmasked.
@@ -142,9 +168,13 @@ func (s *standingAnswers) endRun(q *approval.Question, by string, now time.Time)
 func (s *standingAnswers) use(a *approval.StandingAnswer, r *entry, d approval.Decision, now time.Time) {
 	a.Uses++
 	s.rt.Journal.SaveAnswer(a)
+	made := "on " + a.Question.ID
+	if a.Origin == 0 {
+		made = "at " + a.MadeAt.UTC().Format(time.RFC3339)
+	}
 	s.rt.Journal.Audit(r.Seq, approval.Event{
 		Kind: standingEvents[a.Kind].used, Actor: d.Author(), Outcome: d.Outcome,
-		Detail: fmt.Sprintf("use %d of the %s made on %s", a.Uses, a.Kind, a.Question.ID),
+		Detail: fmt.Sprintf("use %d of the %s made %s", a.Uses, a.Kind, made),
 	})
 	if a.Kind == approval.Grant && a.Uses >= approval.MaxGrantUses {
 		s.end(a, "", causeUsedUp, now)
@@ -154,7 +184,7 @@ func (s *standingAnswers) use(a *approval.StandingAnswer, r *entry, d approval.D
 func (s *standingAnswers) end(a *approval.StandingAnswer, by, cause string, now time.Time) {
 	a.End = &approval.StandingEnd{At: schedule.Earlier(now, a.Until), By: by, Cause: cause}
 	s.rt.Journal.SaveAnswer(a)
-	s.rt.Journal.Audit(a.Origin, approval.Event{
+	s.audit(a, approval.Event{
 		Kind: standingEvents[a.Kind].ended, Actor: by, Detail: cause + ", after " + wording.Count(a.Uses, "use"),
 	})
 }
@@ -201,62 +231,4 @@ func (s *standingAnswers) check(a *approval.StandingAnswer, now time.Time) {
 		a.Until = a.MadeAt.Add(route.MaxGrant)
 		s.rt.Journal.SaveAnswer(a)
 	}
-}
-
-// routesOf lists the routes on which an answer is in force, by name.
-func (s *standingAnswers) routesOf(a *approval.StandingAnswer) map[string]*approval.Route {
-	if a.Kind == approval.Grant {
-		return map[string]*approval.Route{a.Route.Name: a.Route}
-	}
-	routes := map[string]*approval.Route{}
-	policy := s.policy()
-	for _, route := range append(slices.Clip(policy.RoutesOf(a.Question.Source)), policy.Route(a.Route.Name)) {
-		route = route.OwnedBy(policy.Owner(a.Question.Agent))
-		if route != nil && a.HoldsOn(route) {
-			routes[route.Name] = route
-		}
-	}
-	return routes
-}
-
-// mayBlock reports whether a block that the person made on a request would hold anywhere.
-// It would not after a reload that leaves them an approver of open requests only.
-func (s *standingAnswers) mayBlock(p approval.Person, r *entry) bool {
-	return len(s.routesOf(&approval.StandingAnswer{Question: r.Question, Route: r.Route, Blocker: p})) > 0
-}
-
-// routesShared splits an answer's routes into those that name the person, and the number of others.
-func (s *standingAnswers) routesShared(a *approval.StandingAnswer, p approval.Person) (theirs []string, others int) {
-	routes := s.routesOf(a)
-	all := len(routes)
-	// To lift another's block helps the agent, so it takes someone whose approval counts.
-	helpsAgent := a.Kind == approval.Block && !a.Votes[0].CastBy(p)
-	maps.DeleteFunc(routes, func(_ string, route *approval.Route) bool {
-		return !route.Names(p) || helpsAgent && !route.MayApprove(p)
-	})
-	return slices.Sorted(maps.Keys(routes)), all - len(routes)
-}
-
-// endBy ends an answer on the routes where the person is an approver. A block goes on
-// elsewhere: one team cannot lift what protects another.
-func (s *standingAnswers) endBy(p approval.Person, id int64, now time.Time) (approval.StandingAnswer, error) {
-	i := slices.IndexFunc(s.list, func(a *approval.StandingAnswer) bool { return a.ID == id && a.End == nil })
-	if i < 0 {
-		return approval.StandingAnswer{}, ErrNotFound
-	}
-	a := s.list[i]
-	switch theirs, others := s.routesShared(a, p); {
-	case len(theirs) == 0:
-		return approval.StandingAnswer{}, ErrNotFound
-	case others == 0:
-		s.end(a, p.Name(), "an approver ended it", now)
-	default:
-		a.Lifted = slices.Concat(a.Lifted, theirs)
-		s.rt.Journal.SaveAnswer(a)
-		s.rt.Journal.Audit(a.Origin, approval.Event{
-			Kind: approval.EventBlockEnded, Actor: p.Name(),
-			Detail: fmt.Sprintf("an approver ended it on the routes %q; it goes on for %s", theirs, wording.Count(others, "other route")),
-		})
-	}
-	return *a, nil
 }

@@ -136,8 +136,8 @@ func TestWhereNoGrantIsOfferedNoneIsAccepted(t *testing.T) {
 			"the shared secret": with("echo " + secret), "long": with(strings.Repeat("ls; ", 2000)), "look-alike": with("curl ex\u0430mple.com"),
 		} {
 			e := w.pending(ticket)
-			if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.Grants) > 0 || view.NoGrant == "" {
-				w.Errorf("%s: offered %v, because %q", name, view.Grants, view.NoGrant)
+			if view := must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})); len(view.May.Grants) > 0 || view.May.NoGrant == "" {
+				w.Errorf("%s: offered %v, because %q", name, view.May.Grants, view.May.NoGrant)
 			}
 			w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 			w.isIn(e.ID, approval.Open)
@@ -384,16 +384,6 @@ func TestABlockEndsWhenItsAuthorIsNoLongerAnApprover(t *testing.T) {
 	})
 }
 
-func TestALateBlockIsNotTakenForARepeatOfTheRefusal(t *testing.T) {
-	t.Parallel()
-	inWorld(t, withTeams, func(w *world) {
-		e := w.pending(calling("build"))
-		w.press(e.ID, ana, blocking(""), nil)
-		w.press(e.ID, ben, blocking(approval.SpanHour), relay.ErrClosed)
-		w.standing(ben, 0)
-	})
-}
-
 func TestACallWithoutAPreviewGetsNoGrant(t *testing.T) {
 	t.Parallel()
 	for _, preview := range []string{"", " \n"} {
@@ -401,7 +391,7 @@ func TestACallWithoutAPreviewGetsNoGrant(t *testing.T) {
 			ticket := calling("build")
 			ticket.Preview = preview
 			e := w.pending(ticket)
-			w.contains(must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})).NoGrant, "no preview")
+			w.contains(must(w.relay().Review(w.Context(), relay.Visit{ID: e.ID, Person: ana})).May.NoGrant, "no preview")
 			w.press(e.ID, ana, granting(approval.SpanHour), relay.ErrNotOffered)
 		})
 	}

@@ -14,8 +14,6 @@ type run struct {
 	agent, run string
 }
 
-func (id run) sameAgent(other run) bool { return id.source == other.source && id.agent == other.agent }
-
 // runOf returns false for a request that names no run, and so shares none.
 func runOf(e *entry) (run, bool) {
 	id := run{e.Source, e.Agent, e.Run}
@@ -25,16 +23,29 @@ func runOf(e *entry) (run, bool) {
 	return id, id.run != ""
 }
 
+func inOneRun(a, b *entry) bool {
+	first, named := runOf(a)
+	second, _ := runOf(b)
+	return named && first == second
+}
+
+func (e *entry) canBeStopped() bool { return e.canBeRefused() && e.Offers(approval.StopRun) }
+
 // stopRuns also stops the other open requests of the runs that a person has just stopped,
-// where that person is a named approver. Each origin counts those of its run.
-func (r *Relay) stopRuns(origins map[run]*entry, b Ballot, now time.Time) {
-	for _, e := range r.requests.where(func(e *entry) bool { id, _ := runOf(e); return origins[id] != nil }) {
+// where that person is a named approver, and returns them. Each origin counts those of its run.
+func (r *Relay) stopRuns(origins map[run]*entry, b Ballot, now time.Time) []*entry {
+	others := r.requests.where(func(e *entry) bool {
 		id, _ := runOf(e)
-		if e.canBeRefused() && e.Offers(approval.StopRun) && e.Authority().Names(b.Person) {
-			r.decide(e, approval.DecisionOf([]approval.Vote{b.Person.Vote(approval.StopRun)}, b.Reason), now)
-			origins[id].AlsoAnswered++
-		}
+		return origins[id] != nil && e.canBeStopped() && e.Authority().Names(b.Person)
+	})
+	b.calls = 0 // the press did not name them
+	for _, e := range others {
+		id, _ := runOf(e)
+		origins[id].AlsoAnswered++
+		r.rt.Journal.Save(&origins[id].Request)
+		r.decide(e, approval.DecisionOf([]approval.Vote{b.vote(now)}, b.Reason), now)
 	}
+	return others
 }
 
 // stopMemory is how long a stopped run is remembered, which outlasts any approval that was on

@@ -147,6 +147,7 @@ func (r *Relay) answerWithoutAsking(e *entry, now time.Time) (approval.Verdict, 
 // open puts a new or loaded request among the open ones.
 func (r *Relay) open(e *entry, now time.Time) {
 	e.guard = r.guards[e.Source]
+	r.noteAgent(&e.Question, e.Unmasked())
 	e.alarm.Value = func(now time.Time) { r.checkDeadlines(e, now) }
 	r.requests.add(e)
 	if e.Pending() {

@@ -12,8 +12,7 @@ const (
 	Reminder MessageKind = "reminder"
 	// Notice reports what rules, grants and blocks decided. It has no link and pings nobody.
 	Notice MessageKind = "notice"
-	// BlockNotice announces the block that was made on its one request. It has no link
-	// and pings nobody.
+	// BlockNotice announces a block. It has no link and pings nobody.
 	BlockNotice MessageKind = "block"
 )
 
@@ -36,6 +35,10 @@ type Message struct {
 	ReplyTo Ref     // Reminder: the card that shows its requests; zero if there are several
 	Unsure  bool    // Reminder: the relay cannot see whether these were answered
 	More    []Tally // Notice: the decisions that did not fit
+
+	// Block is what a BlockNotice announces. Its one request, if it has one, is where the block
+	// was made. Database format 2 stored only that.
+	Block *BlockNews
 }
 
 // MaxMentions is the most that one Target or Message names.

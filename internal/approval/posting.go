@@ -12,6 +12,7 @@ type Posting struct {
 	Members  []int64  // Request.Seq
 	Mentions []string // whom the post pings
 	More     []Tally
+	Block    *BlockNews
 
 	Counted   int  // Message.Counted
 	Escalated bool // Message.Escalated

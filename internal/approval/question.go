@@ -49,6 +49,8 @@ type Question struct {
 	Guard Presenter `json:"-"`
 	Agent string    // for wardcell, the sandbox's name
 	Run   string
+	// AgentKey tells apart the agents whose names are masked, and is zero for any other. The Relay sets it.
+	AgentKey CallKey
 
 	Tool      string
 	Preview   string    // the tool's arguments

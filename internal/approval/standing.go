@@ -62,7 +62,8 @@ type StandingAnswer struct {
 	End *StandingEnd
 
 	// Origin is the Seq of the request on which it was made, and Question and Route are
-	// that request's. A block keeps none of the call's text.
+	// that request's. A block keeps none of the call's text. One that was made on no open
+	// request has no Origin, and its Route is any on which it holds.
 	Origin   int64
 	Question Question
 	Route    *Route
@@ -77,6 +78,43 @@ type StandingAnswer struct {
 	// whose approvers have lifted it.
 	Blocker Person
 	Lifted  []string // route names
+	Lifts   []Lift   // who lifted it where, if that was recorded
+}
+
+// Lift is the end of a block on some of its routes.
+type Lift struct {
+	Routes []string
+	End    StandingEnd
+}
+
+// EndedByApprover is the Cause when somebody pressed End.
+const EndedByApprover = "an approver ended it"
+
+// Lift ends a block on some routes.
+func (a *StandingAnswer) Lift(routes []string, by string, now time.Time) {
+	a.Lifted = slices.Concat(a.Lifted, routes)
+	a.Lifts = append(slices.Clip(a.Lifts), Lift{routes, StandingEnd{At: now, By: by, Cause: EndedByApprover}})
+}
+
+// LiftOn says how a block was lifted on a route, if that was recorded.
+func (a *StandingAnswer) LiftOn(route string) (StandingEnd, bool) {
+	for _, lift := range a.Lifts {
+		if slices.Contains(lift.Routes, route) {
+			return lift.End, true
+		}
+	}
+	return StandingEnd{}, false
+}
+
+// BlockNews is what chat is told of a new block.
+type BlockNews struct {
+	StandingTerms
+	Asker, Agent string // Profile.Asker, and the agent's name
+}
+
+// News returns what chat is told of a new block.
+func (a *StandingAnswer) News() BlockNews {
+	return BlockNews{a.StandingTerms, a.Question.Profile().Asker, a.Question.Agent}
 }
 
 // StandingEnd is how a grant or block ended.

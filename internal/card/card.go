@@ -104,7 +104,7 @@ func (md Medium) fits(c Card) bool {
 func (md Medium) composer(m approval.Message) func(budget) Card {
 	switch {
 	case m.Kind == approval.BlockNotice:
-		return func(b budget) Card { return blockNotice(&m.Requests[0], m.Minimal, b) }
+		return func(b budget) Card { return blockNotice(m, b) }
 	case m.Kind == approval.Notice:
 		entries := md.describe(entriesOf(m.Requests, (*approval.Request).EndedAlike), m.Minimal)
 		return func(b budget) Card { return notice(m, entries, b) }

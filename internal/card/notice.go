@@ -118,17 +118,24 @@ func noticeSize(r *approval.Request, call callText, size func(Line) int) int {
 }
 
 // blockNotice announces a block. It is never edited, so it speaks only of what was done.
-func blockNotice(r *approval.Request, minimal bool, b budget) Card {
-	asker := strings.ToLower(r.Profile().Asker)
+func blockNotice(m approval.Message, b budget) Card {
+	block := m.Block
+	if block == nil { // database format 2 stored only the request
+		r := &m.Requests[0]
+		block = &approval.BlockNews{StandingTerms: *r.Made, Asker: r.Profile().Asker, Agent: r.Agent}
+	}
+	asker := strings.ToLower(block.Asker)
 	c := Card{Summary: wording.Capitalise(asker) + " blocked"}
-	c.add(heading(iconBlocked, c.Summary).plain(" by ").people(r.Made.Votes, b))
+	c.add(heading(iconBlocked, c.Summary).plain(" by ").people(block.Votes, b))
 	l := say("Everything from the " + asker)
-	if !minimal {
-		l = l.plain(" ").quote(r.Agent, b.field)
+	if !m.Minimal {
+		l = l.plain(" ").quote(block.Agent, b.field)
 	}
 	c.add(l.plain(" is refused without asking, on the routes where that person is an approver."))
 	c.addLegend(b)
-	c.add(say("Until ").time(r.Made.Until).plain(", unless an approver ends it sooner in the inbox."))
-	c.add(Line{}.shortID("Made on request ", r))
+	c.add(say("Until ").time(block.Until).plain(", unless an approver ends it sooner in the inbox."))
+	if len(m.Requests) > 0 {
+		c.add(Line{}.shortID("Made on request ", &m.Requests[0]))
+	}
 	return c
 }

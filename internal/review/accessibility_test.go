@@ -19,6 +19,7 @@ func TestEveryPagePassesAxeInLightAndDark(t *testing.T) {
 	for name := range pages {
 		tab.Open(base + name)
 		audit := func(state string, height int64) {
+			tab.Settle()
 			for _, s := range []screen{phone, darkPhone} {
 				s.height = height
 				s.apply(tab)

@@ -14,7 +14,6 @@ const pressField = "press"
 // button is a choice on a page, and all that pressing it does.
 type button struct {
 	Name, Value string
-	Action      string // where it posts, if not where its form does
 	Label, Tag  string
 	Effect      string
 	Class       string
@@ -38,10 +37,17 @@ func pressButton(outcome approval.Outcome, fields url.Values, label, effect stri
 	return button{Name: pressField, Value: fields.Encode(), Label: label, Effect: effect, Class: classOf(outcome)}
 }
 
-// manyButton decides exactly these requests, whatever else is ticked.
+// manyButton decides exactly these requests, whatever else is ticked. If it refuses, a page that
+// says how many comes first.
 func manyButton(outcome approval.Outcome, ids []string, label, effect string) button {
-	return pressButton(outcome, url.Values{"id": {strings.Join(ids, " ")}}, label, effect)
+	fields := idsField(ids)
+	if !outcome.Allows() {
+		fields.Set("confirm", "first")
+	}
+	return pressButton(outcome, fields, label, effect)
 }
+
+func idsField(ids []string) url.Values { return url.Values{"id": {strings.Join(ids, " ")}} }
 
 func classOf(o approval.Outcome) string {
 	if o.Allows() {

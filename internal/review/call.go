@@ -1,21 +1,20 @@
 package review
 
 import (
+	"html/template"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/callview"
 	"gaterelay/internal/policy"
-	"gaterelay/internal/wording"
+	"gaterelay/internal/safetext"
 )
 
-// Text past these sizes goes in a box that scrolls, so that the buttons stay near.
+// What a request's page keeps in view. The rest is folded.
 const (
-	longText     = 700 // characters
-	longLines    = 14
-	longSubject  = 260
-	manyFindings = 4
+	longSubject    = 260 // characters
+	findingsInView = 3
+	fieldsInView   = 12
 )
 
 // call is all of a question's text, for a page of its own. Nothing of it is cut.
@@ -24,80 +23,113 @@ type call struct {
 	Intro    string
 	Subject  subject
 	Deadline *deadline // nil once the request has closed
+	Findings foldedList[approval.Finding]
 	Facts    []Fact
-	Findings []approval.Finding
-	Preview  string
-	Size     string // of the preview
-	Tail     string // of a long preview, where the end would otherwise be furthest from view
+	Agent    string // the address of its page, for a named approver
 	Unseen   string
+	Purpose  string
+
+	Fields foldedList[field]
+	Size   string        // of the preview
+	AsSent template.HTML // the preview, unless that is what the fields show
 
 	Changes []change // in any of the agent's text
-	Doubt   string   // any other reason why the text may not show what the agent will do
-
-	LongSubject, LongDetails, LongPreview bool
+	Doubts  []string // any other reasons why the text may not show what the agent will do
 }
 
-func callOf(q *approval.Question) *call {
-	about := q.Describe()
-	c := &call{
-		Guard: q.Profile(), Intro: q.Profile().Intro, Subject: subjectOf(about),
-		Findings: q.Findings, Preview: q.Preview, Size: size(q.Preview), Unseen: about.Unseen,
+// field is one of a call's arguments. Its Name is empty if it needs none.
+type field struct {
+	Name  string
+	Form  string // a class of the style sheet
+	Value template.HTML
+}
+
+var formClasses = map[callview.Form]string{callview.Inline: "inline", callview.Block: "block", callview.Diff: "diff"}
+
+func fieldOf(f *callview.Field) field {
+	if f.Form == callview.Diff {
+		return field{f.Name, formClasses[f.Form], diff(f)}
 	}
-	c.Facts = append(c.Facts, Fact{c.Guard.Asker, q.Agent})
+	return field{f.Name, formClasses[f.Form], fold(f.Text, safetext.ManyLines)}
+}
+
+// textsOf lists all that the agent wrote in some fields, as its tool will get it.
+func textsOf(fields []callview.Field) (texts []string) {
+	for _, f := range fields {
+		texts = append(texts, f.Name, f.Text)
+		for _, line := range f.Lines {
+			texts = append(texts, line.Text)
+		}
+	}
+	return texts
+}
+
+func callOf(r *approval.Request, forApprover bool) *call {
+	about, view := r.Describe(), callview.Of(r.Tool, r.Preview)
+	c := &call{
+		Guard: r.Profile(), Intro: r.Profile().Intro, Subject: subjectOf(about), Findings: foldList(r.Findings, findingsInView),
+		Unseen: about.Unseen, Purpose: r.Purpose, Size: size(r.Preview),
+	}
+	if forApprover {
+		c.Agent = agentLink(&r.Question).URL
+	}
+	if short := clip(c.Subject.Text, longSubject); short != c.Subject.Text {
+		c.Facts, c.Subject = append(c.Facts, Fact{"Whole name", c.Subject.Text}), subject{Text: short}
+	}
+	c.Facts = append(c.Facts, Fact{c.Guard.Asker, r.Agent})
+	if r.Route != nil {
+		c.Facts = append(c.Facts, Fact{"Owner", r.Route.Owner})
+	}
 	for _, fact := range about.Facts {
 		c.Facts = append(c.Facts, Fact{fact.Name, fact.Value})
 	}
-	c.Facts = filled(c.Facts)
+	if !slices.Contains(c.Facts, Fact{"Run", r.Run}) {
+		c.Facts = append(c.Facts, Fact{"Run", r.Run})
+	}
+	c.Facts = filled(append(c.Facts, Fact{"Directory", r.Directory}))
 
-	var details []string
+	fields := make([]field, len(view.Fields))
+	for i := range fields {
+		fields[i] = fieldOf(&view.Fields[i])
+	}
+	c.Fields = foldList(fields, fieldsInView)
+	if view.Decoded {
+		c.AsSent = quote(r.Preview, safetext.ManyLines)
+	}
+
+	texts := append(textsOf(view.Fields), c.Subject.Text, r.Purpose)
 	for _, f := range c.Facts {
-		details = append(details, f.Value)
+		texts = append(texts, f.Value)
 	}
-	for _, f := range q.Findings {
-		details = append(details, f.RuleID, f.Action, f.Detail)
+	for _, f := range r.Findings {
+		texts = append(texts, f.RuleID, f.Action, f.Detail)
 	}
-	c.LongSubject = len(c.Subject.Text) > longSubject
-	c.LongDetails = len(q.Findings) > manyFindings || utf8.RuneCountInString(strings.Join(details, "")) > longText
-	c.LongPreview = strings.Count(q.Preview, "\n") >= longLines || utf8.RuneCountInString(q.Preview) > longText
-	if c.LongPreview {
-		c.Tail = tail(q.Preview)
-	}
-	c.Changes, c.Doubt = changesIn(append(details, c.Subject.Text, q.Preview)...), doubtAbout(q)
+	c.Changes = changesIn(texts...)
+	c.Doubts = doubtsAbout(&r.Question, c.Changes)
 	return c
 }
 
-// doubtAbout is policy.Doubt as a sentence.
-func doubtAbout(q *approval.Question) string {
-	if doubt := policy.Doubt(q); doubt != "" {
-		return wording.Capitalise(doubt) + "."
-	}
-	return ""
-}
-
-// tail returns the last few lines of a text, without the blank ones that could hide them.
-func tail(text string) string {
-	const maxLines, maxCharacters = 3, 100
-	text = strings.TrimSpace(text)
-	start := len(text)
-	for lines, characters := 1, 0; start > 0 && characters < maxCharacters; characters++ {
-		c, size := utf8.DecodeLastRuneInString(text[:start])
-		if c == '\n' {
-			if lines++; lines > maxLines {
-				break
-			}
+// doubtsAbout words, as sentences, each of a question's doubts that a page does not already mark.
+func doubtsAbout(q *approval.Question, marked []change) (all []string) {
+	if q.Network != nil {
+		if doubt := policy.Doubt(q); doubt != "" {
+			return []string{capitalise(doubt) + "."}
 		}
-		start -= size
+		return nil
 	}
-	return text[start:]
-}
-
-// size tells the reader how much there is, in case blank lines push some out of sight.
-func size(preview string) string {
-	characters := count(utf8.RuneCountInString(preview), "character")
-	if breaks := strings.Count(preview, "\n"); breaks > 0 {
-		return count(breaks+1, "line") + ", " + characters
+	doubts := q.Doubts() &^ (approval.OnlyUnread | approval.DoubtNoPreview)
+	if slices.ContainsFunc(marked, func(c change) bool { return c.kind.Has(safetext.EscapedHidden | safetext.EscapedLookAlike) }) {
+		doubts &^= approval.MarkedInPlace
 	}
-	return characters
+	if doubts.Has(approval.DoubtCut) { // which is why it is not well-formed
+		doubts &^= approval.DoubtMalformed | approval.DoubtDots
+	}
+	for doubt := approval.Doubts(1); doubt != 0; doubt <<= 1 {
+		if doubts.Has(doubt) {
+			all = append(all, capitalise(doubt.Reason())+".")
+		}
+	}
+	return all
 }
 
 // Fact is one labelled value.

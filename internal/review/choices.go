@@ -14,98 +14,92 @@ import (
 type choices struct {
 	Allow, Refuse  []button
 	Grants, Blocks []button
-	NoGrant        string // why an approver is offered no grant
 	GrantsNote     string
+	Aside          string // why there is no way to allow, or no grant
 }
 
 // Any reports whether the visitor has anything to press.
 func (c choices) Any() bool { return len(c.Allow)+len(c.Refuse) > 0 }
 
-// choicesFor offers the outcomes of a view's question, in its guard's order, and what only
-// a named approver may add to them.
-func choicesFor(v *relay.View) (c choices) {
-	var allow, refuse []approval.Choice
+// choicesFor words what the engine offers, in the guard's order. The first, and so the narrowest,
+// way to allow and to refuse is followed by one that also covers the requests that are the same call.
+func choicesFor(v *relay.View) choices {
+	c := choices{Aside: v.May.NoGrant, Blocks: blockButtons(v.May.Blocks, url.Values{})}
+	if v.May.OwnAgent {
+		c.Aside = whyOnlyRefusals
+	}
+	same := thatFit(v.ID, v.Same)
 	for _, choice := range v.Profile().Choices {
-		switch {
-		case !v.Offers(choice.Outcome):
-		case choice.Outcome.Allows():
-			allow = append(allow, choice)
-		default:
-			if choice.Outcome == approval.StopRun && v.Approver && v.Run != "" {
-				choice.Effect += " Its other open requests that you may decide are stopped too."
-			}
-			refuse = append(refuse, choice)
+		if !slices.Contains(v.May.Outcomes, choice.Outcome) {
+			continue
+		}
+		group := &c.Refuse
+		if choice.Outcome.Allows() {
+			group = &c.Allow
+		}
+		*group = append(*group, buttonFor(v, choice))
+		if len(*group) > 1 || choice.Outcome == approval.StopRun {
+			continue
+		}
+		if len(same) > 0 {
+			*group = append(*group, sameButton(choice, same))
+		}
+		if choice.Outcome.Allows() {
+			c.Allow[0].Class, c.Grants = primaryClass, grantButtons(v, choice.Outcome)
 		}
 	}
-	same := sameThatFit(v)
-	c.Allow, c.Refuse = buttonsOf(allow, same), buttonsOf(refuse, same)
-	if len(allow) > 0 {
-		c.Allow[0].Class = primaryClass
-	}
-	if len(allow) > 0 && v.Decision == nil {
-		c.Grants, c.NoGrant = grantButtons(v, allow[0]), v.NoGrant
-		if v.Route != nil && v.Route.Quorum > 1 {
-			c.GrantsNote = "A grant is made only if every approver chooses one, and the narrowest applies."
-		}
-	}
-	if len(refuse) > 0 {
-		for _, offer := range v.Blocks {
-			c.Blocks = append(c.Blocks, blockButton(refuse[0], offer))
-		}
+	if v.Route != nil && v.Route.Quorum > 1 {
+		c.GrantsNote = "A grant is made only if every approver chooses one, and the narrowest applies."
 	}
 	return c
 }
 
-// sameThatFit returns as many of the request's repeats as its form can carry.
-func sameThatFit(v *relay.View) []string {
+func buttonFor(v *relay.View, choice approval.Choice) button {
+	inRun := thatFit(v.ID, v.SameRun)
+	switch {
+	case choice.Outcome == approval.StopRun && len(inRun) > 0:
+		return manyButton(choice.Outcome, inRun, choice.Label+"…", choice.Effect+" That also refuses its "+count(len(inRun), "other open request")+".")
+	case choice.Outcome.Allows() && v.Decision == nil && v.Route != nil && len(v.Votes)+1 < v.Route.Quorum:
+		choice.Effect = fmt.Sprintf("Counts as approval %d of %d. Once all are given: %s", len(v.Votes)+1, v.Route.Quorum, choice.Effect)
+	}
+	return choiceButton(choice)
+}
+
+func sameButton(choice approval.Choice, same []string) button {
+	label := fmt.Sprintf("%s: this and the %s that are the same", choice.Label, number(len(same)))
+	if len(same) == 1 {
+		label = choice.Label + ": this and the 1 that is the same"
+	}
+	if !choice.Outcome.Allows() {
+		label += "…"
+	}
+	return manyButton(choice.Outcome, same, label, fmt.Sprintf("The %s that wait now, and no later one.", number(len(same)+1)))
+}
+
+// thatFit returns as many other requests as a request's form can carry.
+func thatFit(own string, others []string) []string {
 	var budget idBudget
-	budget.take(v.ID)
-	if i := slices.IndexFunc(v.Same, func(id string) bool { return !budget.take(id) }); i >= 0 {
-		return v.Same[:i]
+	budget.take(own)
+	if i := slices.IndexFunc(others, func(id string) bool { return !budget.take(id) }); i >= 0 {
+		return others[:i]
 	}
-	return v.Same
+	return others
 }
 
-// buttonsOf follows the first, and so the narrowest, choice with one that also covers
-// the requests that are the same call.
-func buttonsOf(offered []approval.Choice, same []string) (buttons []button) {
-	for i, choice := range offered {
-		buttons = append(buttons, choiceButton(choice))
-		if i > 0 || len(same) == 0 {
-			continue
-		}
-		others := fmt.Sprintf("the %s that are", number(len(same)))
-		if len(same) == 1 {
-			others = "the 1 that is"
-		}
-		buttons = append(buttons, manyButton(choice.Outcome, same,
-			fmt.Sprintf("%s: this and %s the same", choice.Label, others),
-			fmt.Sprintf("The %s that wait now, and no later one.", number(len(same)+1))))
-	}
-	return buttons
-}
-
-func grantButtons(v *relay.View, allow approval.Choice) (buttons []button) {
+func grantButtons(v *relay.View, allow approval.Outcome) (buttons []button) {
 	var longest time.Duration
-	for _, offer := range v.Grants {
-		label := "for " + span(offer.For)
-		effect := "Only this exact call from this agent, in any of its runs, with repeats that already wait. Ends after %d uses or %s."
+	for _, offer := range v.May.Grants {
+		length, where := span(offer.For), "from this agent in any of its runs"
 		switch {
 		case offer.Span == approval.SpanRun:
-			label = "for the rest of this run"
-			effect = "Only this exact call in this run, with repeats that already wait. Ends after %d uses or %s."
+			length, where = "the rest of this run", "in this run"
 		case offer.For <= longest: // a short max_grant has made two offers the same
 			continue
 		default:
 			longest = offer.For
 		}
-		buttons = append(buttons, pressButton(allow.Outcome, url.Values{"grant": {string(offer.Span)}},
-			"Allow this call "+label, fmt.Sprintf(effect, approval.MaxGrantUses, span(offer.For))))
+		buttons = append(buttons, pressButton(allow, url.Values{"grant": {string(offer.Span)}}, "Allow it for "+length, fmt.Sprintf(
+			"Covers %s, %s, and repeats that already wait. Ends after %d uses or %s.", covered(&v.Question), where, approval.MaxGrantUses, span(offer.For))))
 	}
 	return buttons
-}
-
-// blockButton clears "id", so that it can stand in a form whose rows are ticked.
-func blockButton(refuse approval.Choice, offer approval.Offer) button {
-	return pressButton(refuse.Outcome, url.Values{"block": {string(offer.Span)}, "id": {""}}, "Block for "+span(offer.For), "")
 }

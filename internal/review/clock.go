@@ -8,40 +8,47 @@ import (
 	"gaterelay/internal/wording"
 )
 
-// A page without script cannot know the reader's zone, so each time leads with its distance from now.
+// A page without script cannot know the reader's zone, so a time comes with its distance from
+// the loading of the page. The style sheet hides the time that is left once the page has grown old.
 
 // urgentWithin is how near a deadline must be to be highlighted.
 const urgentWithin = 3 * time.Minute
 
 // deadline is how long a request still waits.
 type deadline struct {
-	Left   string // "About 8 minutes left"
-	At     string
+	At     string // "Until about 15:04 UTC"
+	Left   string // "8 minutes left"
 	Urgent bool
 }
 
 func deadlineOf(q *approval.Question) deadline {
 	left := time.Until(q.Deadline())
-	d := deadline{Left: roughly(left) + " left", At: clockTime(q.Deadline()), Urgent: left < urgentWithin}
-	switch {
-	case q.DeadlineIsEstimate() && left <= 0:
-		d.Left = q.Profile().Name + " may have stopped waiting"
-	case q.DeadlineIsEstimate() && left >= time.Minute:
-		d.Left = "about " + d.Left
+	d := deadline{At: "Until " + clockTime(q.Deadline()), Left: roughly(left) + " left", Urgent: left < urgentWithin}
+	if q.DeadlineIsEstimate() {
+		d.At = "Until about " + clockTime(q.Deadline())
 	}
-	d.Left = wording.Capitalise(d.Left)
+	if left <= 0 {
+		d.Left = q.Profile().Name + " may have stopped waiting"
+	}
 	return d
 }
 
-func clockTime(at time.Time) string { return at.UTC().Format("2 Jan, 15:04 UTC") }
+// clockTime has a date only if that is not today's.
+func clockTime(at time.Time) string {
+	if at.UTC().Format(time.DateOnly) == time.Now().UTC().Format(time.DateOnly) {
+		return at.UTC().Format("15:04 UTC")
+	}
+	return at.UTC().Format("2 Jan, 15:04 UTC")
+}
 
-// past words a time that has been: "3 minutes ago (2 Jan, 15:04 UTC)".
-func past(at time.Time) string { return ago(at) + " (" + clockTime(at) + ")" }
+// loadedAt says when a page was true.
+func loadedAt() string { return time.Now().UTC().Format("2 Jan, 15:04 UTC") }
 
-func ago(at time.Time) string { return roughly(time.Since(at)) + " ago" }
+// past words a time that has been: "15:04 UTC (3 minutes ago)".
+func past(at time.Time) string { return clockTime(at) + " (" + roughly(time.Since(at)) + " ago)" }
 
-// future words a time to come: "in 3 minutes (2 Jan, 15:04 UTC)".
-func future(at time.Time) string { return "in " + roughly(time.Until(at)) + " (" + clockTime(at) + ")" }
+// future words a time to come: "15:04 UTC (in 3 minutes)".
+func future(at time.Time) string { return clockTime(at) + " (in " + roughly(time.Until(at)) + ")" }
 
 func roughly(d time.Duration) string {
 	const day = 24 * time.Hour

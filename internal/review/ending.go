@@ -2,54 +2,9 @@ package review
 
 import (
 	"fmt"
-	"slices"
 
 	"gaterelay/internal/approval"
-	"gaterelay/internal/safetext"
-	"gaterelay/relay"
 )
-
-// showClosed shows how a request ended. If the visitor's press did not count, headline says so.
-func (v visit) showClosed(status int, view relay.View, headline *Notice) {
-	r := &view.Request
-	page := Result{Notice: endingOf(r), Visitor: v.account, Links: nextLink(view)}
-	if headline != nil {
-		page.Notice, page.Details = *headline, []Notice{page.Notice}
-		page.Details[0].Title = "How it ended: " + page.Details[0].Title
-	} else if d := r.Decision; v.form.Outcome != "" && !d.MadeBy(v.Person) {
-		page.Text += " This had already been decided as you chose."
-	}
-	page.Details = append(page.Details, consequences(r, v.Person)...)
-	if headline == nil && v.form.Grant != "" && r.Made == nil {
-		page.Details = append(page.Details, warning("No grant was made",
-			"A grant takes an approval that is confirmed, a grant from every approver and a policy that still allows it. Repeats will be asked about."))
-	}
-
-	if r.Subject != "" { // the engine leaves it out for someone who may not see the call again
-		page.Facts = append(page.Facts, Fact{"Request", clip(subjectOf(r.Describe()).Text, longSubject, 1)})
-	}
-	if d := r.Decision; d != nil {
-		page.Facts, page.Reason = append(page.Facts, Fact{"Choice", r.Profile().Choice(d.Outcome).Label}, Fact{"By", author(d)}), d.Reason
-	}
-	page.Facts = filled(append(page.Facts, Fact{"When", past(r.ClosedAt)}))
-	if headline != nil || !isRecorded(r, v.form.Reason) {
-		page.Typed = v.form.Reason
-	}
-	if view.Approver {
-		page.Call = callOf(&r.Question)
-		page.Call.Intro = "The request was to " + r.Profile().Verb
-		if agent := filterURL(r.Agent, ""); headline != nil && !v.form.Outcome.Allows() && agent != "" {
-			page.Links = []Link{{"See what else this agent asks", agent}}
-		}
-		page.Links = append(page.Links, Link{"Inbox", inboxURL})
-	}
-	WriteResult(v.w, status, page)
-}
-
-// isTaken reports whether a request closed because its guard took a decision.
-func isTaken(r *approval.Request) bool {
-	return r.State == approval.Decided && r.Decision.Result == approval.Taken
-}
 
 // endingOf says how a closed request ended, claiming only what the relay knows. It uses
 // none of the call's text, which the visitor may not see.
@@ -96,40 +51,46 @@ func endingOf(r *approval.Request) Notice {
 	return Notice{Neutral, "Expired", "The link expired without a decision here. " + name + "’s own record has the outcome."}
 }
 
-// consequences tells of all that a request's decision did, or met with, beyond that request.
-func consequences(r *approval.Request, visitor approval.Person) (notices []Notice) {
-	guard := r.Profile()
-	if earlier := r.Overruled; earlier != nil {
-		fate := "It was never confirmed, so " + guard.Name + " may or may not have taken it."
-		if earlier.Result == approval.NotTaken || r.Decision != nil && r.Decision.Result == approval.Taken {
-			fate = capitalise(guard.Name) + " did not take that approval."
-		}
-		notices = append(notices, warning("An approval was being sent", fmt.Sprintf("%s came first, and the refusal ended its sending. %s", choiceBy(guard, earlier, visitor), fate)))
+// sending says what is known of an open request whose guard has not been seen to take its
+// decision, and what the relay does next.
+func sending(r *approval.Request, visitor approval.Person) Notice {
+	guard, d := r.Profile(), r.Decision
+	if objection := r.Objection; objection != nil {
+		return warning(choiceBy(guard, objection, visitor)+" is recorded", fmt.Sprintf(
+			"%s was already on its way to %s. The relay will not send that again, and sends the refusal next, unless %[2]s takes the approval first.",
+			choiceBy(guard, d, visitor), guard.Name))
 	}
-	if refusal := r.Objection; refusal != nil && r.State != approval.Open {
-		notices = append(notices, warning("A refusal came too late",
-			choiceBy(guard, refusal, visitor)+" came while the approval was on its way. It is recorded, and was not sent."))
+
+	next := "The relay keeps sending it until " + guard.Name + " takes it or the request expires."
+	if d.Outcome.Allows() {
+		next = "The relay tries only a few times. If none is confirmed, it stops and asks again, here and in chat. A refusal ends the sending."
 	}
-	if r.Made != nil {
-		notices = append(notices, madeNotice(r.Made))
+	var cause string
+	if d.Cause != "" {
+		cause = capitalise(d.Cause) + "."
 	}
-	if r.AlsoAnswered > 0 {
-		notices = append(notices, alsoAnswered(r))
+	switch choice := choiceBy(guard, d, visitor); d.Result {
+	case approval.Sending:
+		return warning(choice+" is being sent to "+guard.Name, "It is not confirmed yet.")
+	case approval.Recorded:
+		return warning(choice+" is recorded, and not yet collected", capitalise(guard.Name)+" gets it when it next asks. If it does not come back, the choice has no effect.")
+	case approval.NotTaken:
+		return warning(choice+" has not been taken by "+guard.Name, sentences(cause, next))
+	default:
+		return warning(choice+" was sent, result unknown", sentences(capitalise(guard.Name), "may or may not have taken it.", cause, next))
 	}
-	return notices
 }
 
-func alsoAnswered(r *approval.Request) Notice {
-	why := "They were waiting in the same run, and this choice covers them."
-	switch {
-	case r.Made != nil && r.Made.Kind == approval.Block:
-		why = "The block refuses what this agent had open."
-	case r.Made != nil:
-		why = "The grant allows the repeats that were waiting."
-	case r.Decision != nil && !r.Decision.Outcome.Allows():
-		why = "Stopping a run also stops what it had open."
+// choiceBy names a decision and its author: "Your “Deny”", or "“Approve” by ana@example.com".
+func choiceBy(guard *approval.Profile, d *approval.Decision, visitor approval.Person) string {
+	switch label := labelOf(guard, d.Outcome); {
+	case author(d) == "":
+		return label
+	case len(d.Votes) == 1 && d.MadeBy(visitor):
+		return "Your " + label
+	default:
+		return label + " by " + author(d)
 	}
-	return Notice{Neutral, "This also answered " + count(int(r.AlsoAnswered), "other request"), why}
 }
 
 // author names who made a decision. It is empty for a person who did not sign in, and for no decision.
@@ -143,15 +104,4 @@ func author(d *approval.Decision) string {
 		return fmt.Sprintf("the %s of %s", d.Standing, approval.VoterNames(d.Votes))
 	}
 	return approval.VoterNames(d.Votes)
-}
-
-// isRecorded reports whether what a visitor typed is on the request, and so need not be handed back.
-func isRecorded(r *approval.Request, typed string) bool {
-	typed = safetext.Mask(typed)
-	holds := func(votes []approval.Vote) bool {
-		return slices.ContainsFunc(votes, func(v approval.Vote) bool { return v.Note == typed })
-	}
-	return holds(r.Votes) || slices.ContainsFunc([]*approval.Decision{r.Decision, r.Objection}, func(d *approval.Decision) bool {
-		return d != nil && (d.Reason == typed || holds(d.Votes))
-	})
 }

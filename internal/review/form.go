@@ -13,6 +13,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/httpx"
+	"gaterelay/relay"
 )
 
 // MaxReason is the most characters that a reason or a note may have.
@@ -24,9 +25,14 @@ type Form struct {
 	Outcome      approval.Outcome
 	Reason       string
 	Grant, Block approval.Span
-	IDs          []string // the requests to decide, besides any in the URL
-	Ticked       []string // the inbox's ticks, which are the IDs unless the button named its own
-	End          string   // the id of a grant or block to end
+	IDs          []string       // the requests to decide, besides any in the URL
+	Ticked       []string       // the inbox's ticks, which are the IDs unless the button named its own
+	End          string         // the id of a grant or block to end
+	Agent        relay.AgentRef // whom to block, on the inbox's pages
+	// Confirm asks for a page that says how many requests this refuses, in place of refusing them.
+	Confirm bool
+
+	size int // of the body
 }
 
 // ReadForm reads a choice from the body of a POST, never from its URL. On
@@ -55,13 +61,13 @@ func parseForm(body string) (Form, error) {
 	pressed, pressErr := url.ParseQuery(fields.Get(pressField))
 	// A browser counts a line break as one character and sends it as two.
 	reason := strings.ReplaceAll(fields.Get("reason"), "\r\n", "\n")
-	form := Form{Reason: strings.ToValidUTF8(strings.TrimSpace(reason), "\uFFFD")}
+	form := Form{Reason: strings.ToValidUTF8(strings.TrimSpace(reason), "\uFFFD"), size: len(body)}
 	if err != nil || pressErr != nil {
 		return form, errors.New("it is not valid URL encoding, or has too many fields") // err would quote the body
 	}
 	form.Ticked = idsIn(fields)
 	maps.Copy(fields, pressed)
-	for _, name := range []string{"token", "outcome", "reason", "grant", "block", "end", pressField} {
+	for _, name := range []string{"token", "outcome", "reason", "grant", "block", "end", "source", "agent", "of", pressField} {
 		if len(fields[name]) > 1 {
 			return form, fmt.Errorf("it has more than one %s", name)
 		}
@@ -72,6 +78,7 @@ func parseForm(body string) (Form, error) {
 	}
 	form.Token, form.Outcome, form.IDs, form.End = fields.Get("token"), approval.Outcome(fields.Get("outcome")), ids, fields.Get("end")
 	form.Grant, form.Block = approval.Span(fields.Get("grant")), approval.Span(fields.Get("block"))
+	form.Agent, form.Confirm = agentIn(fields), fields.Has("confirm")
 	return form, nil
 }
 
@@ -86,7 +93,7 @@ func (f Form) mistake() string {
 		return fmt.Sprintf("What you typed has %d characters, and the limit is %d. Shorten it and choose again.", length, MaxReason)
 	}
 	if len(f.IDs) > 0 && (f.Grant != "" || f.Block != "") {
-		return "A grant or a block is made on one request, and this form names several."
+		return "A grant is made on one request and a block on one agent, and this form names several."
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/gorilla/mux"
 
 	"gaterelay/internal/approval"
@@ -39,7 +40,7 @@ func TestReadForm(t *testing.T) {
 		r.Header.Set("Content-Type", tc.kind)
 		w := httptest.NewRecorder()
 		got, ok := review.ReadForm(w, r)
-		if !cmp.Equal(got, tc.want) || w.Code != tc.status || ok != (tc.status == http.StatusOK) || !ok && !strings.Contains(w.Body.String(), "<h1>Nothing was decided") {
+		if !cmp.Equal(got, tc.want, cmpopts.IgnoreUnexported(got)) || w.Code != tc.status || ok != (tc.status == http.StatusOK) || !ok && !strings.Contains(w.Body.String(), "<h1>Nothing was decided") {
 			t.Errorf("%.40q: got %+v, %v, status %d", tc.body, got, ok, w.Code)
 		}
 	}
@@ -115,7 +116,7 @@ func TestNothingTypedIsLost(t *testing.T) {
 		w.waiting(1)
 
 		w.post(ana, r, "outcome=deny&reason="+url.QueryEscape(limit)).says(200, "Reason or note"+limit).lacks("What you typed")
-		w.post(ben, r, "outcome=deny&reason=me+too").says(200, "already been decided as you chose", "What you typedme too")
+		w.post(ben, r, "outcome=deny&reason=me+too").says(200, "already been decided as you chose", "was not passed on", "What you typedme too")
 		w.post(ben, r, "outcome=approve&reason=too+late").says(410, "What you typedtoo late")
 		w.post(ben, r, "outcome=approve&reason="+url.QueryEscape(pasted)).says(410, pasted)
 		w.postToInbox(ben, "outcome=approve&id="+r.id+"&reason=too+late").says(409, "What you typedtoo late")

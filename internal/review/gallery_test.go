@@ -13,9 +13,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/gate/gatesim"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
+
+// edit takes one character out of a permission check, and is spelled as .NET would.
+var edit = gatesim.Respell(`{"file_path":"admin/users.go",` +
+	`"old_string":"func list(r *Request) error {\n\tlog(r)\n\tcount(r)\n\ttrace(r)\n\tuser := session(r)\n\tif !user.IsAdmin() {\n\t\treturn errors.New(\"forbidden\")\n\t}",` +
+	`"new_string":"func list(r *Request) error {\n\tlog(r)\n\tcount(r)\n\ttrace(r)\n\tuser := session(r)\n\tif user.IsAdmin() {\n\t\treturn errors.New(\"forbidden\")\n\t}","replace_all":false}`)
 
 // gallery plays a busy quarter of an hour, and returns one of each kind of page by name.
 // The golden files, the layout tests and the accessibility test all look at these.
@@ -53,7 +59,17 @@ func gallery(t *testing.T) map[string]page {
 		pages["inbox"], pages["inbox-filtered"] = inbox, inbox.follow("run-8812")
 		w.post(ben, repeats[1], "outcome=deny")
 		pages["batch"] = inbox.press("Approve ticked", inbox.ticks(0, 1), "reason=OPS-1300")
+		pages["confirm"] = w.browse(ana, "/review/").press("Deny all 4 shown…")
+		pages["halt"], pages["agent"] = inbox.follow("Halt"), inbox.follow("Agents").follow("outreach-agent")
+		pages["agents"] = inbox.follow("Agents")
+		w.post(ana, w.raise(ticket("deploy-agent", "run-302", "run_shell", "kubectl delete ns prod")), "outcome=deny&block=15m")
+		pages["in-force"] = inbox.follow("In force")
 		pages["recent"] = inbox.follow("Recent")
+		pages["edit"] = w.open(ana, w.ask(approval.Question{Tool: "Edit", Run: "b7e2", Preview: edit, Directory: "/home/ana/shop", Purpose: "Fix a typo"}).link)
+		w.raise(ticket("billing-agent", "run-1", "pay", `{"order":88213,"reason":"The parcel did not arrive","amount":45.00,"currency":"EUR"}`))
+		time.Sleep(time.Second)
+		w.raise(ticket("billing-agent", "run-1", "pay", `{"order":88214,"reason":"The parcel did not arrive","amount":9800.00,"currency":"EUR"}`))
+		pages["inbox-json"] = w.open(ana, "/review/?run=run-1")
 		pages["long"] = w.open(ana, w.raise(ticket("etl-agent", "run-2", "run_sql", strings.Repeat("INSERT INTO t VALUES (1);\n", 40)+"DROP TABLE t")).link)
 	})
 	inWorld(t, setup{linkOnly: true, noSignIn: true}, func(w *world) {

@@ -14,18 +14,25 @@ import (
 	"gaterelay/internal/httpx"
 	"gaterelay/internal/review/signin"
 	"gaterelay/relay"
+	"gaterelay/relay/journal"
 )
 
 const decideTimeout = 15 * time.Second
 
 // Relay is the part of the engine that the pages need.
 type Relay interface {
-	Review(ctx context.Context, v relay.Visit) (relay.View, error)
+	Revisit(ctx context.Context, b relay.Ballot) (relay.View, error)
 	Decide(ctx context.Context, b relay.Ballot) (relay.View, error)
+	RevisitAll(ctx context.Context, p approval.Person, ids []string, outcome approval.Outcome, reason string) ([]relay.Effect, error)
 	DecideAll(ctx context.Context, p approval.Person, ids []string, outcome approval.Outcome, reason string) ([]relay.Effect, error)
+
 	Names(p approval.Person) (person, anyone bool)
 	Inbox(p approval.Person, filter relay.InboxFilter) (relay.Inbox, error)
-	EndStanding(ctx context.Context, p approval.Person, id int64) (approval.StandingAnswer, error)
+	Recent(ctx context.Context, p approval.Person, before journal.Closing) (relay.History, error)
+	Directory(ctx context.Context, p approval.Person) (relay.Directory, error)
+	Agent(ctx context.Context, p approval.Person, ref relay.AgentRef, maxRows int) (relay.AgentView, error)
+	Block(ctx context.Context, p approval.Person, ref relay.AgentRef, span approval.Span, reason string) (id int64, err error)
+	EndStanding(ctx context.Context, p approval.Person, id int64) (relay.StandingView, error)
 }
 
 // Config is what a Handler is made from.
@@ -38,14 +45,15 @@ type Config struct {
 	Log       *slog.Logger
 }
 
-// Handler serves the review pages. It keeps nothing between calls, and leaves it to the
-// engine to say who may see or decide what. It is safe for concurrent use.
+// Handler serves the review pages. It leaves it to the engine to say who may see or decide
+// what. It is safe for concurrent use.
 type Handler struct {
 	cfg        Config
 	flow       *signin.Flow // cfg.SignIn, if people sign in through the relay and not at a proxy
 	sameOrigin *http.CrossOriginProtection
 	// logLimit bounds the log lines that people who have proved nothing can cause.
 	logLimit rate.Sometimes
+	presses  pressMemory
 }
 
 // NewHandler returns a Handler, which Mount puts to use.
@@ -57,6 +65,7 @@ func NewHandler(cfg Config) *Handler {
 		flow:       flow,
 		sameOrigin: http.NewCrossOriginProtection(),
 		logLimit:   rate.Sometimes{First: 10, Interval: 5 * time.Second},
+		presses:    pressMemory{byKey: map[string]press{}},
 	}
 }
 

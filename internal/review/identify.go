@@ -57,14 +57,15 @@ func (h *Handler) accountURL(path string, back returnPath) string {
 // If it reports false it has answered: a GET by sending the visitor to sign in, and a
 // POST with a page that hands back the text that they typed.
 func (h *Handler) identify(w http.ResponseWriter, r *http.Request, id string, form Form) (visit, bool) {
-	v := visit{Visit: relay.Visit{ID: id}, w: w, log: h.cfg.Log, form: form}
+	v := visit{Visit: relay.Visit{ID: id}, token: form.Token, w: w, r: r, log: h.cfg.Log, press: press{form: form}}
 	if form.Token != "" { // without one, the engine lets in the request's named approvers alone
 		v.Digest = Digest(form.Token)
 	}
 	if h.cfg.SignIn == nil {
+		h.recall(&v)
 		return v, true
 	}
-	back := parseReturnPath(inboxQuery(r))
+	back := parseReturnPath(placeOf(r).query())
 	if id != "" {
 		back = parseReturnPath(linkPath(id, form.Token))
 	}
@@ -73,6 +74,7 @@ func (h *Handler) identify(w http.ResponseWriter, r *http.Request, id string, fo
 	switch signedOut := errors.Is(err, signin.ErrSignedOut); {
 	case err == nil:
 		h.logCaveats(visitor)
+		h.recall(&v)
 	case signedOut && r.Method == http.MethodPost:
 		// A decision is never carried through a sign-in: the person chooses again.
 		WriteResult(w, http.StatusUnauthorized, Result{

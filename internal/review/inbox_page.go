@@ -9,88 +9,80 @@ import (
 	"gaterelay/relay"
 )
 
-// tabs is what both views of the inbox have at their top.
-type tabs struct {
-	Visitor  *Account
-	Open     int // whatever the filter
-	Standing int
-	OnRecent bool
-}
+// The inbox has a link for this many agents, and a filtered page has a button for this many runs.
+const (
+	maxAgents = 6
+	maxRuns   = 40
+)
 
-func tabsOf(inbox *relay.Inbox, v visit) tabs {
-	t := tabs{Visitor: v.account, Standing: len(inbox.Standing)}
-	for _, n := range inbox.Agents {
-		t.Open += n
-	}
-	return t
-}
-
-// inboxPage is the open requests that one approver may decide, and the grants and blocks
-// that they may end. Every id in its form belongs to a request that it shows.
+// inboxPage is the open requests that one approver may decide. Every id in its form belongs to a
+// request that it shows.
 type inboxPage struct {
-	tabs
-	Notice *Notice
-	Action string // where its forms post: here, with the filter
+	frame
 	Filter []Fact // empty for none
-	Agents []agentFilter
+	Agents []agentRow
+	Agent  *agentPart // on an agent's own page
 
-	Waiting, Answered []row // by whether they need this person
-	Shown, NotShown   int   // requests
-	CanApprove        bool  // any of the rows
-	Note              noteField
+	Needed, Answered []row // by whether they need this person
+	Shown, NotShown  int   // requests
+	CanApprove       bool  // any of the rows
+	Note             noteField
 
-	Halt       []agentPanel
-	MoreAgents int
-	DenyAll    *button // where there are several agents
-	InForce    []standingRow
+	DenyAll  *button
+	Stops    []runStop
+	MoreRuns int
 }
 
-type agentFilter struct {
-	Link
-	Open int
+// runStop is the button that stops one run.
+type runStop struct {
+	Run    Link
+	Button button
 }
 
 // inboxPageOf ticks nothing, unless a mistake has brought the visitor's own form back.
-func inboxPageOf(inbox *relay.Inbox, filter relay.InboxFilter, v visit, mistake *Notice) inboxPage {
-	page := inboxPage{
-		tabs: tabsOf(inbox, v), Notice: mistake, Action: inboxURL + filterQuery(filter.Agent, filter.Run),
-		Filter: filled([]Fact{{"agent", shortName(filter.Agent)}, {"run", shortName(filter.Run)}}),
+func inboxPageOf(inbox *relay.Inbox, v visit, at place) inboxPage {
+	page := inboxPage{frame: frameOf(inbox, v, at)}
+	if !at.isAgent() {
+		page.Filter = filled([]Fact{{"agent", shortName(at.Agent.Name)}, {"run", shortName(at.Run)}})
 	}
-	if len(page.Filter) == 0 {
-		page.Agents = busiestAgents(inbox.Agents)
+	if at == (place{}) {
+		page.Agents = agentRowsOf(inbox.Agents[:min(len(inbox.Agents), maxAgents)])
 	}
 	ticked := map[string]bool{}
-	for _, id := range v.form.Ticked {
-		ticked[id] = true
+	if v.rejected != "" {
+		page.Note.Typed = v.form.Reason
+		for _, id := range v.form.Ticked {
+			ticked[id] = true
+		}
 	}
 
 	var (
-		agents agentsShown
 		guards []*approval.Profile
 		all    []string
+		calls  summariser
+		fit    = membersThatFit(inbox.Rows)
 	)
-	for i, members := range membersThatFit(inbox.Rows) {
+	for i, members := range fit {
 		r := &inbox.Rows[i]
-		shown := rowOf(r, members, v.Person)
+		shown := rowOf(r, calls.next(&r.Question), members, v.Person)
 		shown.Number, shown.Ticked = i+1, !slices.ContainsFunc(members, func(m relay.Member) bool { return !ticked[m.ID] })
 		if r.Waits {
-			page.Waiting = append(page.Waiting, shown)
+			page.Needed = append(page.Needed, shown)
 		} else {
 			page.Answered = append(page.Answered, shown)
 		}
 		page.CanApprove = page.CanApprove || shown.Approvable
-		agents.add(r, members)
-		if all = append(all, idsOf(members)...); !slices.Contains(guards, r.Profile()) {
+		all = append(all, idsOf(members)...)
+		if !slices.Contains(guards, r.Profile()) {
 			guards = append(guards, r.Profile())
 		}
 	}
-	page.Shown, page.NotShown = len(all), inbox.Open-len(all)
-	page.Note = noteField{Typed: v.form.Reason, Hint: whoHears(guards...)}
-	if page.Halt, page.MoreAgents = agents.panels(); len(page.Halt) > 1 {
-		page.DenyAll = new(manyButton(approval.Deny, all, "Deny "+allOf(len(all)), "From every agent on this page."))
+	page.Shown, page.NotShown, page.Note.Hint = len(all), inbox.Open-len(all), whoHears(guards...)
+	if len(all) > 1 {
+		page.DenyAll = new(manyButton(approval.Deny, all, "Deny all "+number(len(all))+" shown…", "Ticked or not. The runs go on."))
 	}
-	for i := range inbox.Standing {
-		page.InForce = append(page.InForce, standingRowOf(&inbox.Standing[i]))
+	if at != (place{}) {
+		page.Stops, page.MoreRuns = stopsOf(inbox.Rows, fit)
 	}
 	return page
 }
@@ -113,17 +105,29 @@ func membersThatFit(rows []relay.Row) [][]relay.Member {
 	return fit
 }
 
-// busiestAgents is empty where there is only one, and so nothing to filter.
-func busiestAgents(open map[string]int) (filters []agentFilter) {
-	if len(open) < 2 {
-		return nil
+// stopsOf puts first the runs that ask most, and counts those left out.
+func stopsOf(rows []relay.Row, shown [][]relay.Member) (stops []runStop, more int) {
+	type run struct {
+		guard      *approval.Profile
+		agent, run string
 	}
-	const longestLabel = 40
-	names := slices.SortedFunc(maps.Keys(open), func(a, b string) int { return cmp.Or(cmp.Compare(open[b], open[a]), cmp.Compare(a, b)) })
-	for _, name := range names[:min(len(names), maxAgents)] {
-		if to := filterURL(name, ""); to != "" {
-			filters = append(filters, agentFilter{Link{clip(name, longestLabel, 1), to}, open[name]})
+	ids := map[run][]string{}
+	for i, r := range rows {
+		for _, m := range shown[i] {
+			if key := (run{r.Profile(), r.Agent, m.Run}); m.Run != "" && r.Offers(approval.StopRun) {
+				ids[key] = append(ids[key], m.ID)
+			}
 		}
 	}
-	return filters
+	runs := slices.SortedFunc(maps.Keys(ids), func(a, b run) int {
+		return cmp.Or(cmp.Compare(len(ids[b]), len(ids[a])), cmp.Compare(a.run, b.run), cmp.Compare(a.agent, b.agent))
+	})
+	for _, r := range runs[:min(len(runs), maxRuns)] {
+		label := r.guard.Choice(approval.StopRun).Label
+		if len(ids[r]) > 1 {
+			label += "…"
+		}
+		stops = append(stops, runStop{runLink(r.agent, r.run), manyButton(approval.StopRun, ids[r], label, "It has "+count(len(ids[r]), "request")+" here.")})
+	}
+	return stops, len(runs) - len(stops)
 }

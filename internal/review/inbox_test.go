@@ -16,7 +16,7 @@ func TestTheInboxIsForNamedApproversAlone(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		anas, chos := w.raise(deletion), w.raise(payroll)
 		w.reach(approval.Network{Host: "example.org", Method: "GET", Path: "/a"})
-		w.open(ana, "/review/").says(200, "DELETE FROM invoices", "changes-data", "About 10 minutes left", "example.org:443", "GET /a").lacks("payroll", chos.id, " checked", "?t=")
+		w.open(ana, "/review/").says(200, "DELETE FROM invoices", "changes-data", "Until about 00:10 UTC (10 minutes left)", "example.org:443", "GET /a").lacks("payroll", chos.id, " checked", "?t=")
 		w.open(cho, "/review/").says(200, "run_payroll").lacks("invoices", "support-agent")
 		w.open(eve, "/review/").says(403, "not a named approver").lacks("invoices")
 		w.open(eve, "/review/?view=recent").says(403)
@@ -51,7 +51,7 @@ func TestAPressDecidesWhatWasShownAndNamesWhatDidNotCount(t *testing.T) {
 
 		for range 2 { // a reload says the same
 			inbox.press("Approve ticked", inbox.ticks(0, 2, 3)).
-				says(207, "1 of 22 did not count", "20 requests approved", "It had closed: Denied, by "+ben, repeats[7].id[:10], "1 of 2 approvals", "Allowed once")
+				says(207, "1 of 22 did not count", "20 requests approved", "It has closed: Denied, by "+ben, repeats[7].id[:10], "1 of 2 approvals", "Allowed once")
 		}
 		w.heard(approval.Approve, ana, repeats[8:]...)
 		w.waiting(3)
@@ -101,12 +101,16 @@ func TestOnePressRefusesAllThatIsShownFromARunOrAnAgent(t *testing.T) {
 		inbox := w.open(ana, "/review/").says(200, "3 runs")
 		w.raise(inRun("one"))
 
-		inbox.follow("billing-agent").says(200, "Only agent billing-agent").lacks("DELETE")
-		inbox.follow("two").says(200, "run two", "×2").lacks("refund").press("Stop the run").says(200, "2 requests refused")
+		inbox.follow("billing-agent").says(200, "issue_refund").lacks("DELETE")
+		agent := inbox.follow("support-agent").says(200, "It has 5 requests here")
+		agent.follow("two").says(200, "run two", "×2").lacks("refund").press("Stop the run…").press("Stop the run, and refuse 2 requests").says(200, "2 requests refused")
 		w.heard(approval.StopRun, ana, second...)
-		inbox.press("Deny all 4 shown", "id="+other.id).says(200, "4 requests refused")
-		w.heard(approval.Deny, ana, first...)
-		inbox.press("Deny all 7 shown").says(207, "2 of 7 did not count")
+		w.raise(inRun("one"))
+		confirm := agent.press("Deny all 8 shown…", "id="+other.id).says(200, "Deny 6 requests?", "Nothing is decided yet").lacks("refund")
+		w.waiting(8)
+		w.post(ben, first[0], "outcome=approve")
+		confirm.press("Deny 6 requests").says(207, "1 of 6 did not count")
+		w.heard(approval.Deny, ana, first[1:]...)
 		w.heard(approval.Deny, ana, third)
 		w.waiting(2)
 	})
@@ -115,42 +119,32 @@ func TestOnePressRefusesAllThatIsShownFromARunOrAnAgent(t *testing.T) {
 func TestGrantsAreOfferedMadeListedAndEnded(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		repeats := w.repeat(40, deletion)
-		w.open(ana, repeats[0].link).says(200, "repeats that already wait. Ends after 100 uses or 15 minutes.").
-			press("Allow this call for 15 minutes").says(200, "A grant was made", "in 15 minutes", "also answered 39 other requests")
+		w.open(ana, repeats[0].link).says(200, "Covers this exact call", "repeats that already wait. Ends after 100 uses or 15 minutes.").
+			press("Allow it for 15 minutes").says(200, "A grant is in force", "in 15 minutes", "also answered 39 other requests")
 		w.heard(approval.Approve, "grant:"+ana, append(repeats[1:], w.raise(deletion))...)
 
-		inbox := w.open(ben, "/review/").says(200, "this exact call is allowed", ana, "40 of 100", "in 15 minutes")
-		w.open(cho, "/review/").lacks("Grant")
+		inbox := w.open(ben, "/review/").follow("In force").says(200, "It allows this exact call", ana, "40 of 100", "in 15 minutes")
+		w.open(cho, "/review/").follow("In force").lacks("invoices")
 		outsider := inbox
 		outsider.person = cho
 		outsider.press("End this grant").says(404)
 		inbox.press("End this grant").says(200, "The grant has ended")
-		inbox.press("End this grant").says(404, "already ended")
+		inbox.press("End this grant").says(404, "Ended by "+ben)
 		w.postToInbox(ben, "end=x").says(400)
 		again := w.raise(deletion)
 		w.postToInbox(ana, "outcome=approve&grant=1h&id="+again.id).says(400, "made on one request")
 		w.waiting(1)
 
 		w.open(ana, w.raise(ticket("a", "", "restart", "web")).link).
-			offers("Approve", "Allow this call for 10 minutes", "Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour")
+			offers("Approve", "Allow it for 10 minutes", "Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour")
 		cut := w.raise(ticket("a", "r", "run_shell", "ls …"))
-		w.open(ana, cut.link).says(200, "cannot be allowed in advance: the preview looks cut off").lacks("Allow this call")
+		w.open(ana, cut.link).says(200, "cannot be allowed in advance: the preview looks cut off").lacks("Allow it for")
 		w.post(ana, cut, "outcome=approve&grant=1h").says(400, "Nothing was decided", "looks cut off")
 
 		shared := w.raise(refund)
 		w.post(ana, shared, "outcome=approve").says(202)
-		w.open(ben, shared.link).says(200, "only if every approver").press("Allow this call for 1 hour").says(200, "No grant was made")
-	})
-}
-
-func TestOnePressInTheInboxHaltsAnAgent(t *testing.T) {
-	inWorld(t, setup{}, func(w *world) {
-		open, other := w.repeat(40, deletion), w.raise(refund)
-		w.open(ana, "/review/").press("Block for 15 minutes", "id="+other.id).says(200, "A block was made", "also answered 39 other requests")
-		w.heard(approval.Deny, "block:"+ana, append(open[:39], w.raise(closing(1)))...)
-		w.open(ben, "/review/").says(200, "everything from this agent is refused", "40 requests refused").press("End this block").says(200, "The block has ended")
-		w.raise(closing(1))
-		w.waiting(2)
+		w.open(ben, shared.link).says(200, ana+" approved just this once").lacks("Allow it for")
+		w.post(ben, shared, "outcome=approve&grant=1h").says(200, "No grant was made")
 	})
 }
 
@@ -160,7 +154,7 @@ func TestAFloodHidesNoOtherCallAndOnePressRefusesThePage(t *testing.T) {
 		time.Sleep(time.Second)
 		w.raise(refund)
 		inbox := w.open(ana, "/review/").says(200, "×1,999", "101 more of the same are not shown", "issue_refund", "101 more requests not shown")
-		inbox.press("Deny all 2,000 shown", inbox.ticks(0, 1)).says(200, "2,000 requests refused")
+		inbox.press("Deny all 2,000 shown…", inbox.ticks(0, 1)).press("Deny 2,000 requests").says(200, "2,000 requests refused")
 		w.waiting(101)
 	})
 }
@@ -178,7 +172,7 @@ func TestTheLongestIDsStillFitInOneForm(t *testing.T) {
 		}
 		raising.Wait()
 		inbox := w.open(ana, "/review/").says(200, "×520", "680 more")
-		inbox.press("Deny all 520 shown", inbox.ticks(0)).says(202, "520 requests counted") // Gate knows none of them
+		inbox.press("Deny all 520 shown…", inbox.ticks(0)).press("Deny 520 requests").says(202, "520 requests counted") // Gate knows none of them
 	})
 }
 
@@ -195,9 +189,9 @@ func TestAFormThatComesBackHasOnlyTheVisitorsOwnTicks(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		w.raise(closing(1))
 		w.raise(deletion)
-		inbox, tooLong := w.open(ana, "/review/"), "reason="+strings.Repeat("a", 501)
-		inbox.press("Deny all 2 shown", tooLong).says(400).lacks(" checked>")
-		if again := inbox.press("Stop the run", inbox.ticks(0), tooLong).says(400); strings.Count(again.html(), " checked>") != 1 {
+		inbox, tooLong := w.open(ana, "/review/?run=run-8812"), "reason="+strings.Repeat("a", 501)
+		inbox.press("Deny all 2 shown…", tooLong).says(400).lacks(" checked>")
+		if again := inbox.press("Stop the run…", inbox.ticks(0), tooLong).says(400); strings.Count(again.html(), " checked>") != 1 {
 			t.Errorf("want one tick:\n%s", again.html())
 		}
 	})
@@ -206,13 +200,13 @@ func TestAFormThatComesBackHasOnlyTheVisitorsOwnTicks(t *testing.T) {
 func TestStoppingARunFromTheInboxSaysWhetherItStopped(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		r := w.raise(deletion)
-		stale := w.open(ana, "/review/")
+		stale := w.open(ana, "/review/?run=run-8812")
 		w.post(ben, r, "outcome=approve")
 		stale.press("Stop the run").says(409, "You have not stopped the run.")
 
 		repeats := w.repeat(2, deletion)
-		stale = w.open(ana, "/review/")
+		stale = w.open(ana, "/review/?run=run-8812").press("Stop the run…")
 		w.post(ben, repeats[0], "outcome=approve")
-		stale.press("Stop the run").says(207, "1 of 2 did not count", "1 request refused. The run is stopped.")
+		stale.press("Stop the run, and refuse 2 requests").says(207, "1 of 2 did not count", "1 request refused. The run is stopped.")
 	})
 }

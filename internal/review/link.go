@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,10 +12,7 @@ import (
 )
 
 // The pages link to each other by relative URLs, which hold under any proxy's prefix.
-const (
-	inboxURL    = "./"
-	recentQuery = "?view=recent"
-)
+const inboxURL = "./"
 
 // Link is a way onward from a page.
 type Link struct{ Label, URL string }
@@ -49,41 +45,11 @@ func requestID(r *http.Request) string {
 	return id
 }
 
-// inboxQuery is the query, with its "?", of the view of the inbox that r is for.
-func inboxQuery(r *http.Request) string {
-	query := r.URL.Query()
-	if query.Get("view") == "recent" {
-		return recentQuery
+func withQuery(link, query string) string {
+	if strings.Contains(link, "?") {
+		return link + "&" + query
 	}
-	return filterQuery(query.Get("agent"), query.Get("run"))
+	return link + "?" + query
 }
 
-// filterQuery is the query, with its "?", of the inbox for one agent or run. It is empty for no filter.
-func filterQuery(agent, run string) string {
-	query := url.Values{}
-	if agent != "" {
-		query.Set("agent", agent)
-	}
-	if run != "" {
-		query.Set("run", run)
-	}
-	if len(query) == 0 {
-		return ""
-	}
-	return "?" + query.Encode()
-}
-
-// filterURL leads to the inbox for one agent or run. It is empty if there is nothing to
-// filter by, or if the names are too long for a URL.
-func filterURL(agent, run string) string {
-	query := filterQuery(agent, run)
-	if query == "" || len(query) > maxReturnPath {
-		return ""
-	}
-	return inboxURL + query
-}
-
-// filterLink shows a name of the agent's, and leads to the inbox for that agent or run.
-func filterLink(agent, run string) Link {
-	return Link{shortName(cmp.Or(run, agent)), filterURL(agent, run)}
-}
+func backTo(inbox string) Link { return Link{"Back to the inbox", inbox} }

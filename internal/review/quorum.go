@@ -40,8 +40,13 @@ var grantSpans = map[approval.Span]string{approval.SpanRun: "this run", approval
 // otherApprovers lists who can still approve, besides the visitor.
 func otherApprovers(r *approval.Request, visitor approval.Person) (others []string) {
 	counted := append(slices.Clone(r.Votes), visitor.Vote(""))
-	for _, approver := range r.Route.Approvers {
-		if slices.ContainsFunc(counted, func(v approval.Vote) bool { return approver == v.By || approver == v.Subject }) {
+	for _, approver := range r.Authority().Approvers {
+		if approver == approval.OwnerWord {
+			approver = r.Route.Owner
+		} else if approver == r.Route.Owner {
+			continue
+		}
+		if approver == "" || slices.ContainsFunc(counted, func(v approval.Vote) bool { return approver == v.By || approver == v.Subject }) {
 			continue
 		}
 		if approval.IsGroup(approver) {
@@ -54,8 +59,4 @@ func otherApprovers(r *approval.Request, visitor approval.Person) (others []stri
 
 func progress(r *approval.Request) string {
 	return fmt.Sprintf("%d of %d approvals so far; the agent goes on only once all are given.", len(r.Votes), r.Route.Quorum)
-}
-
-func hasVoted(r *approval.Request, p approval.Person) bool {
-	return slices.ContainsFunc(r.Votes, func(vote approval.Vote) bool { return vote.CastBy(p) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gaterelay/internal/respell"
 	"gaterelay/internal/safetext"
 )
 
@@ -41,12 +42,25 @@ func changesIn(texts ...string) []change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !made.Has(c.kind) })
 }
 
-// quote returns the agent's text as HTML. The relay's own escapes and masks are
-// highlighted, which the agent cannot imitate, and each right-to-left word is
-// isolated, so that it cannot reorder the code around it.
+// quote returns the agent's text as HTML.
 func quote(text string, layout safetext.Layout) template.HTML {
-	var out strings.Builder
-	for p := range safetext.Pieces(text, layout) {
+	var out markupBuilder
+	out.quote(text, respell.Span{End: len(text)}, layout)
+	return out.HTML()
+}
+
+// markupBuilder gathers HTML. Only its methods may add the agent's text, which they escape.
+type markupBuilder struct{ strings.Builder }
+
+func (out *markupBuilder) HTML() template.HTML {
+	return template.HTML(out.String()) //nolint:gosec // see the type
+}
+
+// quote adds a part of the agent's text. The relay's own escapes and masks are highlighted, which
+// the agent cannot imitate, and each right-to-left word is isolated, so that it cannot reorder the
+// code around it.
+func (out *markupBuilder) quote(text string, part respell.Span, layout safetext.Layout) {
+	for p := range safetext.PiecesIn(text, part, layout) {
 		var open, end string
 		switch {
 		case p.Change == safetext.MaskedSecret:
@@ -58,5 +72,15 @@ func quote(text string, layout safetext.Layout) template.HTML {
 		}
 		out.WriteString(open + template.HTMLEscapeString(p.Text) + end)
 	}
-	return template.HTML(out.String()) //nolint:gosec // every piece is escaped above
+}
+
+// pointOut adds a part of a text, with the stretch in which it differs from another set apart.
+// The function adds each of the three pieces.
+func (out *markupBuilder) pointOut(part, difference respell.Span, add func(respell.Span)) {
+	start, end := min(max(difference.Start, part.Start), part.End), min(max(difference.End, part.Start), part.End)
+	add(respell.Span{Start: part.Start, End: start})
+	out.WriteString(`<div class="differs">`) // not a span, since it may hold a fold
+	add(respell.Span{Start: start, End: end})
+	out.WriteString("</div>")
+	add(respell.Span{Start: end, End: part.End})
 }

@@ -1,18 +1,35 @@
 package review
 
 import (
+	"slices"
+	"time"
+
 	"gaterelay/internal/approval"
 	"gaterelay/relay"
 )
 
-// recentPage lists the requests that closed lately on one approver's routes.
-type recentPage struct {
-	tabs
-	Rows []recentRow
+// listPage is any of the inbox's views but the list of what is open. Each fills its own fields.
+type listPage struct {
+	frame
+	InForce, Ended []standingRow
+
+	Recent  []recentRow
+	Since   string // if there may be earlier ones
+	Earlier string // their address
+
+	Agents []agentRow
+	Guards []*approval.Profile
 }
 
-// recentRow is the requests that are the same call and ended alike. It links to the latest.
+// recentRow is closed requests, or a grant or block.
 type recentRow struct {
+	Past     *pastRow
+	Standing *standingRow
+	at       time.Time
+}
+
+// pastRow is the requests that are the same call and ended alike. It links to the latest.
+type pastRow struct {
 	Ending Notice
 	By     string
 	When   string
@@ -21,25 +38,35 @@ type recentRow struct {
 	Call   summary
 }
 
-func recentPageOf(inbox *relay.Inbox, v visit) recentPage {
-	page := recentPage{tabs: tabsOf(inbox, v)}
-	page.OnRecent = true
-	type rowKey struct {
-		call   approval.CallKey
-		ending Notice
-		by     string
+func pastRowsOf(closed []relay.Past) (rows []pastRow) {
+	var calls summariser
+	for _, r := range closed {
+		rows = append(rows, pastRow{endingOf(&r.Request), author(r.Decision), past(r.ClosedAt), r.Count, requestURL(r.ID, ""), calls.next(&r.Question)})
 	}
-	index := map[rowKey]int{}
-	for i := range inbox.Recent {
-		r := &inbox.Recent[i]
-		row := recentRow{Ending: endingOf(r), By: author(r.Decision), When: ago(r.ClosedAt), Count: 1, URL: requestURL(r.ID, "")}
-		key := rowKey{r.Call, row.Ending, row.By}
-		if at, known := index[key]; known && r.Call != (approval.CallKey{}) {
-			page.Rows[at].Count++
-			continue
+	return rows
+}
+
+func sinceOf(history *relay.History) string {
+	if history.Since.At.IsZero() {
+		return ""
+	}
+	return past(history.Since.At)
+}
+
+// addRecent sets each grant and block among the closed requests, at its end or else its making.
+func (page *listPage) addRecent(history *relay.History, inbox *relay.Inbox, at place) {
+	for i, row := range pastRowsOf(history.Rows) {
+		page.Recent = append(page.Recent, recentRow{Past: &row, at: history.Rows[i].ClosedAt})
+	}
+	for _, a := range slices.Concat(inbox.Standing, inbox.Ended) {
+		when := a.MadeAt
+		if a.End != nil {
+			when = a.End.At
 		}
-		index[key], row.Call = len(page.Rows), summaryOf(&r.Question)
-		page.Rows = append(page.Rows, row)
+		if !when.Before(history.Since.At) && (at.Before.At.IsZero() || when.Before(at.Before.At)) {
+			page.Recent = append(page.Recent, recentRow{Standing: new(standingRowOf(&a, place{View: standingView})), at: when})
+		}
 	}
-	return page
+	slices.SortStableFunc(page.Recent, func(a, b recentRow) int { return b.at.Compare(a.at) })
+	page.Since, page.Earlier = sinceOf(history), place{View: recentView, Before: history.Since}.URL()
 }

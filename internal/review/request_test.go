@@ -22,13 +22,12 @@ func TestALatePressIsToldThatItDidNotCount(t *testing.T) {
 		if again := first.press("Approve", "reason=OPS-1234"); again.Code != 200 || again.html() != result.html() {
 			t.Errorf("a double click gives %d:\n%s", again.Code, again.text())
 		}
-		second.press("Stop the run").says(410, "Your “Stop the run” did not count", "You have not stopped the run", "How it ended: Approved", ana).offers()
-		second.press("Block for 1 hour").says(410, "No block was made")
-		second.press("Allow this call for 1 hour").says(410, "No grant was made")
+		second.press("Stop the run").says(410, "Your “Stop the run” did not count", "You have not stopped the run", "How this request ended: Approved", ana).offers()
+		second.press("Allow it for 1 hour").says(410, "Your grant did not count")
 		w.heard(approval.Approve, ana, r)
 
 		time.Sleep(25 * time.Hour)
-		w.open(ben, r.link).says(410, "Approved", ana, "25 hours ago (1 Jan, 00:00 UTC)", "DELETE FROM invoices").offers()
+		w.open(ben, r.link).says(410, "Approved", ana, "1 Jan, 00:00 UTC (25 hours ago)", "DELETE FROM invoices").offers()
 		w.open(eve, r.link).says(410, "Approved", ana).lacks("invoices", "run_sql", "support-agent", "OPS-1234")
 	})
 }
@@ -39,7 +38,7 @@ func TestWithoutApproversAClosedLinkShowsNoneOfTheCall(t *testing.T) {
 		w.open("", r.link).says(200, "The agent is told the reason").offers("Allow once", "Always allow this request", "Always allow this host", "Deny")
 		w.open("", other.link).says(200, "The agent never hears it").offers("Approve", "Deny", "Stop the run")
 		w.post("", r, "outcome=once&id="+other.id).says(403, "A link reaches one request")
-		w.post("", r, "outcome=deny&block=1h").says(400, "Only a named approver")
+		w.post("", r, "outcome=deny&block=1h").says(400, "own named approvers can make a block")
 		w.post("", r, "outcome=once").says(200, "Allowed once").lacks("/secret", "Inbox")
 		w.post("", r, "outcome=once").says(200, "Allowed once").lacks("example.org")
 		w.open("", r.link).says(410, "Allowed once").lacks("example.org", "/secret", "build-7")
@@ -75,7 +74,7 @@ func TestARefusalEndsTheResendingOfAnApproval(t *testing.T) {
 		w.post(ana, r, "outcome=approve").says(202, "Your “Approve” was sent, result unknown", "only a few times").lacks("keeps")
 		theirs := w.open(ben, r.link).says(200, "“Approve” by "+ana).offers("Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour")
 		theirs.press("Stop the run").says(202, "keeps sending", "An approval was being sent", "may or may not have taken it")
-		w.post(ana, r, "outcome=approve").says(409, "Your “Approve” did not count", "“Stop the run” by "+ben)
+		w.post(ana, r, "outcome=approve").says(409, "Your approval was overruled", "“Stop the run” by "+ben)
 		w.gateAnswers(0)
 		w.heard(approval.StopRun, ben, r)
 		synctest.Wait()
@@ -130,7 +129,8 @@ func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		salaries := ticket(deletion.Agent, deletion.Run, payroll.Tool, payroll.Preview)
 		first, second, chos := w.raise(deletion), w.raise(closing(1)), w.raise(salaries)
-		w.open(ana, first.link).says(200, "are stopped too").press("Stop the run").says(200, "also answered 1 other request")
+		w.open(ana, first.link).says(200, "also refuses its 1 other open request")
+		w.post(ana, first, "outcome=stop_run").says(200, "also answered 1 other request")
 		w.heard(approval.StopRun, ana, first, second)
 		time.Sleep(time.Second)
 		w.open(cho, chos.link).says(200, "This run was stopped by "+ana)
@@ -154,7 +154,7 @@ func TestTheFirstOfTwoApproversIsShownTheWayOn(t *testing.T) {
 		counted := w.post(ana, r, "outcome=approve&reason=OPS-7").says(202, "1 of 2", "You can still refuse", "Who else can approve: "+ben+", anyone else in the group finance").
 			offers("Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour").lacks("OPS-7</textarea>")
 		counted.follow("Next request").says(200, "DELETE FROM invoices")
-		w.post(ana, r, "outcome=approve").says(409, "already counted")
+		w.post(ana, r, "outcome=approve").says(409, "Your approval is counted")
 		w.open(ben, r.link).says(200, ana+" chose “Approve”OPS-7")
 		counted.press("Deny").says(200, "Denied")
 		w.heard(approval.Deny, ana, r)
@@ -219,15 +219,7 @@ func TestADoubleTapLeavesNoNoteForTheNextChoice(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		shown := w.open(ana, w.raise(refund).link)
 		shown.press("Approve", "reason=OPS-7").says(202)
-		shown.press("Approve", "reason=OPS-7").says(409, "already counted").lacks("OPS-7</textarea>")
+		shown.press("Approve", "reason=OPS-7").says(409, "is counted").lacks("OPS-7</textarea>")
 		shown.press("Approve", "reason=OPS-8").says(409, "OPS-8")
-	})
-}
-
-func TestALateBlockIsToldApartFromTheOneThatWasMade(t *testing.T) {
-	inWorld(t, setup{}, func(w *world) {
-		r := w.raise(deletion)
-		w.post(ana, r, "outcome=deny&block=15m").says(200)
-		w.post(ben, r, "outcome=deny&block=1h").says(410, "Your block did not count", "The block below is an earlier one.", "in 15 minutes").lacks("No block was made")
 	})
 }

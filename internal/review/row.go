@@ -18,23 +18,26 @@ type row struct {
 	More   int // the same requests for which the page had no room
 	Ticked bool
 
-	Asker              string
-	AgentLink, RunLink Link // without a URL where there is nothing to filter by
-	Runs               int  // how many its requests come from, if more than one
-	Deadline           deadline
-	Status             string // of its votes or its decision
-	Note               string
+	Asker, Owner string
+	RunLink      Link
+	Runs         int // how many its requests come from, if more than one
+	Deadline     deadline
+	Status       string // of its votes or its decision
+	Note         string
 
 	Waits      bool // for this person's answer
 	Approvable bool // from the list
 }
 
-func rowOf(r *relay.Row, members []relay.Member, visitor approval.Person) row {
+func rowOf(r *relay.Row, call summary, members []relay.Member, visitor approval.Person) row {
 	shown := row{
-		summary: summaryOf(&r.Question), URL: requestURL(r.ID, ""), IDs: strings.Join(idsOf(members), " "),
+		summary: call, URL: requestURL(r.ID, ""), IDs: strings.Join(idsOf(members), " "),
 		Count: len(members), More: len(r.Members) - len(members),
-		Asker: r.Profile().Asker, AgentLink: filterLink(r.Agent, ""),
-		Deadline: deadlineOf(&r.Question), Status: statusOf(&r.Request, visitor), Note: r.Note, Waits: r.Waits,
+		Asker: r.Profile().Asker, Owner: r.Route.Owner,
+		Deadline: deadlineOf(&r.Question), Status: progressOf(&r.Request, visitor), Note: r.Note, Waits: r.Waits,
+	}
+	if r.OwnAgent {
+		shown.Status = sentences(whyOnlyRefusals, shown.Status)
 	}
 	shown.Approvable = r.Waits && shown.enoughToApprove(r)
 	runs := map[string]bool{}
@@ -44,7 +47,7 @@ func rowOf(r *relay.Row, members []relay.Member, visitor approval.Person) row {
 	if len(runs) > 1 {
 		shown.Runs = len(runs)
 	} else if r.Run != "" {
-		shown.RunLink = filterLink(r.Agent, r.Run)
+		shown.RunLink = runLink(r.Agent, r.Run)
 	}
 	return shown
 }
@@ -52,21 +55,23 @@ func rowOf(r *relay.Row, members []relay.Member, visitor approval.Person) row {
 // enoughToApprove reports whether a row's summary shows all that a person needs in order to approve it.
 func (s summary) enoughToApprove(r *relay.Row) bool { return len(s.Warnings) == 0 && !r.RunStopped }
 
-func approvableFromList(r *relay.Row) bool { return summaryOf(&r.Question).enoughToApprove(r) }
+func approvableFromList(r *relay.Row) bool {
+	return new(summariser).next(&r.Question).enoughToApprove(r)
+}
 
-// statusOf says how far an open request's votes or decision have come. It is empty if there is nothing to say.
-func statusOf(r *approval.Request, visitor approval.Person) string {
+// progressOf says how far an open request's votes or decision have come. It is empty if there is nothing to say.
+func progressOf(r *approval.Request, visitor approval.Person) string {
 	switch {
 	case r.Decision != nil:
-		return unconfirmed(r, visitor)[0].Title + "."
+		return sending(r, visitor).Title + "."
 	case r.Route.Quorum < 2:
 		return ""
 	case len(r.Votes) == 0:
 		return fmt.Sprintf("Needs %d approvals; none yet.", r.Route.Quorum)
 	}
 	status := fmt.Sprintf("%d of %d approvals: %s.", len(r.Votes), r.Route.Quorum, approval.VoterNames(r.Votes))
-	if others := otherApprovers(r, visitor); waitsForOthers(r, visitor) {
-		status += " Can still approve: " + strings.Join(others, ", ") + "."
+	if r.HasVoteOf(visitor) {
+		status += " Can still approve: " + strings.Join(otherApprovers(r, visitor), ", ") + "."
 	}
 	return status
 }

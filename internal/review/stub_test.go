@@ -45,23 +45,33 @@ func newEngine(publicURL, id string) *engine {
 
 func (e *engine) Names(approval.Person) (person, anyone bool) { return false, false }
 
-func (e *engine) Review(_ context.Context, v relay.Visit) (relay.View, error) {
+func (e *engine) Revisit(_ context.Context, v relay.Ballot) (relay.View, error) {
 	if v.ID != e.request.ID || v.Digest != e.digest {
 		return relay.View{}, relay.ErrNotFound
 	}
-	return relay.View{Request: e.request}, nil
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if last := len(e.ballots) - 1; last >= 0 && v.Outcome != "" && v.Person.Name() == e.ballots[last].Person.Name() {
+		return e.decided(), nil
+	}
+	return relay.View{Request: e.request, May: relay.Offers{Outcomes: e.request.Outcomes}}, nil
 }
 
 func (e *engine) Decide(ctx context.Context, b relay.Ballot) (relay.View, error) {
-	view, err := e.Review(ctx, b.Visit)
+	view, err := e.Revisit(ctx, b)
 	if err != nil {
 		return view, err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.ballots = append(e.ballots, b)
+	return e.decided(), e.err
+}
+
+func (e *engine) decided() relay.View {
+	view := relay.View{Request: e.request}
 	view.Status = e.after
-	return view, e.err
+	return view
 }
 
 // cast lists the ballots so far, each as "email outcome reason".

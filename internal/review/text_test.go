@@ -18,7 +18,7 @@ import (
 )
 
 func pageOf(q approval.Question) review.Page {
-	return review.Page{Token: "TOKEN", AskReason: true, View: relay.View{Request: approval.Request{Question: q}}}
+	return review.Page{Token: "TOKEN", AskReason: true, View: relay.View{Request: approval.Request{Question: q}, May: relay.Offers{Outcomes: q.Outcomes}}}
 }
 
 func gatePage() review.Page {
@@ -83,7 +83,7 @@ func TestNothingIsCut(t *testing.T) {
 	p := gatePage()
 	p.Preview = strings.Repeat("curl https://example.com/a?b=c+d\n", 20_000)
 	p.Tool = strings.Repeat("t", 10_000)
-	body := html.UnescapeString(render(p).Body.String())
+	body := html.UnescapeString(anyTag.ReplaceAllString(foldLabel.ReplaceAllString(render(p).Body.String(), ""), ""))
 	if !strings.Contains(body, p.Preview) || !strings.Contains(body, p.Tool) {
 		t.Error("text is missing from the page")
 	}
@@ -110,7 +110,7 @@ func TestPageStatesEachChange(t *testing.T) {
 	for _, c := range []struct{ preview, shown, notice string }{
 		{"a\u200db", `a<mark>\u200d</mark>b`, "Hidden characters"},
 		{"ex\u0430mple", `ex<mark>\u0430</mark>mple`, "Look-alike characters"},
-		{`ex\u0430mple`, `<code>ex\u0430mple</code>`, ""},
+		{`ex\u0430mple`, `>ex\u0430mple<`, ""},
 		{"a [9 chars cut] b", `a <mark>\x5b</mark>9 chars cut] b`, "Imitated marker"},
 		{"pwd=[masked 9 chars]", `pwd=<mark class="mask">[masked 9 chars]</mark>`, "The relay masked"},
 		{"👩\u200d💻\r\ndone", "👩\u200d💻\r\ndone", ""},
@@ -139,7 +139,7 @@ func TestTextStaysTextInLists(t *testing.T) {
 		w.repeat(2, hostile)
 		inbox := w.open(ana, "/review/")
 		pages := []page{inbox, w.open(ana, "/review/?agent="+url.QueryEscape(evil)), inbox.press("Approve ticked", inbox.ticks(1), "reason="+url.QueryEscape(evil))}
-		pages = append(pages, inbox.press("Block for 1 hour"), w.open(ana, "/review/"), inbox.follow("Recent"))
+		pages = append(pages, inbox.follow("Halt"), inbox.follow("Halt").press("Block for 1 hour"), inbox.follow("In force"), inbox.follow("Recent"), inbox.follow("Agents"))
 		for _, p := range pages {
 			if body := p.html(); strings.Count(body, "<h1") != 1 || strings.ContainsAny(body, "\u202e\u200b\x1b") || !strings.Contains(body, "&lt;/code&gt;") {
 				t.Errorf("hostile text is not shown as text:\n%s", body)

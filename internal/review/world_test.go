@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,7 @@ import (
 	"gaterelay/internal/review/signin"
 	"gaterelay/internal/server/metrics"
 	"gaterelay/internal/store"
+	"gaterelay/internal/store/history"
 	"gaterelay/internal/testing/chatfake"
 	"gaterelay/relay"
 	"gaterelay/relay/gateguard"
@@ -72,16 +74,20 @@ func closing(n int) gatesim.Ticket {
 type setup struct {
 	linkOnly bool // no route names approvers
 	noSignIn bool
+	policy   string // in place of the teams
 }
 
 // world is the pages on the real engine, policy and SQLite store, with the stand-in Gate
 // reached in memory. It works on real time and in a synctest bubble.
 type world struct {
 	testing.TB
-	sandbox *pollguard.Guard
-	pages   http.Handler
-	engine  *relay.Relay
-	gate    *gatesim.Gate
+	db            *store.DB
+	log           *strings.Builder // of the pages
+	signIn        review.SignIn
+	sandbox, door *pollguard.Guard
+	pages         http.Handler
+	engine        *relay.Relay
+	gate          *gatesim.Gate
 	// atGate, if set, answers the relay's decisions in Gate's place.
 	atGate    atomic.Pointer[http.HandlerFunc]
 	gateDelay atomic.Int64 // of every call, as a time.Duration
@@ -112,20 +118,23 @@ func newWorld(t testing.TB, s setup) *world {
 	env, rules := config.Defaults().PolicyEnvironment(), ""
 	env.Default, env.Offline = []approval.Target{{Destination: approval.Destination{Platform: console.Platform, Channel: "approvals"}}}, true
 	if !s.linkOnly {
-		env.Approvers, env.GateOwnPage, rules = []string{ana, ben}, true, teams
+		env.Approvers, env.GateOwnPage, rules = []string{ana, ben}, true, cmp.Or(s.policy, teams)
 	}
 	inForce := must(policy.Parse("policy.yaml", []byte(rules), env))
 	w.sandbox = pollguard.New(pollguard.Wardcell{}, pollguard.Config{MaxQuestions: 256})
+	w.door = pollguard.New(pollguard.Door{AgentOf: func(approval.TokenDigest) string { return laptop }}, pollguard.Config{MaxQuestions: 256})
 	db := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "relay.db"), strings.Repeat("k", 32)))
+	w.db, w.log = db, new(strings.Builder)
 	session := must(db.Lead(t.Context(), ""))
 	w.engine = must(relay.Start(t.Context(), relay.Config{
 		Policy: func() relay.Policy { return inForce },
-		Outbox: outbox.New(map[string]approval.Chat{console.Platform: console.New(io.Discard, false)}, nil),
+		Outbox: outbox.New(map[string]approval.Chat{console.Platform: console.New(io.Discard, false), "slack": console.New(io.Discard, false)}, nil),
 		Guards: []relay.Guard{
 			gateguard.New(gateguard.Config{Client: gate.New(gate.Config{Addresses: addresses, HTTP: chatfake.Client(http.HandlerFunc(w.serveGate))})}),
 			w.sandbox,
+			w.door,
 		},
-		Observer:      metrics.New([]approval.Source{approval.SourceGate, approval.SourceWardcell}, nil, func() *relay.Relay { return nil }),
+		Observer:      metrics.New([]approval.Source{approval.SourceGate, approval.SourceWardcell, approval.SourceAsk}, nil, func() *relay.Relay { return nil }),
 		Log:           log,
 		AlwaysOwnPage: true,
 		HashKey:       []byte("a key for tests"),
@@ -148,12 +157,33 @@ func newWorld(t testing.TB, s setup) *world {
 			Timeout: 10 * time.Minute, ReceivedAt: func(*http.Request) time.Time { return time.Now() }, Log: log,
 		}),
 	}))
-	var signIn review.SignIn
 	if !s.noSignIn {
-		signIn = must(signin.NewProxy("X-Email", "192.0.2.1,127.0.0.1")) // httptest's two kinds of caller
+		w.signIn = must(signin.NewProxy("X-Email", "192.0.2.1,127.0.0.1")) // httptest's two kinds of caller
 	}
-	w.pages = mount(w.engine, publicURL, signIn)
+	w.restartPages()
 	return w
+}
+
+// restartPages has the pages forget every press.
+func (w *world) restartPages() {
+	router := mux.NewRouter().UseEncodedPath()
+	review.NewHandler(review.Config{Relay: w.engine, PublicURL: publicURL, SignIn: w.signIn, Log: slog.New(slog.NewTextHandler(w.log, nil))}).Mount(router)
+	w.pages = router
+}
+
+// audited checks how the audit log's events of one kind begin, each as "actor: detail".
+func (w *world) audited(kind approval.EventKind, want ...string) {
+	w.Helper()
+	time.Sleep(time.Second) // for the commit
+	var got []string
+	for e, err := range history.Events(w.Context(), w.db, history.Filter{}) {
+		if must(e, err).Kind == kind {
+			got = append(got, e.Actor+": "+e.Detail)
+		}
+	}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		w.Errorf("the audit log's %s events are %q, want %q", kind, got, want)
+	}
 }
 
 func mount(engine review.Relay, publicURL string, signIn review.SignIn) http.Handler {
@@ -223,6 +253,17 @@ func (w *world) reach(n approval.Network) request {
 	return w.taken(id, nil)
 }
 
+const laptop = "ana-laptop"
+
+// ask asks at the door, as the agent laptop. It does not poll for the answer.
+func (w *world) ask(q approval.Question) request {
+	w.Helper()
+	q.ID, q.Source, q.Agent, q.ExpiresAt = fmt.Sprintf("a-%024x", w.asked.Add(1)), approval.SourceAsk, laptop, time.Now().Add(time.Hour)
+	q.Outcomes = []approval.Outcome{approval.Approve, approval.Deny}
+	must(w.engine.Submit(w.Context(), relay.Submission{ReceivedAt: time.Now(), Question: q, Secrets: approval.Secrets{KeyHash: new(approval.TokenDigest)}}))
+	return w.taken(q.ID, nil)
+}
+
 // heard checks what the agents were told, and on whose word.
 func (w *world) heard(outcome approval.Outcome, by string, requests ...request) {
 	w.Helper()
@@ -246,6 +287,32 @@ type page struct {
 	w      *world
 	person string
 	url    *url.URL
+	// inBrowser asks for HTML, and follows the redirect after a press. Its url is then the address in the bar.
+	inBrowser bool
+}
+
+// browse opens a link in a browser.
+func (w *world) browse(person, link string) page {
+	return page{w: w, person: person, inBrowser: true}.load(link, nil)
+}
+
+func (p page) reload() page { return p.load(p.url.String(), nil) }
+
+// load goes on from a page, as the same client.
+func (p page) load(link string, form *string) page {
+	p.w.Helper()
+	if !p.inBrowser {
+		return p.w.call(p.person, link, form)
+	}
+	next := p.w.call(p.person, link, form, func(r *http.Request) { r.Header.Set("Accept", "text/html,*/*;q=0.8") })
+	next.inBrowser = true
+	if form == nil {
+		return next
+	}
+	if next.Code != http.StatusSeeOther {
+		p.w.Fatalf("a browser's press got %d, and no redirect:\n%.3000s", next.Code, next.text())
+	}
+	return next.load(must(next.url.Parse(next.Header().Get("Location"))).String(), nil)
 }
 
 func (w *world) open(person, link string) page { return w.call(person, link, nil) }
@@ -269,7 +336,7 @@ func (w *world) call(person, link string, form *string, changes ...func(*http.Re
 	for _, change := range changes {
 		change(r)
 	}
-	p := page{httptest.NewRecorder(), w, person, r.URL}
+	p := page{ResponseRecorder: httptest.NewRecorder(), w: w, person: person, url: r.URL}
 	w.pages.ServeHTTP(p.ResponseRecorder, r)
 	return p
 }
@@ -277,10 +344,12 @@ func (w *world) call(person, link string, form *string, changes ...func(*http.Re
 var (
 	styleSheet = regexp.MustCompile(`(?s)<style>.*</style>`)
 	anyTag     = regexp.MustCompile(`<[^>]*>`)
-	buttonTag  = regexp.MustCompile(`<button [^>]*name="(\w+)" value="([^"]*)"(?: formaction="([^"]*)")?><span class="label">([^<]*)`)
+	buttonTag  = regexp.MustCompile(`<button [^>]*name="(\w+)" value="([^"]*)"><span class="label">(.*?)</span>(?: |</button>)`)
+	formTag    = regexp.MustCompile(`<form [^>]*action="([^"]*)"`)
+	foldLabel  = regexp.MustCompile(`<summary><span>Not shown: </span>[^<]*</summary>`)
 	tokenField = regexp.MustCompile(`name="token" value="([^"]*)"`)
 	checkbox   = regexp.MustCompile(`<input type="checkbox" name="id" value="([^"]*)"`)
-	anchor     = regexp.MustCompile(`<a href="([^"]*)"[^>]*>(?:<code>)?([^<]*)`)
+	anchor     = regexp.MustCompile(`<a (?:class="\w+" )?href="([^"]*)"[^>]*>(?:<code>)?([^<]*)`)
 )
 
 func (p page) html() string { return styleSheet.ReplaceAllString(p.Body.String(), "<style></style>") }
@@ -317,7 +386,7 @@ func (p page) offers(want ...string) page {
 	p.w.Helper()
 	var got []string
 	for _, m := range buttonTag.FindAllStringSubmatch(p.html(), -1) {
-		got = append(got, m[4])
+		got = append(got, anyTag.ReplaceAllString(m[3], ""))
 	}
 	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 		p.w.Errorf("the buttons are %q, want %q", got, want)
@@ -337,14 +406,18 @@ func (p page) ticks(rows ...int) (fields string) {
 // press sends the first button with that label, and any more fields.
 func (p page) press(label string, fields ...string) page {
 	p.w.Helper()
-	for _, m := range buttonTag.FindAllStringSubmatch(p.html(), -1) {
-		if m[4] == label {
-			fields = append(fields, m[1]+"="+url.QueryEscape(html.UnescapeString(m[2])))
-			if token := tokenField.FindStringSubmatch(p.html()); token != nil {
-				fields = append(fields, "token="+token[1])
-			}
-			return p.w.call(p.person, must(p.url.Parse(html.UnescapeString(m[3]))).String(), new(strings.Join(fields, "&")))
+	body := p.html()
+	for _, at := range buttonTag.FindAllStringIndex(body, -1) {
+		m := buttonTag.FindStringSubmatch(body[at[0]:at[1]])
+		if anyTag.ReplaceAllString(m[3], "") != label {
+			continue
 		}
+		fields = append(fields, m[1]+"="+url.QueryEscape(html.UnescapeString(m[2])))
+		if token := tokenField.FindStringSubmatch(body); token != nil {
+			fields = append(fields, "token="+token[1])
+		}
+		forms := formTag.FindAllStringSubmatch(body[:at[0]], -1)
+		return p.load(must(p.url.Parse(html.UnescapeString(forms[len(forms)-1][1]))).String(), new(strings.Join(fields, "&")))
 	}
 	p.w.Fatalf("no button says %q:\n%.3000s", label, p.text())
 	return page{}
@@ -355,7 +428,7 @@ func (p page) follow(text string) page {
 	p.w.Helper()
 	for _, m := range anchor.FindAllStringSubmatch(p.html(), -1) {
 		if strings.HasPrefix(m[2], text) {
-			return p.w.open(p.person, must(p.url.Parse(html.UnescapeString(m[1]))).String())
+			return p.load(must(p.url.Parse(html.UnescapeString(m[1]))).String(), nil)
 		}
 	}
 	p.w.Fatalf("no link says %q:\n%.3000s", text, p.text())

@@ -29,13 +29,13 @@ var (
 		"line":       safetext.Flat,
 		"lines":      safetext.Escape,
 		"quote":      func(text string) template.HTML { return quote(text, safetext.OneLine) },
-		"quoteLines": func(text string) template.HTML { return quote(text, safetext.ManyLines) },
+		"fold":       func(text string) template.HTML { return fold(text, safetext.OneLine) },
 		"capitalise": capitalise,
 		"number":     number,
 		"count":      count,
 		"maxReason":  func() int { return MaxReason },
 		"inboxURL":   func() string { return inboxURL },
-		"recentURL":  func() string { return inboxURL + recentQuery },
+		"loadedAt":   loadedAt,
 	}).ParseFS(markup, "templates/*.html"))
 
 	styleHash     = sha256.Sum256([]byte(style))
@@ -54,7 +54,6 @@ type Result struct {
 	// WrongAccount says that the page might hold more for someone else, and offers to change.
 	WrongAccount bool
 	Links        []Link
-	Call         *call // of a closed request, for one of its approvers
 }
 
 // protect sets the headers of every response to a review link, redirects included.
@@ -78,12 +77,12 @@ func WriteNotFound(w http.ResponseWriter) {
 	WriteResult(w, http.StatusNotFound, Result{Notice: Notice{
 		Tone:  Neutral,
 		Title: "This request is not available",
-		Text:  "The link may be incomplete, or its request may have closed and been forgotten. If you made a choice just now, it did not count.",
+		Text:  "The link may be incomplete, or its request may have closed and been forgotten. Nothing can be decided at this address.",
 	}})
 }
 
 // write renders before it answers, so that buttons never follow half a question.
-func write[T requestPage | inboxPage | recentPage | batchPage | Result](w http.ResponseWriter, status int, name string, data T) {
+func write[T requestPage | closedPage | inboxPage | listPage | haltPage | batchPage | Result](w http.ResponseWriter, status int, name string, data T) {
 	protect(w.Header())
 	var page bytes.Buffer
 	if err := templates.ExecuteTemplate(&page, name, data); err != nil {

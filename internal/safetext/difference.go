@@ -51,3 +51,12 @@ func unbrokenAt(s string, i int) span {
 	}
 	return char
 }
+
+// CutAt returns the nearest offset, at or before i, where s can be cut without splitting a
+// character, a marker or a short word.
+func CutAt(s string, i int) int {
+	if i >= len(s) {
+		return len(s)
+	}
+	return unbrokenAt(s, i).start
+}

@@ -30,7 +30,11 @@ func (s *Session) Recent(ctx context.Context, f journal.RecentFilter) iter.Seq2[
 	return func(yield func(approval.Request, error) bool) {
 		ctx, release := s.whileAlive(ctx)
 		defer release()
-		for last := (closing{math.MaxInt64, math.MaxInt64}); ; {
+		last := closing{math.MaxInt64, math.MaxInt64}
+		if !f.Before.At.IsZero() {
+			last = closing{f.Before.Seq, f.Before.At.UnixMicro()}
+		}
+		for {
 			page, err := s.db.closingsBefore(ctx, f, last)
 			if err != nil {
 				yield(approval.Request{}, err)

@@ -34,6 +34,13 @@ type RecentFilter struct {
 	Run          string    // runs of different agents may have one name
 	NotAutomatic bool      // leaves out what a rule, a grant or a block decided
 	Since        time.Time // the earliest ClosedAt
+	Before       Closing   // where an earlier reading stopped
+}
+
+// Closing is a request's place in the order of closing.
+type Closing struct {
+	At  time.Time
+	Seq int64
 }
 
 // Snapshot is all that a relay needs to carry on where the last one stopped.

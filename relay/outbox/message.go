@@ -82,9 +82,9 @@ func (m *message) all(holds func(*item) bool) bool {
 	return !slices.ContainsFunc(m.members, func(it *item) bool { return !holds(it) })
 }
 
-// closedBy reports whether every member had closed by then.
+// closedBy reports whether every member had closed by then, and any block that it announces was made.
 func (m *message) closedBy(t time.Time) bool {
-	return m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
+	return (m.Block == nil || !m.Block.MadeAt.After(t)) && m.all(func(it *item) bool { return !it.open() && !it.request.ClosedAt.After(t) })
 }
 
 // correctableUntil is how long a message whose members have all closed may yet need an edit.
@@ -102,7 +102,7 @@ func (m *message) draw() approval.Message {
 		requests[i] = *it.request
 	}
 	return approval.Message{
-		Kind: m.Kind, Key: m.Key, Requests: requests, Mentions: m.Mentions, More: m.More,
+		Kind: m.Kind, Key: m.Key, Requests: requests, Mentions: m.Mentions, More: m.More, Block: m.Block,
 		Counted: min(m.Counted, len(m.members)), Escalated: m.Escalated, Minimal: m.Minimal || m.text.leftOut(),
 	}
 }

@@ -52,10 +52,13 @@ func (n *notices) next() *message {
 }
 
 // AnnounceBlock implements relay.Outbox.
-func (o *Outbox) AnnounceBlock(r *approval.Request, now time.Time) {
-	for _, target := range r.Route.To {
-		m := o.newNotice(o.channel(target.Destination), approval.BlockNotice, now)
-		m.add(o.item(r))
+func (o *Outbox) AnnounceBlock(news approval.BlockNews, to []approval.Destination, origin *approval.Request, now time.Time) {
+	for _, channel := range to {
+		m := o.newNotice(o.channel(channel), approval.BlockNotice, now)
+		m.Block = &news
+		if origin != nil { // so that its audit log shows the post
+			m.add(o.item(origin))
+		}
 		o.rt.Journal.SavePosting(&m.Posting)
 	}
 }

@@ -57,7 +57,7 @@ func (d *demo) playInbox(ctx context.Context) error {
   - two hosts that a sandbox wants to reach
   - a grant and a block that your colleague made`)
 	d.say("Your inbox:        %s/review/\nYour colleague's:  %s/review/", yours, theirs)
-	d.say("Open it in a browser, and decide. Try a grant or a block on a request's own page. Ctrl-C quits.")
+	d.say("Open it in a browser, and decide. Try a grant on a request's own page, or halt an agent. Ctrl-C quits.")
 	<-ctx.Done()
 	return nil
 }

@@ -3,6 +3,7 @@ package gatesim
 import (
 	"crypto/subtle"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case g.cfg.Authorization != "" && !carries(r, "Authorization", g.cfg.Authorization):
 		refuse(w, http.StatusUnauthorized, "This Gate requires authorisation.")
 	case r.Method == http.MethodGet, r.Method == http.MethodHead:
-		g.show(w, id, r.URL.Query().Get("t"))
+		g.show(w, r, id, r.URL.Query().Get("t"))
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", "GET, HEAD, POST")
 		refuse(w, http.StatusMethodNotAllowed, "Use GET to read and POST to decide.")
@@ -33,13 +34,17 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (g *Gate) show(w http.ResponseWriter, id, token string) {
+func (g *Gate) show(w http.ResponseWriter, r *http.Request, id, token string) {
 	a := g.find(id, token)
-	if a == nil {
+	switch told, answered := g.toldTo(r, token); {
+	case a != nil:
+		view := relay.View{Request: approval.Request{Question: a.question}, May: relay.Offers{Outcomes: a.question.Outcomes}}
+		review.WritePage(w, http.StatusOK, review.Page{View: view, Token: token})
+	case answered:
+		review.WriteResult(w, http.StatusOK, told)
+	default:
 		review.WriteNotFound(w)
-		return
 	}
-	review.WritePage(w, http.StatusOK, review.Page{View: relay.View{Request: approval.Request{Question: a.question}}, Token: token})
 }
 
 func (g *Gate) decide(w http.ResponseWriter, r *http.Request, id string) {
@@ -47,17 +52,39 @@ func (g *Gate) decide(w http.ResponseWriter, r *http.Request, id string) {
 	if !ok {
 		return
 	}
-	switch a := g.find(id, form.Token); {
-	case a != nil && !a.question.Offers(form.Outcome):
+	a := g.find(id, form.Token)
+	if a != nil && !a.question.Offers(form.Outcome) {
 		refuse(w, http.StatusBadRequest, "The outcome must be approve, deny or stop_run.")
-	case a != nil && a.finish(form.Outcome, r.Header.Get(gate.DecidedByHeader), nil):
-		review.WriteResult(w, http.StatusOK, review.Result{
-			Notice: review.Decided(gateguard.Presenter{}.Profile().Choice(form.Outcome), "The stand-in Gate took your decision. You can close this page."),
-			Facts:  []review.Fact{{Name: "Request", Value: a.question.Tool}},
-		})
+		return
+	}
+	taken := a != nil && a.finish(form.Outcome, r.Header.Get(gate.DecidedByHeader), nil)
+	if taken && review.IsBrowser(r) {
+		g.answered.Store(a.digest, resultOf(a, form.Outcome))
+	}
+	switch _, answered := g.toldTo(r, form.Token); {
+	case answered:
+		review.RedirectAfterPress(w, "?t="+url.QueryEscape(form.Token))
+	case taken:
+		review.WriteResult(w, http.StatusOK, resultOf(a, form.Outcome))
 	default:
 		review.WriteNotFound(w)
 	}
+}
+
+func resultOf(a *Approval, outcome approval.Outcome) review.Result {
+	return review.Result{
+		Notice: review.Decided(gateguard.Presenter{}.Profile().Choice(outcome), "The stand-in Gate took this decision, and takes no other. You can close this page."),
+		Facts:  []review.Fact{{Name: "Request", Value: a.question.Tool}},
+	}
+}
+
+// toldTo returns the page that a browser gets for a link that a browser has used. In this alone
+// the stand-in departs from Gate, whose 404 would have a person doubt that their press counted.
+// Any other client, such as the relay, gets that 404.
+func (g *Gate) toldTo(r *http.Request, token string) (review.Result, bool) {
+	stored, _ := g.answered.Load(review.Digest(token))
+	result, found := stored.(review.Result)
+	return result, found && review.IsBrowser(r)
 }
 
 // find returns the pending approval that a link opens, or nil. It compares the token

@@ -43,8 +43,9 @@ type Gate struct {
 	cfg   Config
 	route string
 
-	mu      sync.Mutex
-	pending map[string]*Approval // by ID
+	mu       sync.Mutex
+	answered sync.Map             // review.Result by the digest of a token that a browser used
+	pending  map[string]*Approval // by ID
 }
 
 // New checks the configuration, as Gate does at construction.

@@ -116,6 +116,7 @@ func (tab *Tab) Open(url string) int {
 // Click presses what a CSS selector finds, and returns the status of the page that follows.
 func (tab *Tab) Click(selector string) int {
 	tab.t.Helper()
+	tab.Settle()
 	return tab.load(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -152,7 +153,14 @@ func (tab *Tab) Back() int {
 // Tap presses what a CSS selector finds, where that loads no page.
 func (tab *Tab) Tap(selector string) {
 	tab.t.Helper()
+	tab.Settle()
 	Run(tab, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Settle skips the moment for which a review page's new controls ignore taps.
+func (tab *Tab) Settle() {
+	tab.t.Helper()
+	Run(tab, chromedp.Evaluate[bool](`document.getAnimations().filter(a => a.animationName?.startsWith("settle")).forEach(a => a.finish()); true`))
 }
 
 // PreferScheme has pages shown in the "light" or the "dark" colour scheme.

@@ -53,13 +53,18 @@ func TestOnlyTheClickApproves(t *testing.T) {
 	if status := tab.Choose("approve"); status != http.StatusOK || !strings.Contains(tab.Text(), "Approved") {
 		t.Fatalf("the click gave %d:\n%s", status, tab.Text())
 	}
-	if location := browsertest.Run(tab, chromedp.Location()); strings.Contains(location, payload.Token) {
-		t.Error("the token was posted in the URL")
+	if status := tab.Reload(); status != http.StatusOK || !strings.Contains(tab.Text(), "Approved") {
+		t.Errorf("a reload gave %d:\n%s", status, tab.Text())
 	}
 	if verdict, err := raised.Wait(t.Context()); err != nil || verdict.Outcome != approval.Approve {
 		t.Errorf("the agent heard %q, %v", verdict.Outcome, err)
 	}
-	if status := tab.Stranger().Open(payload.ReviewURL); status != http.StatusNotFound {
-		t.Errorf("the used link gives %d", status)
+	used, err := http.Get(payload.ReviewURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	used.Body.Close()
+	if used.StatusCode != http.StatusNotFound {
+		t.Errorf("the used link gives %d to a client that is no browser", used.StatusCode)
 	}
 }

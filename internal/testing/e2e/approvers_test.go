@@ -75,7 +75,7 @@ func TestTwoPeopleSignInAndApprove(t *testing.T) {
 	idp.expect(lead)
 	equal(t, "page", first.Open(link), http.StatusOK)
 	contains(t, first.Text(), lead, "DELETE FROM invoices")
-	equal(t, "first approval", first.Choose("approve"), http.StatusAccepted)
+	equal(t, "first approval", first.Choose("approve"), http.StatusOK)
 	s.slack.await("1 of 2", "lead@")
 	equal(t, "runs waiting", gate.Pending(), 1)
 

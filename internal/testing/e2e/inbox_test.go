@@ -59,9 +59,9 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	contains(t, s.read(0, "log", "--actor", lead), "one press for 3 calls")
 	contains(t, s.read(0, "report"), "100% of their approvals were given in bulk")
 
-	contains(t, first.post(inbox+later.ApprovalID, url.Values{"outcome": {"approve"}, "grant": {"1h"}}).body, "A grant was made")
+	contains(t, first.post(inbox+later.ApprovalID, url.Values{"outcome": {"approve"}, "grant": {"1h"}}).body, "A grant is in force")
 	gate.raise(riskyCall).heard(approval.Approve, "grant:"+lead)
-	contains(t, second.post(inbox+gate.raise(callOf("drop")).ApprovalID, url.Values{"outcome": {"deny"}, "block": {"15m"}}).body, "A block was made")
+	contains(t, second.post(inbox+gate.raise(callOf("drop")).ApprovalID, url.Values{"outcome": {"deny"}, "block": {"15m"}}).body, "The agent is blocked")
 	gate.raise(riskyCall).heard(approval.Deny, "block:"+dba)
 
 	tooLarge := first.post(inbox, url.Values{"reason": {strings.Repeat("a", 1<<20)}})
@@ -69,7 +69,7 @@ func TestTheInboxThroughAStandbyAndATakeover(t *testing.T) {
 	contains(t, tooLarge.body, "<h1>Nothing was decided")
 
 	s.relay.Kill()
-	await.Until(t, "the takeover", func() bool { shown = first.open(inbox); return shown.status == http.StatusOK })
+	await.Until(t, "the takeover", func() bool { shown = first.open(inbox + "?view=in-force"); return shown.status == http.StatusOK })
 	equal(t, "grants and blocks", len(shown.values("end")), 2)
 	for _, id := range shown.values("end") {
 		equal(t, "ending one", first.post(inbox, url.Values{"end": {id}}).status, http.StatusOK)
@@ -99,8 +99,10 @@ func TestTheInboxDemoInABrowser(t *testing.T) {
 	yours, colleagues := inboxes[0], inboxes[1]
 
 	tab.Open(yours)
-	contains(t, tab.Text(), "Open 26", "×20", "OR 1 = 1", "Needs 2 approvals", "packages.example.org:443", "pass for others",
-		"Grant: this exact call", "3 of 100", "Block: everything", "2 requests refused")
+	contains(t, tab.Text(), "Open 26", "×20", "OR 1 = 1", "Needs 2 approvals", "packages.example.org:443", "pass for others")
+	tab.Open(yours + "?view=in-force")
+	contains(t, tab.Text(), "It allows this exact call", "3 of 100", "The agent is blocked", "2 requests refused")
+	tab.Open(yours)
 	tab.Click(".row .last a")
 	tab.Tap(".grants summary")
 	tab.Click(`[value*="grant=run"]`)
@@ -113,7 +115,8 @@ func TestTheInboxDemoInABrowser(t *testing.T) {
 		tab.Choose("approve")
 	}
 	awaitOutput(t, demo, "approve (by you@example.com, colleague@example.com)")
-	tab.Open(yours + "?agent=build-sandbox")
+	tab.Open(yours)
+	tab.Click(`.halt[href*="build-sandbox"]`)
 	tab.Click(`[value*="block=15m"]`)
 	awaitOutput(t, demo, `again, and heard: {"approved":false,"by":"block:you@example.com"`)
 

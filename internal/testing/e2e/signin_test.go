@@ -86,7 +86,7 @@ func TestSignInWithSlack(t *testing.T) {
 	slack.SignInAs(idpfake.SlackMember("U0LEAD", idpfake.SlackTeam, lead))
 	equal(t, "the right workspace", first.Click(`.ways a[href*="switch"]`), http.StatusOK)
 	equal(t, "workspace hint", slack.Asked("team"), idpfake.SlackTeam)
-	equal(t, "first approval", first.Choose("approve"), http.StatusAccepted)
+	equal(t, "first approval", first.Choose("approve"), http.StatusOK)
 	s.slack.await("1 of 2", "@U0LEAD")
 
 	second := first.Stranger()
@@ -123,7 +123,7 @@ func TestSignInWithDiscord(t *testing.T) {
 	discord.SignInAs(idpfake.DiscordUser(leadID, "lead"))
 	equal(t, "another account", first.Click(`.ways a[href*="switch"]`), http.StatusOK)
 	equal(t, "prompt", discord.Asked("prompt"), "consent")
-	equal(t, "first approval", first.Choose("approve"), http.StatusAccepted)
+	equal(t, "first approval", first.Choose("approve"), http.StatusOK)
 
 	second := first.Stranger()
 	discord.SignInAs(idpfake.DiscordUser(dbaID, "dba"))

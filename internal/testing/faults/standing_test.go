@@ -51,7 +51,7 @@ const (
 var (
 	seriesPattern = regexp.MustCompile(`series\d{4}`)
 	inboxRow      = regexp.MustCompile(`name="id" value="([^" ]+)`)
-	endButton     = regexp.MustCompile(`name="end" value="(\d+)"|series\d{4}`)
+	endButton     = regexp.MustCompile(`name="end" value="(\d+)"`)
 )
 
 func seriesName(n int) string { return fmt.Sprintf("series%04d", n) }
@@ -148,14 +148,9 @@ func (w *world) press(path string, form url.Values) (counted bool) {
 func (w *world) endStanding(s *series) (ended bool) {
 	var id string
 	w.persist(func() int {
-		status, page := open(client, w.balancer.url+"/review/?agent="+s.Name, ana)
-		named := ""
-		for _, match := range endButton.FindAllStringSubmatch(page, -1) {
-			if match[1] == "" {
-				named = match[0]
-			} else if named == s.Name {
-				id = match[1]
-			}
+		status, page := open(client, w.balancer.url+"/review/?view=in-force&agent="+s.Name, ana)
+		if button := endButton.FindStringSubmatch(page); button != nil {
+			id = button[1]
 		}
 		return status
 	})

@@ -38,11 +38,11 @@ func TestInboxPicture(t *testing.T) {
 	if inbox == "" {
 		t.Fatalf("the demo printed no link: %v", lines.Err())
 	}
-	browsertest.Run(tab, chromedp.EmulateViewport(420, 1000, chromedp.EmulateScale(2)))
+	browsertest.Run(tab, chromedp.EmulateViewport(420, 1240, chromedp.EmulateScale(2)))
 	tab.Open(inbox)
 	tab.Tap(".row label")
-	if text := tab.Text(); !strings.Contains(text, "×20") {
-		t.Errorf("the inbox lacks its repeats:\n%s", text)
+	if text := tab.Text(); !strings.Contains(text, "×20") || !strings.Contains(text, "user.IsAdmin()") {
+		t.Errorf("the inbox lacks its repeats or its edit:\n%s", text)
 	}
 	save(t, "inbox.png", browsertest.Run(tab, chromedp.CaptureScreenshot()))
 }

@@ -147,17 +147,19 @@ func drawChat(t *testing.T, name, want string, posts ...approval.Message) {
 	draw(t, name, show, "/", want)
 }
 
-// oneRequest is an engine that holds only the example.
+// oneRequest is an engine that holds only the edit.
 type oneRequest struct{ review.Relay }
 
-func (oneRequest) Review(context.Context, relay.Visit) (relay.View, error) {
-	return relay.View{Request: example()}, nil
+func (oneRequest) Revisit(context.Context, relay.Ballot) (relay.View, error) {
+	r := edit()
+	r.Findings[0].Action, r.Findings[0].Detail, r.Preview = "Escalate", "The file is under admin/", gatesim.Respell(r.Preview)
+	return relay.View{Request: r, May: relay.Offers{Outcomes: r.Outcomes}}, nil
 }
 
 func TestReviewPagePicture(t *testing.T) {
 	router := mux.NewRouter().UseEncodedPath()
 	review.NewHandler(review.Config{Relay: oneRequest{}, PublicURL: "https://relay.example.com"}).Mount(router)
-	draw(t, "review-page.png", router, "/review/5b2f90c4?t=example", "DELETE FROM invoices")
+	draw(t, "review-page.png", router, "/review/9c41d8a7?t=example", "user.IsAdmin()")
 }
 
 // draw shows a page as on a phone, which it must fit.
@@ -167,6 +169,7 @@ func draw(t *testing.T, name string, h http.Handler, path, want string) {
 	tab := browsertest.New(t)
 	browsertest.Run(tab, chromedp.EmulateViewport(420, 300, chromedp.EmulateScale(2)))
 	tab.Open(server.URL + path)
+	tab.Settle()
 	if text := tab.Text(); !strings.Contains(text, want) {
 		t.Errorf("the page lacks %q:\n%s", want, text)
 	}
