@@ -35,6 +35,7 @@ func TestDoctorPassesAndPosts(t *testing.T) {
 	for _, chat := range []channel{s.slack, discord} {
 		card := chat.await("This is a test")
 		equal(t, "edits", card.Edits, 1)
+		lacks(t, card.Text, "Gate") // which a relay need not serve
 		equal(t, "pings and links", len(card.Pings)+len(card.Links), 0)
 	}
 }
