@@ -21,6 +21,7 @@ func TestLinksOnlyWhatItNeeds(t *testing.T) {
 	want := map[string]bool{
 		"gaterelay/cmd/wardcell-plugin":      true,
 		"gaterelay/internal/httpx":           true,
+		"gaterelay/internal/longpoll":        true,
 		"gaterelay/internal/wardcell/plugin": true,
 		"gaterelay/internal/config/envvalue": true,
 		"gaterelay/internal/version":         true,
