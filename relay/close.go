@@ -16,10 +16,23 @@ import (
 // have been waiting for it.
 const repeatWindow = 5 * time.Minute
 
-// checkDeadlines acts on the deadlines that have passed, and sets the alarm for the next.
+// checkDeadlines acts on the deadlines that have passed, and sets the alarm for the next. It
+// follows every change that leaves a request to people.
 func (r *Relay) checkDeadlines(e *entry, now time.Time) {
+	r.refuseUnapprovable(e, now)
 	r.enforceDeadlines(e, now)
 	r.awaitDeadline(e)
+}
+
+// refuseUnapprovable closes a request before its card is posted, if nobody could approve it.
+func (r *Relay) refuseUnapprovable(e *entry, now time.Time) {
+	if !e.Open() || e.Decision != nil || r.cfg.Outbox.HasShown(&e.Request) || e.Route.Approvable() {
+		return
+	}
+	if e.Pending() {
+		e.Admission = approval.Refused
+	}
+	r.close(e, approval.Undelivered, "on the route "+e.Route.Name+", too few people may approve this agent's calls: check its approvers and the agent's owner", now)
 }
 
 func (r *Relay) enforceDeadlines(e *entry, now time.Time) {

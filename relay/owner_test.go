@@ -147,3 +147,20 @@ func TestAnOwnerDoesNotMakeUpTheNumbers(t *testing.T) {
 		})
 	}
 }
+
+func TestNorIsOnePostedWhenGateRefusesARulesApproval(t *testing.T) {
+	t.Parallel()
+	s := ownedByBen("approvers: [owner]")
+	s.policy += "\nrules: [{name: builds, match: {tool: build, findings: '*'}, decide: approve, bypass: [team]}]"
+	inWorld(t, s, func(w *world) {
+		w.intercept(http.MethodPost, answering(http.StatusUnauthorized))
+		stray := calling("build")
+		stray.Agent = "without-an-owner"
+		w.raised(stray, http.StatusFailedDependency)
+		sleep(time.Minute)
+		w.messages(0)
+		if len(w.gateCalls.of(http.MethodPost)) == 0 {
+			w.Error("the rule did not approve it")
+		}
+	})
+}

@@ -312,7 +312,9 @@ func (s *storm) checkAuditLog() {
 				s.Errorf("%s: %s, which is not in force", e.About.ID, e.Detail)
 			}
 		case approval.EventBlocked:
-			blocks[e.About.ID] = e
+			if e.Request != 0 { // one that came with a late press has no request to take the route from
+				blocks[e.About.ID] = e
+			}
 		case approval.EventBlockEnded:
 			delete(blocks, e.About.ID)
 		case approval.EventDeciding, approval.EventObjected:

@@ -120,9 +120,6 @@ func (r *Relay) admit(e *entry, now time.Time) (*pendingReceipt, error) {
 	case verdict.Rule != "":
 		e.Charged = verdict.Rule
 		r.decide(e, approval.Decision{Outcome: verdict.Outcome, Rule: verdict.Rule}, now)
-	case !e.Route.Approvable():
-		e.Admission = approval.Refused
-		r.close(e, approval.Undelivered, "on the route "+e.Route.Name+", too few people may approve this agent's calls: check its approvers and the agent's owner", now)
 	}
 	r.proceed(e, now)
 	return pending, nil

@@ -50,7 +50,8 @@ func (c Caps) forget(rule string, now time.Time) {
 	for len(uses) > 0 && now.Sub(uses[0]) >= CapWindow {
 		uses = uses[1:]
 	}
-	if c[rule] = uses; len(uses) == 0 {
+	c[rule] = uses
+	if len(uses) == 0 {
 		delete(c, rule)
 	}
 }

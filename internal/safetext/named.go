@@ -52,7 +52,8 @@ func settingAt(s string, k kind, end int) (setting, bool) {
 	found := setting{span{end - len(strings.TrimLeft(s[start:end], "-")), end}, k, certain}
 	if isOneOf(byteAt(s, end), "_-") {
 		next := window(s, end+1, maxJudged)
-		switch next = next[:alphanumerics.prefix(next)]; {
+		next = next[:alphanumerics.prefix(next)]
+		switch {
 		case qualifiers.has(next), digits.spells(next):
 		case k <= secret && capitals.spells(next) && !attributes.has(next):
 			found.maxOdds = possible

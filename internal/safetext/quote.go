@@ -126,7 +126,8 @@ func (q *quoteTracker) depthAt(s string, i int) int {
 		if q.outer == '\'' && u.r == '\'' && u.width == 2 { // no escape holds in single quotes
 			u = unit{r: '\\', width: 1}
 		}
-		switch q.at += u.width; {
+		q.at += u.width
+		switch {
 		case !u.isQuote():
 		case u.width == 1 && q.outer == 0:
 			q.outer, q.inner = u.r, 0
