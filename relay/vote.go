@@ -65,6 +65,7 @@ func (r *Relay) approve(e *entry, b Ballot, now time.Time) error {
 	}
 	vote := b.vote(now)
 	vote.Grant, vote.Note, vote.Groups = b.Grant, b.Reason, e.Authority().GroupsOf(b.Person)
+	vote.Owner = e.Route.Owner
 	votes := append(slices.Clip(e.Votes), vote)
 	if e.Route.Quorum > 1 {
 		progress := fmt.Sprintf("%d of %d", len(votes), e.Route.Quorum)

@@ -73,7 +73,7 @@ func (route *Route) GroupsOf(p Person) (groups []string) {
 
 // Counts reports whether an approval that was given earlier would count on this route.
 func (route *Route) Counts(v Vote) bool {
-	voter := Person{Subject: v.Subject, Email: v.By, ChatGroups: v.Groups}
+	voter := Person{Subject: v.Subject, Email: v.By, ChatGroups: v.Groups, GroupsIncomplete: v.Owner != route.Owner}
 	for _, group := range v.Groups {
 		if name, ok := strings.CutPrefix(group, GroupPrefix); ok {
 			voter.Groups = append(voter.Groups, name)

@@ -70,6 +70,8 @@ type Vote struct {
 	// Groups are the voter's groups that the route named, so that a later policy can tell
 	// whether the vote still counts.
 	Groups []string
+	// Owner is the route's at the time. Whether the voter is in any other owner's group is not known.
+	Owner string
 }
 
 // CastBy reports whether the vote is this person's, who then cannot add another. It is

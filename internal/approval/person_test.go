@@ -86,3 +86,12 @@ func TestAVoterIsMentionedOnlyWhereTheySignedIn(t *testing.T) {
 		}
 	}
 }
+
+func TestAVoteStopsCountingWhenAnUnknownGroupComesToOwnTheAgent(t *testing.T) {
+	route := &approval.Route{Approvers: []string{"ana@example.com"}, Owner: "group:web"}
+	for ownerThen, counts := range map[string]bool{"group:web": true, "": false, "group:data": false} {
+		if route.Counts(approval.Vote{By: "ana@example.com", Owner: ownerThen}) != counts {
+			t.Errorf("a vote cast when the owner was %q counts: %v", ownerThen, !counts)
+		}
+	}
+}

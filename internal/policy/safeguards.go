@@ -120,20 +120,11 @@ func (in *input) doubt(t trust) string {
 	case isMasked(n.Host) || isMasked(n.Path) || isMasked(percentDecode(n.Path)):
 		return "part of the destination is masked"
 	}
-	return doubtAboutDestination(in.question.Network)
+	return DoubtAboutDestination(in.question.Network)
 }
 
-// Doubt says why a question's text may not show what it really asks, for a page to warn
-// of. It leaves out what a page marks in place: hidden characters and the relay's masks.
-func Doubt(q *approval.Question) string {
-	if q.Network != nil {
-		return doubtAboutDestination(q.Network)
-	}
-	return (q.Doubts() &^ (approval.DoubtNoPreview | approval.OnlyUnread | approval.MarkedInPlace)).Reason()
-}
-
-// doubtAboutDestination says why a destination that is all in plain view may still mislead.
-func doubtAboutDestination(n *approval.Network) string {
+// DoubtAboutDestination says why a destination that is all in plain view may still mislead.
+func DoubtAboutDestination(n *approval.Network) string {
 	if _, err := hostname.Normal(n.Host); err != nil {
 		return "the host is not a plain name or address"
 	}

@@ -112,12 +112,12 @@ func callOf(r *approval.Request, forApprover bool) *call {
 // doubtsAbout words, as sentences, each of a question's doubts that a page does not already mark.
 func doubtsAbout(q *approval.Question, marked []change) (all []string) {
 	if q.Network != nil {
-		if doubt := policy.Doubt(q); doubt != "" {
+		if doubt := policy.DoubtAboutDestination(q.Network); doubt != "" {
 			return []string{capitalise(doubt) + "."}
 		}
 		return nil
 	}
-	doubts := q.Doubts() &^ (approval.OnlyUnread | approval.DoubtNoPreview)
+	doubts := q.Warnings() &^ approval.DoubtNoPreview
 	if slices.ContainsFunc(marked, func(c change) bool { return c.kind.Has(safetext.EscapedHidden | safetext.EscapedLookAlike) }) {
 		doubts &^= approval.MarkedInPlace
 	}

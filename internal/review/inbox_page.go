@@ -11,7 +11,7 @@ import (
 
 // The inbox has a link for this many agents, and a filtered page has a button for this many runs.
 const (
-	maxAgents = 6
+	maxAgents = 4
 	maxRuns   = 40
 )
 

@@ -3,6 +3,7 @@ package review
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gaterelay/internal/approval"
 	"gaterelay/relay"
@@ -27,7 +28,7 @@ func (v visit) newsOf(view *relay.View) (news []Notice) {
 		news = append(news, v.tooLate(view))
 	case relay.Lapsed:
 		if r.Open() {
-			return append(news, lapse(r))
+			return slices.Concat(news, []Notice{lapse(r)}, relaysNotes(r, true))
 		}
 	default:
 	}
@@ -48,7 +49,7 @@ func (v visit) newsOf(view *relay.View) (news []Notice) {
 	case yours.Narrowed:
 		news = append(news, narrowing(r, yours))
 	}
-	return slices.Concat(news, clashes(r, yours, v.Person), consequences(view), relaysNote(r))
+	return slices.Concat(news, clashes(r, yours, v.Person), consequences(view), relaysNotes(r, r.Overruled != nil))
 }
 
 // blockNews is for a visitor who pressed Block on a request's page.
@@ -113,14 +114,28 @@ func narrowing(r *approval.Request, yours relay.Yours) Notice {
 	return warning("No grant was made", "A grant takes an approval that is confirmed, a grant from every approver and a policy that still allows it. Repeats will be asked about.")
 }
 
-func relaysNote(r *approval.Request) []Notice {
-	switch {
-	case !r.Open() || r.Note == "" || r.Overruled != nil: // clashes has told of that
+// relaysNotes are for an open request. Its Note holds only the latest, so the warnings that last do not rely on it.
+func relaysNotes(r *approval.Request, noteIsTold bool) (notices []Notice) {
+	if !r.Open() {
 		return nil
-	case r.RunStopped:
-		return []Notice{warning("The run was stopped", r.Note)}
 	}
-	return []Notice{{Neutral, "Note from the relay", r.Note}}
+	note := r.Note
+	lasting := func(title, about, otherwise string) {
+		if strings.Contains(note, about) {
+			otherwise, note = note, ""
+		}
+		notices = append(notices, warning(title, otherwise))
+	}
+	if r.Restored {
+		lasting("This may already have been answered", "restored from a backup", "The relay was restored from a backup.")
+	}
+	if r.RunStopped {
+		lasting("The run was stopped", "run was stopped", "That was through another of its requests.")
+	}
+	if note != "" && !noteIsTold {
+		notices = append(notices, Notice{Neutral, "Note from the relay", note})
+	}
+	return notices
 }
 
 // clashes tells of an approval and a refusal that met on their way to the guard.

@@ -53,7 +53,9 @@ func rowOf(r *relay.Row, call summary, members []relay.Member, visitor approval.
 }
 
 // enoughToApprove reports whether a row's summary shows all that a person needs in order to approve it.
-func (s summary) enoughToApprove(r *relay.Row) bool { return len(s.Warnings) == 0 && !r.RunStopped }
+func (s summary) enoughToApprove(r *relay.Row) bool {
+	return len(s.Warnings) == 0 && !r.RunStopped && !r.Restored
+}
 
 func approvableFromList(r *relay.Row) bool {
 	return new(summariser).next(&r.Question).enoughToApprove(r)

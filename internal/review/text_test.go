@@ -176,3 +176,9 @@ func TestAChatGroupIsNotListedAsOnePerson(t *testing.T) {
 	page{ResponseRecorder: render(p), w: &world{TB: t}}.
 		says(200, "Who else can approve: slack:U0123, anyone else in the group slack:S0123, anyone else in the group discord:role:7")
 }
+
+func TestALaterNoteHidesNoWarningOfARestoreOrAStop(t *testing.T) {
+	e := newEngine(publicURL, "a")
+	e.request.Restored, e.request.RunStopped, e.request.Note = true, true, "Under a new policy it takes others."
+	(&world{TB: t, pages: behindProxy(t, e)}).open(ana, e.link).says(200, "restored from a backup", "The run was stopped", e.request.Note)
+}

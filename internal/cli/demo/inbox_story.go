@@ -58,11 +58,11 @@ var (
 var waitingScenes = []scene{
 	{about: "closing ticket 4411", times: 20, call: closeTicket("id = 4411")},
 	{about: "closing every ticket", times: 1, call: closeTicket("id = 4411 OR 1 = 1")},
+	{about: "the edit", times: 1, call: riskyCall},
 	{about: "the refund", times: 1,
 		call: ticket("billing-agent", "run-5120", "issue_refund", `{"order":88213,"reason":"The parcel didn't arrive","amount":4200.00,"currency":"EUR"}`, "large-refund", "Over 1,000 EUR")},
 	{about: "the look-alike host", times: 1,
 		call: ticket("support-agent", "run-8813", "fetch_url", "GET https://docs.ex\u0430mple.com/refunds", "unknown-host", "The host is not on the allow list")},
-	{about: "the edit", times: 1, call: riskyCall},
 	{about: "the package download", times: 1, call: gatesim.Ticket{Agent: "build-sandbox"}, destination: &wardcell.Destination{
 		Host: "packages.example.org", Port: 443, Protocol: wardcell.ProtocolHTTP, Method: "GET", Path: "/left-pad/-/left-pad-1.3.0.tgz", Zone: "work"}},
 	{about: "the upload", times: 1, call: gatesim.Ticket{Agent: "build-sandbox"}, destination: &wardcell.Destination{

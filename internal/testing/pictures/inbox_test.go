@@ -38,7 +38,7 @@ func TestInboxPicture(t *testing.T) {
 	if inbox == "" {
 		t.Fatalf("the demo printed no link: %v", lines.Err())
 	}
-	browsertest.Run(tab, chromedp.EmulateViewport(420, 1240, chromedp.EmulateScale(2)))
+	browsertest.Run(tab, chromedp.EmulateViewport(420, 1300, chromedp.EmulateScale(2)))
 	tab.Open(inbox)
 	tab.Tap(".row label")
 	if text := tab.Text(); !strings.Contains(text, "×20") || !strings.Contains(text, "user.IsAdmin()") {
