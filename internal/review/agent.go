@@ -63,15 +63,15 @@ func (h *Handler) showAgent(ctx context.Context, v visit, at place, status int) 
 		return
 	}
 	own := place{Agent: at.Agent}
-	part := agentPart{agentRow: agentRowsOf([]relay.Agent{agent.Agent})[0], Owner: agent.Owner, InForce: standingRowsOf(agent.Inbox.Standing, own)}
+	part := agentPart{agentRow: agentRowsOf([]relay.Agent{agent.Agent})[0], Owner: agent.Owner, InForce: v.standingRowsOf(agent.Inbox.Standing, own)}
 	if at.View == haltView {
 		write(v.w, status, haltView, haltPage{
-			Visitor: v.account, agentPart: part, Notice: v.noticeIn(&agent.Inbox), Action: at.URL(), Refuses: agent.Blocks.Refuses,
+			Visitor: v.account, agentPart: part, Notice: v.notice(), Action: at.URL(), Refuses: agent.Blocks.Refuses,
 			Note: noteField{v.form.Reason, "It goes to the audit log."}, Buttons: blockButtons(agent.Blocks, own.fields()),
 		})
 		return
 	}
-	part.Ended, part.Recent, part.Since = standingRowsOf(agent.Inbox.Ended, own), pastRowsOf(agent.History.Rows), sinceOf(&agent.History)
+	part.Ended, part.Recent, part.Since = v.standingRowsOf(agent.Inbox.Ended, own), pastRowsOf(agent.History.Rows), sinceOf(&agent.History)
 	page := inboxPageOf(&agent.Inbox, v, own)
 	page.Agent = &part
 	write(v.w, status, "inbox", page)

@@ -14,6 +14,7 @@ type frame struct {
 	Tabs    []tab
 	Here    string // the page's own address, without a press
 	Notice  *Notice
+	Pressed *standingRow // what the visitor's press made or ended, which the page does not list again
 }
 
 type tab struct {
@@ -23,7 +24,13 @@ type tab struct {
 }
 
 func frameOf(inbox *relay.Inbox, v visit, at place) frame {
-	f := frame{Visitor: v.account, Title: "Inbox", Waiting: inbox.Waiting, Here: at.URL(), Notice: v.noticeIn(inbox)}
+	f := frame{Visitor: v.account, Title: "Inbox", Waiting: inbox.Waiting, Here: at.URL(), Notice: v.notice()}
+	all := slices.Concat(inbox.Standing, inbox.Ended)
+	if i := slices.IndexFunc(all, v.pressed); i >= 0 {
+		f.Pressed = new(standingRowOf(&all[i], at))
+	} else if v.form.End != "" && f.Notice == nil {
+		f.Notice = &Notice{Neutral, "It is not in force", "This grant or block ended long ago, or is not on any of your routes."}
+	}
 	for _, t := range []struct {
 		label, view string
 		count       int
@@ -37,16 +44,13 @@ func frameOf(inbox *relay.Inbox, v visit, at place) frame {
 	return f
 }
 
-// noticeIn tells, on a page of the inbox, what has become of the visitor's press.
-func (v visit) noticeIn(inbox *relay.Inbox) *Notice {
-	all := slices.Concat(inbox.Standing, inbox.Ended)
-	switch i := slices.IndexFunc(all, func(a relay.StandingView) bool { return a.ID == v.standing }); {
+func (v visit) pressed(a relay.StandingView) bool { return a.ID == v.standing }
+
+// notice tells, on a page of the inbox, why there is no result of the visitor's press.
+func (v visit) notice() *Notice {
+	switch {
 	case v.rejected != "":
 		return new(nothingDecided(v.rejected))
-	case i >= 0:
-		return new(standingNews(&all[i]))
-	case v.form.End != "":
-		return &Notice{Neutral, "It is not in force", "This grant or block ended long ago, or is not on any of your routes."}
 	case v.key == "" && v.r.URL.Query().Has(pressQuery):
 		return &Notice{Neutral, "The result of that press is no longer kept", "This is how things stand now. Recent lists what has closed."}
 	}

@@ -76,7 +76,7 @@ func (h *Handler) Mount(router *mux.Router) {
 	}
 	// Any other method on "/" is a guard with the wrong address, which the router tells so.
 	router.Path("/").MatcherFunc(isGet).Handler(pageRoute(h.showHome))
-	get("/review", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "review/") })
+	get("/review", func(w http.ResponseWriter, _ *http.Request) { Redirect(w, "review/") })
 	get("/review/", h.showInbox)
 	if h.cfg.PublicURL == "" {
 		return

@@ -119,14 +119,14 @@ func (h *Handler) beginSignIn(w http.ResponseWriter, r *http.Request, back retur
 		h.signInFailed(w, err, back, Result{})
 		return
 	}
-	redirect(w, to)
+	Redirect(w, to)
 }
 
 func (h *Handler) finishSignIn(w http.ResponseWriter, r *http.Request) {
 	returnTo, err := h.flow.Finish(w, r)
 	switch back := returnPath(returnTo); {
 	case err == nil:
-		redirect(w, h.returnURL(back))
+		Redirect(w, h.returnURL(back))
 	case errors.Is(err, signin.ErrNoAccountChooser):
 		h.beginSignIn(w, r, back, signin.Reauthenticate)
 	case errors.Is(err, signin.ErrTrial):
@@ -143,8 +143,8 @@ func (h *Handler) finishSignIn(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// redirect carries the page's headers, whose referrer policy keeps the link from the provider.
-func redirect(w http.ResponseWriter, to string) {
+// Redirect answers with 303 and a page's headers, whose referrer policy keeps the link from the next site.
+func Redirect(w http.ResponseWriter, to string) {
 	protect(w.Header())
 	w.Header().Set("Location", to)
 	w.WriteHeader(http.StatusSeeOther)

@@ -91,7 +91,7 @@ func (h *Handler) showPlace(ctx context.Context, v visit, at place, status int) 
 	page := listPage{frame: frameOf(&inbox, v, at)}
 	switch at.View {
 	case standingView:
-		page.InForce, page.Ended = standingRowsOf(inbox.Standing, at), standingRowsOf(inbox.Ended, at)
+		page.InForce, page.Ended = v.standingRowsOf(inbox.Standing, at), v.standingRowsOf(inbox.Ended, at)
 	case recentView:
 		var history relay.History
 		history, err = h.cfg.Relay.Recent(ctx, v.Person, at.Before)

@@ -51,15 +51,8 @@ func (h *Handler) redirected(v visit, page string) bool {
 	}
 	v.key, v.by = rand.Text(), v.Person.Name()
 	h.presses.keep(v.press)
-	RedirectAfterPress(v.w, withQuery(page, pressQuery+"="+v.key))
+	Redirect(v.w, withQuery(page, pressQuery+"="+v.key))
 	return true
-}
-
-// RedirectAfterPress ends a browser's POST.
-func RedirectAfterPress(w http.ResponseWriter, to string) {
-	// Chromium's Back shows a page from memory, with its dead buttons, unless a cookie has changed.
-	http.SetCookie(w, &http.Cookie{Name: "relay-pressed", Value: rand.Text(), Path: "/", MaxAge: 1, HttpOnly: true, SameSite: http.SameSiteStrictMode}) //nolint:gosec // it holds nothing
-	redirect(w, to)
 }
 
 // recall adds to a GET the press that its address names, if that is the visitor's own and led to this page.

@@ -25,7 +25,7 @@ const slips = `(() => {
 	const shown = e => e.checkVisibility({visibilityProperty: true}) && !e.matches(".unseen");
 
 	for (const a of document.getAnimations().filter(a => a.animationName.startsWith("settle"))) { a.pause(); a.currentTime = 500; }
-	for (const control of all(deciding).filter(shown)) {
+	for (const control of all(deciding + ", .ways a").filter(shown)) {
 		control.scrollIntoView({block: "center"});
 		const box = control.getBoundingClientRect();
 		if (under(box.x + box.width / 2, box.y + box.height / 2) == control) found.push("after half a second it already takes a tap: " + name(control));

@@ -22,10 +22,12 @@ type standingRow struct {
 	Action string
 }
 
-// standingRowsOf puts the latest first.
-func standingRowsOf(answers []relay.StandingView, back place) (rows []standingRow) {
+// standingRowsOf puts the latest first, and leaves out the one that the frame shows.
+func (v visit) standingRowsOf(answers []relay.StandingView, back place) (rows []standingRow) {
 	for _, a := range slices.Backward(answers) {
-		rows = append(rows, standingRowOf(&a, back))
+		if !v.pressed(a) {
+			rows = append(rows, standingRowOf(&a, back))
+		}
 	}
 	return rows
 }

@@ -112,7 +112,7 @@ func TestBackReloadAndASecondPersonInABrowser(t *testing.T) {
 	tab, w := browsertest.New(t), newWorld(t, setup{})
 	first, second := w.pickUpPhone(tab, ana), w.pickUpPhone(tab.Stranger(), ben)
 	r := w.raise(deletion)
-	w.raise(refund)
+	other := w.raise(refund)
 	first.follow(r.link)
 	second.follow(r.link)
 	second.Type("#reason", "not on\nproduction")
@@ -125,6 +125,12 @@ func TestBackReloadAndASecondPersonInABrowser(t *testing.T) {
 		t.Errorf("Back gave %d:\n%s", status, tab.Text())
 	}
 	first.press(".ways a", 200, "issue_refund")
+	first.press(".back a", 200, "issue_refund")
+	w.post(ben, other, "outcome=deny")
+	tab.Back()
+	if !strings.Contains(tab.Text(), "Denied") {
+		t.Errorf("Back, with no press in between, shows:\n%s", tab.Text())
+	}
 	second.press("[value=stop_run]", 200, "not on\nproduction")
 	w.heard(approval.Approve, ana, r)
 }

@@ -2,6 +2,7 @@ package review
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -88,6 +89,10 @@ func write[T requestPage | closedPage | inboxPage | listPage | haltPage | batchP
 	if err := templates.ExecuteTemplate(&page, name, data); err != nil {
 		http.Error(w, "the page could not be rendered", http.StatusInternalServerError)
 		return
+	}
+	if status != http.StatusNotFound { // which is the same to the byte for every link
+		// Despite no-store, Chromium's Back shows a page from memory unless a cookie has changed since.
+		http.SetCookie(w, &http.Cookie{Name: "relay-fresh", Value: rand.Text(), Path: "/", MaxAge: 1, HttpOnly: true, SameSite: http.SameSiteLaxMode}) //nolint:gosec // nothing reads it
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(page.Len()))

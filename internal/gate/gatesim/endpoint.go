@@ -63,7 +63,7 @@ func (g *Gate) decide(w http.ResponseWriter, r *http.Request, id string) {
 	}
 	switch _, answered := g.toldTo(r, form.Token); {
 	case answered:
-		review.RedirectAfterPress(w, "?t="+url.QueryEscape(form.Token))
+		review.Redirect(w, "?t="+url.QueryEscape(form.Token))
 	case taken:
 		review.WriteResult(w, http.StatusOK, resultOf(a, form.Outcome))
 	default:
