@@ -90,7 +90,7 @@ func write[T requestPage | closedPage | inboxPage | listPage | haltPage | batchP
 		http.Error(w, "the page could not be rendered", http.StatusInternalServerError)
 		return
 	}
-	if status != http.StatusNotFound { // which is the same to the byte for every link
+	if status == http.StatusOK || status == http.StatusGone { // the pages that tell of a state
 		// Despite no-store, Chromium's Back shows a page from memory unless a cookie has changed since.
 		http.SetCookie(w, &http.Cookie{Name: "relay-fresh", Value: rand.Text(), Path: "/", MaxAge: 1, HttpOnly: true, SameSite: http.SameSiteLaxMode}) //nolint:gosec // nothing reads it
 	}
