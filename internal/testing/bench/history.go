@@ -41,6 +41,8 @@ func longHistory(l *lab) {
 			{"`relay log --since 1h`", []string{"log", "--since=1h"}, eventsPerRequest},
 			{"`relay log --agent`, one of 100", []string{"log", "--agent", last.Agent}, eventsPerRequest},
 			{"`relay log`, everything", []string{"log"}, events},
+			{"`relay log --search`, for one call", []string{"log", "--search", last.Preview}, eventsPerRequest},
+			{"`relay report`, of everything", []string{"report", "--since=2000-01-01"}, 1},
 			{"`relay policy replay`, 10 rules", []string{"policy", "replay", l.file("policy.yaml", policyOf(10))}, 1},
 			{"`relay policy suggest`", []string{"policy", "suggest"}, 1},
 		} {
