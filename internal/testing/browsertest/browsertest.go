@@ -116,7 +116,7 @@ func (tab *Tab) Open(url string) int {
 // Click presses what a CSS selector finds, and returns the status of the page that follows.
 func (tab *Tab) Click(selector string) int {
 	tab.t.Helper()
-	tab.Settle()
+	tab.awaitReady(selector)
 	return tab.load(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -153,8 +153,15 @@ func (tab *Tab) Back() int {
 // Tap presses what a CSS selector finds, where that loads no page.
 func (tab *Tab) Tap(selector string) {
 	tab.t.Helper()
-	tab.Settle()
+	tab.awaitReady(selector)
 	Run(tab, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// awaitReady waits for a control, which may be on a page that has yet to load, and then settles that page.
+func (tab *Tab) awaitReady(selector string) {
+	tab.t.Helper()
+	Run(tab, chromedp.WaitVisible(chromedp.CSS(selector)))
+	tab.Settle()
 }
 
 // Settle skips the moment for which a review page's new controls ignore taps.

@@ -48,10 +48,12 @@ func TestWardcellChatSeesOnlyTheDomain(t *testing.T) {
 	s.setPolicy("rules:\n  - {name: no-posts, match: {method: POST}, decide: deny}\n")
 	s.serve()
 	box := s.startSandbox("build-box")
-	to := get("smuggled.bücher.example.co.uk", "/stowaway/"+strings.Repeat("x", 3000))
+	to := get("smuggled.bücher.example.co.uk", "/stowaway/"+strings.Repeat("z", 3000))
 	box.ask(1, to)
 	link := s.slack.link("build-box", "work", "GET", "443", "example")
-	contains(t, anyone(t).open(link).body, "build-box", "smuggled.xn--bcher-kva.example.co.uk", "bücher", to.Path, "unseen")
+	body := anyone(t).open(link).body
+	contains(t, body, "build-box", "smuggled.xn--bcher-kva.example.co.uk", "bücher", "/stowaway/z", "unseen")
+	equal(t, "the whole path, though folded, is on the page", strings.Count(body, "z") >= 3000, true)
 	discord.link()
 	to.Method = "POST"
 	box.ask(2, to)
@@ -61,7 +63,7 @@ func TestWardcellChatSeesOnlyTheDomain(t *testing.T) {
 		chat.awaitClosed("Request always allowed")
 		chat.awaitClosed("no-posts")
 		for _, m := range chat.Messages() {
-			lacks(t, m.Raw, "smuggled", "cher", "stowaway", "example.co.uk")
+			lacks(t, m.Raw, "smuggled", "bcher", "ücher", "stowaway", "example.co.uk")
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"gaterelay/internal/policy"
 	"gaterelay/internal/testing/await"
@@ -134,6 +135,9 @@ func (d *desk) sayYesToSlowFailure(s *site) (end func()) {
 	term := d.openTerminal("claude --permission-mode default go")
 	term.await("Do you want to proceed?")
 	s.awaitCard("touch begun", 1)
+	// A person reads the prompt first. The hook looks ten times a second, and would miss one that
+	// is answered at once, which is the case of TestACallThatRanIsNotLeftAsDenied.
+	time.Sleep(2 * time.Second)
 	term.pressUntil("Enter", "the command to begin", func() bool { return d.has("begun") })
 	return func() {
 		writeFile(d.t, d.project, "end", "")
