@@ -42,9 +42,13 @@ func richText(c card.Card) *slackgo.RichTextBlock {
 // in an element even after a short text and a line break.
 func splitLongText(line card.Line) card.Line {
 	const longest = maxText - shortText
+	tooLong := func(span card.Span) bool { return span.Style == card.Plain && len(span.Text) > longest }
+	if !slices.ContainsFunc(line, tooLong) {
+		return line
+	}
 	var split card.Line
 	for _, span := range line {
-		if span.Style != card.Plain || len(span.Text) <= longest {
+		if !tooLong(span) {
 			split = append(split, span)
 			continue
 		}

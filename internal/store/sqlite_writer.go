@@ -30,6 +30,7 @@ type sqliteWriter struct {
 	pool     *sql.DB // only conn comes from it
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt // by shared SQL
+	settings string               // those in force, if they are known
 }
 
 func newSQLiteWriter(ctx context.Context, d *sqliteDialect) (writer, error) {
@@ -60,14 +61,18 @@ func (w *sqliteWriter) write(steps []statement, provisional bool) error {
 	if err := w.commit(syncedCommits, steps); err != nil {
 		return err
 	}
+	// Done now, this does not hold up the next card. If it fails, that card's commit tries again.
+	_ = w.use(provisionalCommits)
 	// A commit to a deleted file succeeds, and is lost at exit. Looking before it would leave a gap.
 	return cmp.Or(d.checkDataFiles(), d.headers.CheckLog())
 }
 
 // commit does not use a sql.Tx, which would prepare each statement anew.
-func (w *sqliteWriter) commit(pragmas string, steps []statement) (err error) {
-	// These pragmas act when they are compiled, so they cannot stay prepared.
-	if _, err := w.conn.ExecContext(context.Background(), pragmas+`; BEGIN IMMEDIATE`); err != nil {
+func (w *sqliteWriter) commit(settings string, steps []statement) (err error) {
+	if err := w.use(settings); err != nil {
+		return err
+	}
+	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
 		return err
 	}
 	defer func() {
@@ -81,6 +86,19 @@ func (w *sqliteWriter) commit(pragmas string, steps []statement) (err error) {
 		}
 	}
 	return w.exec(`COMMIT`)
+}
+
+// use puts settings in force. Their pragmas act when they are compiled, so they cannot stay prepared.
+func (w *sqliteWriter) use(settings string) error {
+	if w.settings == settings {
+		return nil
+	}
+	w.settings = ""
+	if _, err := w.conn.ExecContext(context.Background(), settings); err != nil {
+		return err
+	}
+	w.settings = settings
+	return nil
 }
 
 func (w *sqliteWriter) exec(query string, args ...any) error {
