@@ -69,3 +69,14 @@ func TestLongPlainTextIsSplitToFitItsElements(t *testing.T) {
 		t.Error("the text changed")
 	}
 }
+
+func TestASpanIsMeasuredAsItIsEncoded(t *testing.T) {
+	for style := range card.Mention + 1 {
+		for c := range rune(0x2100) {
+			span := card.Span{Style: style, Text: "a" + string(c) + "😀\xff", URL: "https://example.com/?a=1&b=" + string(c)}
+			if got, want := spanSize(span), encodedSize(span); got != want {
+				t.Fatalf("%+v was measured as %d bytes, and takes %d", span, got, want)
+			}
+		}
+	}
+}

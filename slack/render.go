@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"encoding/json"
 	"strings"
 
 	"gaterelay/internal/card"
@@ -34,14 +33,4 @@ func notification(c card.Card) string {
 		}
 	}
 	return text.String()
-}
-
-// lineSize is at least what a line adds to a message. Slack does not say in which form it
-// measures one, so this is slack-go's, which escapes the most.
-func lineSize(line card.Line) int {
-	encoded, _ := json.Marshal(elements(splitLongText(line))) // strings and numbers always encode
-	if line[0].Style == card.Plain {
-		return len(encoded) + len(`\n`)
-	}
-	return len(encoded) + len(`{"type":"text","text":"\n"}`)
 }
