@@ -29,6 +29,7 @@ type Report struct {
 	routes, agents, people groups
 	days                   map[time.Time]*answerCounts // by midnight in UTC
 	calls                  frequentCalls
+	ranAnyway              int // refused, but the agent says that its own terminal had allowed them
 }
 
 // New reads the requests of a period.
@@ -67,6 +68,9 @@ func (rep *Report) add(r *approval.Request) {
 	if a.by.wasAsked() {
 		rep.calls.add(r, a)
 	}
+	if r.Terminal == approval.RanAtTerminal && r.Decision != nil && !a.approved {
+		rep.ranAnyway++
+	}
 }
 
 // answerTo says who answered a request. An answer that was given counts, even if the guard
@@ -88,11 +92,23 @@ func answerTo(r *approval.Request) answer {
 			if len(d.Votes) > 0 {
 				last = d.Votes[len(d.Votes)-1]
 			}
-			a.timed, a.took, a.calls = true, cmp.Or(last.At, r.ClosedAt).Sub(r.ReceivedAt), last.Calls
+			a.timed, a.took, a.calls = true, cmp.Or(last.At, r.ClosedAt).Sub(r.ReceivedAt), callsAnswered(r, last)
 		}
 		return a
 	}
 	return answer{by: unknown}
+}
+
+// callsAnswered says how many requests a vote's press answered, or 0 if that is not known.
+// wardcell's "always" also answers the open requests that it covers, though the press named one.
+func callsAnswered(r *approval.Request, v approval.Vote) int {
+	switch d := r.Decision; {
+	case d != nil && d.CoveredBy != "":
+		return 2 // at least; the request that was pressed has the whole count
+	case d != nil && d.Outcome.Saved() && v.Calls > 0:
+		return v.Calls + r.AlsoAnswered
+	}
+	return v.Calls
 }
 
 func authorOf(d *approval.Decision) answerer {
@@ -112,7 +128,7 @@ func authorOf(d *approval.Decision) answerer {
 func choicesIn(r *approval.Request) map[string]answer {
 	choices := map[string]answer{}
 	note := func(by answerer, v approval.Vote) {
-		choices[v.By] = answer{by: by, approved: v.Outcome.Allows(), timed: !v.At.IsZero(), took: v.At.Sub(r.ReceivedAt), calls: v.Calls}
+		choices[v.By] = answer{by: by, approved: v.Outcome.Allows(), timed: !v.At.IsZero(), took: v.At.Sub(r.ReceivedAt), calls: callsAnswered(r, v)}
 	}
 	for _, v := range r.Votes {
 		note(byPerson, v)

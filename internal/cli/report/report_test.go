@@ -202,3 +202,25 @@ func TestAFailedReadGivesNoReport(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatAnAlwaysCoversIsApprovedInBulk(t *testing.T) {
+	pressed := chosen(asked("r", "box", "a"), vote(ana, approval.AlwaysHost, time.Second, 1))
+	pressed.AlsoAnswered = 2
+	covered := decided(asked("r", "box", "b"), approval.Decision{Outcome: approval.Once, Votes: pressed.Decision.Votes, CoveredBy: "pressed"})
+	text, _ := written(t, these(pressed, covered, covered))
+	wantLine(t, text, ana, "3", "100%", "1s", "1s", "100%", "3")
+	wantLine(t, text, "100% of their approvals were given in bulk,")
+}
+
+func TestACallThatRanInSpiteOfARefusalIsCounted(t *testing.T) {
+	open := asked("r", "laptop", "a")
+	ran := func(r approval.Request) approval.Request {
+		r.Terminal = approval.RanAtTerminal
+		return r
+	}
+	refused := chosen(open, vote(ana, approval.Deny, time.Second, 1))
+	open.State = approval.Withdrawn
+	text, _ := written(t, these(ran(refused), refused, ran(open), ran(open)))
+	wantLine(t, text, "1 ran in spite of a refusal,")
+	wantLine(t, text, "2 had an outcome that is unknown,")
+}

@@ -66,13 +66,13 @@ func (rep *Report) tables() []table {
 	}, times)
 
 	return []table{
-		newTable("By route", "Person, Rule, Grant, Block and Nobody say who answered. Approved is a share of all known answers, "+
-			"and By people of people's own. Median and 90th (percentile) are how long people took, from the request's arrival.",
+		newTable("By route", "Person, Rule, Grant, Block and Nobody count who answered. Approved is the share of all answers that were approvals. "+
+			"By people is that share of people's own answers. Half of those came within the Median, and 9 in 10 within the 90th.",
 			rep.routes.costliestFirst(), append([]field[*group]{text("Route", name)}, figures...)...),
 		newTable("By agent", "Those that asked people most come first.", rep.agents.costliestFirst(),
 			append([]field[*group]{text("Agent", name), text("Source", func(g *group) string { return string(g.Source) })}, figures...)...),
-		newTable("By person", "Answered counts their own choices, votes included. In bulk is the share of their approvals that "+
-			"shared one press with other calls. Grant and Block count what theirs answered for them.",
+		newTable("By person", "Answered counts their own choices, votes in a quorum included. In bulk is the share of their approvals "+
+			"that were given several to one press. Grant and Block count the requests that their grants and blocks answered.",
 			rep.people.costliestFirst(), slices.Concat(
 				[]field[*group]{text("Person", name), answeredBy("Answered", byPerson), figure("Approved", (*group).peopleApproved)},
 				times,
@@ -90,7 +90,7 @@ func (f *frequentCalls) table() table {
 	if len(calls) == 0 {
 		note = "People were not asked about the same call twice."
 	}
-	note += " A call that was cut or masked is not known to be the same as another."
+	note += " A call that was cut or redacted is not known to be the same as another."
 	if f.lossy {
 		note += " There were too many different calls to count all, so these counts may be low."
 	}
@@ -108,13 +108,16 @@ type headline struct{ Figure, Meaning string }
 
 func (rep *Report) headlines() []headline {
 	all := &rep.all
-	ofAsked := func(by answerer) string { return percent(all.answerCounts[by], all.asked()) }
+	unanswered := percent(all.answerCounts[byNobody], all.asked())
 	lines := []headline{
 		{number(all.total()), fmt.Sprintf("received; people were asked about %s", number(all.asked()))},
-		{number(all.answerCounts[byNobody]), fmt.Sprintf("went unanswered: %s of what people were asked", ofAsked(byNobody))},
+		{number(all.answerCounts[byNobody]), fmt.Sprintf("are known to have gone unanswered: %s of what people were asked", unanswered)},
 	}
 	if n := all.answerCounts[unknown]; n > 0 {
-		lines = append(lines, headline{number(n), "had an outcome that is unknown, as when someone decides on Gate's own page"})
+		lines = append(lines, headline{number(n), "had an outcome that is unknown, as when decided on Gate's own page or at an agent's terminal"})
+	}
+	if rep.ranAnyway > 0 {
+		lines = append(lines, headline{number(rep.ranAnyway), "ran in spite of a refusal, allowed at the agent's terminal"})
 	}
 	if all.answerCounts[byPerson] > 0 {
 		lines = append(lines,

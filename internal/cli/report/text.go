@@ -26,8 +26,8 @@ func (rep *Report) WriteText(w io.Writer) error {
 	return err
 }
 
-// maxWidth keeps one long name from widening its column. It is still printed.
-const maxWidth = 40
+// maxWidth keeps one long name from widening its column. It is still printed. An email address fits.
+const maxWidth = 64
 
 // writeRows aligns text to the left, and figures to the right.
 func (t table) writeRows(out *bytes.Buffer) {
