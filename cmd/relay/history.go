@@ -69,8 +69,8 @@ func addPeriodFlags(cmd *cobra.Command, period *history.Period, things string) {
 	cmd.Flags().Func("since", "only "+things+" from this `TIME`: RFC 3339, a date (UTC), or an age such as 90m or 7d", setTime(&period.Since))
 	cmd.Flags().Func("until", "only "+things+" before this `TIME`", setTime(&period.Until))
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if !period.Until.IsZero() && period.Since.After(period.Until) {
-			return usagef("--since is later than --until, so nothing could be found")
+		if !period.Until.IsZero() && !period.Since.Before(period.Until) {
+			return usagef("--until must be later than --since; a date is its first moment, so to include a day, give the next")
 		}
 		return nil
 	}

@@ -205,6 +205,7 @@ func TestParseTime(t *testing.T) {
 	for text, want := range map[string]time.Time{
 		"2026-01-02T03:04:05+02:00": time.Date(2026, 1, 2, 1, 4, 5, 0, time.UTC),
 		"2026-01-02t03:04:05.5z":    time.Date(2026, 1, 2, 3, 4, 5, 5e8, time.UTC),
+		"2026-01-02T03:04+02:00":    time.Date(2026, 1, 2, 1, 4, 0, 0, time.UTC),
 		"2026-01-02":                time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC),
 		"90m":                       now.Add(-90 * time.Minute),
 		" 7D\r":                     now.AddDate(0, 0, -7),

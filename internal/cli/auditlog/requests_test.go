@@ -43,7 +43,7 @@ func sample(t *testing.T) *store.DB {
 		},
 		Route: &approval.Route{
 			Name: "databases", To: slack("#dba"), Fallback: slack("#ops"), EscalateAfter: 5 * time.Minute, EscalateTo: slack("#leads"),
-			Approvers: []string{"ana@example.com", "group:dba"}, Quorum: 2,
+			Approvers: []string{"ana@example.com", "group:dba"}, Quorum: 2, EscalateApprovers: []string{"group:leads"}, Owner: "cho@example.com",
 		},
 		Status: approval.Status{
 			State: approval.Decided, ClosedAt: began.Add(95 * time.Second), Votes: votes[:1],

@@ -182,6 +182,10 @@ func (s *sheet) describeRoute(route *approval.Route) {
 		approvers += fmt.Sprintf(" (%d must approve)", route.Quorum)
 	}
 	s.field("Approvers", approvers)
+	if len(route.EscalateApprovers) > 0 {
+		s.field("", "once escalated, also "+strings.Join(route.EscalateApprovers, ", "))
+	}
+	s.field("Owner", route.Owner)
 }
 
 // channels is empty if there are no targets.

@@ -8,10 +8,10 @@ import (
 	"gaterelay/internal/wording"
 )
 
-// ParseTime reads the value of --since or --until: an RFC 3339 time, a date, which
-// means its first moment in UTC, or an age, which counts back from now.
+// ParseTime reads the value of --since or --until: an RFC 3339 time, with or without seconds;
+// a date, which means its first moment in UTC; or an age, which counts back from now.
 func ParseTime(s string, now time.Time) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", time.DateOnly} {
 		if t, err := time.Parse(layout, strings.ToUpper(strings.TrimSpace(s))); err == nil {
 			return t, nil
 		}
