@@ -19,7 +19,7 @@ var nearMisses = map[fit]string{
 // notes its reasons in trace, if that is not nil.
 func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanation) approval.Plan {
 	in := newInput(q, p.sources.named(q.Source), now)
-	e := evaluation{in: in, routing: p.routeFor(in)}
+	e := evaluation{in: in, routing: p.routeFor(in), offline: p.env.Offline}
 	e.plan = approval.Plan{Route: e.chosen.forSource(in.source, &p.env).OwnedBy(p.Owner(q.Agent)), PolicyHash: p.hash}
 	trace.noteRoute(e.routing, in)
 	for i := range p.rules {
@@ -50,6 +50,7 @@ func (p *Policy) evaluate(q *approval.Question, now time.Time, trace *Explanatio
 type evaluation struct {
 	in *input
 	routing
+	offline    bool // RELAY_APPROVERS may name people on the relay, though it does not here
 	plan       approval.Plan
 	overriding string // the first rule that refuses or asks, or that may
 	// The candidates for the plan's Note, of which the first says more: a rule that was
@@ -123,7 +124,7 @@ func (e *evaluation) whyNoGrant() string {
 	switch {
 	case e.overriding != "":
 		return because + "rule " + e.overriding + " covers it."
-	case len(e.plan.Route.Approvers) == 0:
+	case len(e.plan.Route.Approvers) == 0 && !e.offline:
 		return because + "this route names no approvers."
 	case slices.ContainsFunc(e.candidates, func(r *route) bool { return r.MaxGrant == 0 }):
 		return because + "this route allows no grants."

@@ -35,9 +35,10 @@ func Explain(w io.Writer, q *approval.Question, e policy.Explanation) error {
 	if e.Route.Quorum > 1 {
 		row("quorum", fmt.Sprint(e.Route.Quorum))
 	}
+	row("escalation", describeEscalation(e.Route))
 	row("verdict", describeVerdict(e))
 	row("note", e.Note)
-	if len(e.Route.Approvers) > 0 && e.Verdict == policy.Ask { // only a named approver can make a grant
+	if len(e.Route.Approvers) > 0 && e.Route.Approvable() && e.Verdict == policy.Ask { // only a named approver can make a grant
 		row("grants", cmp.Or(e.NoGrant, "for at most "+e.Route.MaxGrant.String()))
 	}
 
@@ -59,8 +60,22 @@ func Explain(w io.Writer, q *approval.Question, e policy.Explanation) error {
 	return table.Flush()
 }
 
+// describeEscalation is empty for a route that has none.
+func describeEscalation(route *approval.Route) (text string) {
+	if route.EscalateAfter > 0 {
+		text = "after " + wording.Roughly(route.EscalateAfter) + ", to " + wording.Commas(route.EscalateTo)
+	}
+	if len(route.EscalateApprovers) > 0 {
+		text += "; then " + strings.Join(route.EscalateApprovers, ", ") + " may decide too"
+	}
+	return text
+}
+
 func describeVerdict(e policy.Explanation) string {
-	if len(e.Verdicts) == 0 {
+	switch {
+	case len(e.Verdicts) == 0 && !e.Route.Approvable():
+		return e.Verdict + ", but too few people may approve this agent's calls, so it is refused without a card"
+	case len(e.Verdicts) == 0:
 		return e.Verdict
 	}
 	first := e.Verdicts[0]

@@ -51,7 +51,8 @@ func (r *Replay) Add(req approval.Request) error {
 		r.Masked++
 	}
 	verdict, decides := r.caps.Choose(plan.Verdicts, req.ReceivedAt)
-	was, known := req.Decision, isSettled(&req)
+	// An answer counts even if it never reached the guard: it still shows what its author wanted.
+	was, known := req.Decision, req.Decision != nil
 
 	if !decides {
 		// A block would answer again, and so would a grant unless the policy now forbids it.
@@ -75,11 +76,6 @@ func (r *Replay) Add(req approval.Request) error {
 		return r.differ(&req, would+" by rule:"+verdict.Rule)
 	}
 	return nil
-}
-
-// isSettled reports whether a request has a decision that its guard is known to have taken.
-func isSettled(req *approval.Request) bool {
-	return req.State == approval.Decided && req.Decision != nil && req.Decision.Result == approval.Taken
 }
 
 func (r *Replay) differ(req *approval.Request, would string) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/policy"
 	"gaterelay/internal/policy/trial"
 )
 
@@ -175,5 +176,44 @@ func TestReplayUsesEachRequestsOwnTime(t *testing.T) {
 	}
 	if replay.Refused != 6 {
 		t.Errorf("%+v", replay.Totals)
+	}
+}
+
+func TestReplayComparesWithAnAnswerThatCameTooLate(t *testing.T) {
+	var out strings.Builder
+	late := answered(gate("read", "x", "f"), approval.Deny)
+	late.Decision.Result, late.Terminal = approval.NotTaken, approval.RanAtTerminal
+	if err := trial.NewReplay(mustParse(t, reportRules), &out).Add(late); err != nil || !strings.Contains(out.String(), "was deny by ana@example.com, would approve") {
+		t.Errorf("%v: %s", err, &out)
+	}
+}
+
+func TestReplayWithoutTheRelaysSettingsLeavesGrantsAlone(t *testing.T) {
+	p, err := policy.Parse("policy.yaml", []byte("rules: []"), policy.Environment{Offline: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	granted := answered(gate("read", "x", "f"), approval.Approve)
+	granted.Decision.Standing = approval.Grant
+	replay := trial.NewReplay(p, io.Discard)
+	if err := replay.Add(granted); err != nil || replay.Differ != 0 {
+		t.Errorf("%v: %+v", err, replay.Totals)
+	}
+}
+
+func TestExplanationSaysWhoCanApprove(t *testing.T) {
+	p := mustParse(t, `channels: {cfo: {slack: C0CFO}}
+routes:
+- {match: {tool: pay}, approvers: owner, escalate: {after: 5m, to: cfo, approvers: cho@example.com}}
+- {approvers: owner}`)
+	for tool, want := range map[string]string{
+		"pay":  "after 5m00s, to slack C0CFO; then cho@example.com may decide too\nverdict:     ask\n",
+		"edit": "ask, but too few people may approve",
+	} {
+		var out strings.Builder
+		q := ask(tool, "{}")
+		if err := trial.Explain(&out, q, p.Explain(q, time.Now())); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%v:\n%s", err, &out)
+		}
 	}
 }

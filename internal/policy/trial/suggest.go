@@ -80,14 +80,16 @@ func (s *Suggester) Add(req *approval.Request) {
 	for _, vote := range req.Votes {
 		s.families[t.family] |= given(policy.VerdictFor(vote.Outcome))
 	}
-	if decision != nil {
-		s.families[t.family] |= given(policy.VerdictFor(decision.Outcome))
+	for _, d := range []*approval.Decision{decision, req.Overruled, req.Objection} {
+		if d != nil {
+			s.families[t.family] |= given(policy.VerdictFor(d.Outcome))
+		}
 	}
-	switch {
-	case isSettled(req):
+	switch req.Ending() {
+	case approval.EndTaken:
 		answer := policy.VerdictFor(decision.Outcome)
 		t.answered, t.answer, t.disagreed = t.answered+1, answer, t.disagreed || t.answered > 0 && t.answer != answer
-	case req.State == approval.ClosedAtGate || decision != nil && decision.Result == approval.Unknown:
+	case approval.EndAtGuard, approval.EndResultUnknown:
 		t.unknown++
 		s.unknown++
 	}

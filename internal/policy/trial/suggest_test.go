@@ -122,6 +122,8 @@ rules:
 		{"it takes 3 answers", [][]approval.Request{times(2, answered(plain, approval.Approve)), changed(plain, approval.Approve, func(r *approval.Request) { r.Decision.Standing = approval.Grant })}},
 		{"asked about 0", [][]approval.Request{changed(plain, approval.Deny, func(r *approval.Request) { r.Decision.Standing = approval.Block })}},
 		{"asked about 0", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Decision.Rule = "old" })}},
+		{"another answer", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Objection = &approval.Decision{Outcome: approval.Deny} })}},
+		{"5 unanswered", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Status = approval.Status{State: approval.ClosedAtGate, Unanswered: true} })}},
 		{"are unknown", [][]approval.Request{approved(plain), times(50, closedAs(approval.ClosedAtGate, plain))}},
 		{"has approvers", [][]approval.Request{approved(by("prod", gate("t", "x", "f")))}},
 		{"has approvers", [][]approval.Request{changed(plain, approval.Approve, func(r *approval.Request) { r.Route.Name = "finance" })}},
