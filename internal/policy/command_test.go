@@ -120,7 +120,17 @@ func FuzzCommand(f *testing.F) {
 	})
 }
 
-func TestSeveralCommandsInOnePatternAreRefused(t *testing.T) {
-	wantProblem(t, environment(), oneRule("deny", `command: "git push, git reset"`), "for several, write a list")
-	mustParse(t, oneRule("deny", `command: "cut -d ',' -f 1,2"`))
+func TestARefusingPatternThatWouldCatchNothingIsRefused(t *testing.T) {
+	rule := func(pattern string) string {
+		return oneRule("deny", "command: '"+strings.ReplaceAll(pattern, "'", "''")+"'")
+	}
+	for _, pattern := range []string{
+		"git push, git reset", "git {push,reset}", "rm -r?", "rm -[rf]*", "$ git push", "kubectl delete ...", "kubectl delete …",
+		"git push –force", "“git push”", "git\u00a0push", "git push\u200b",
+	} {
+		wantProblem(t, environment(), rule(pattern), "would only match itself")
+	}
+	for _, pattern := range []string{"cut -d ',' -f 1,2", "rm -rf ~", "go test ./...", "curl *'?'token=*", `grep a\?`, "find -exec rm {}", "cat Müller"} {
+		mustParse(t, rule(pattern))
+	}
 }

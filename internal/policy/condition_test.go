@@ -70,8 +70,8 @@ func TestAConditionThatCannotBeEvaluatedNeverHelpsTheAgent(t *testing.T) {
 func TestAConditionSaysWhichPartMetAnotherType(t *testing.T) {
 	p := mustParse(t, oneRule("deny", `when: "args.n > 0 && args.s.startsWith('x') && args.l.all(x, x < 5)"`))
 	for preview, want := range map[string]string{
-		`{"n":"1","s":"x","l":[]}`:  "another type than args.n > 0 needs",
-		`{"n":1,"s":1,"l":[]}`:      "another type than args.s.startsWith('x') needs",
+		`{"n":"1","s":"x","l":[]}`:  `"args.n > 0" cannot be evaluated: a field has another type`,
+		`{"n":1,"s":1,"l":[]}`:      `"args.s.startsWith('x')" cannot be evaluated: a field has another type`,
 		`{"n":1,"s":"x","l":["1"]}`: "another type than x < 5 needs",
 		`{"n":1,"s":"x","l":"1"}`:   "a field that is not a list",
 	} {
@@ -127,6 +127,54 @@ func TestMistakesInConditionsAreNamed(t *testing.T) {
 	wantProblem(t, environment(), "rules:\n- name: r\n  decide: deny\n  match:\n    when: |\n      args.a > 1 &&\n      b > 1\n", "line 7: when: undeclared reference to 'b'")
 	wantProblem(t, environment(), oneRule("deny, fields: a", "tool: t"), "fields applies only to an approve rule")
 	wantProblem(t, environment(), oneRule("approve, fields: 'a, b'", "tool: t, findings: f"), "by its whole name")
+}
+
+func TestAnApproveRuleMustListTheFieldsThatItReads(t *testing.T) {
+	wantProblem(t, environment(), oneRule("approve", "tool: t, findings: f, when: args.amount < 50"), "reads args.amount, but")
+	wantProblem(t, environment(), oneRule("approve, fields: [line]", `tool: t, findings: f, when: "args.lines.all(l, l.n < 5)"`), "reads args.lines, but")
+	mustParse(t, oneRule("approve", `tool: t, findings: f, when: "args.command == 'ls' && !has(args.env)"`))
+}
+
+func TestAPathThatClimbsNeverHelpsTheAgent(t *testing.T) {
+	p := mustParse(t, `routes:
+- {name: docs, match: {when: "args.path.startsWith('/w/docs/')"}, approvers: owner}
+rules:
+- {name: etc, decide: deny, match: {tool: Read, when: "args.path.startsWith('/etc/')"}}
+- {name: docs, decide: approve, fields: [path, text], bypass: docs, match: {source: ask, tool: [Edit, Read], when: "args.path.startsWith('/w/docs/')"}}`)
+	for _, c := range []struct{ tool, arguments, route, verdict, note string }{
+		{"Edit", `{"path":"/w/docs/a..b.md","text":"../a"}`, "docs", "approve", ""},
+		{"Edit", `{"path":"/w/docs/../.ssh/config"}`, "default", "ask", "Rule docs did not decide"},
+		{"Edit", `{"path":"/w/docs/\u002e\u002e\\.ssh"}`, "default", "ask", "Rule docs did not decide"},
+		{"Edit", `{"path":"/w/docs/%2e%2e/a"}`, "default", "ask", "Rule docs did not decide"},
+		{"Edit", `{"path":"/w/docs/\n/../../a"}`, "default", "ask", "Rule docs did not decide"},
+		{"Read", `{"path":"/tmp/../etc/shadow"}`, "default", "ask", "Rule etc may apply"},
+		{"Read", `{"path":"/etc/../etc/shadow"}`, "default", "deny", ""},
+	} {
+		got := p.Explain(ask(c.tool, c.arguments), monday)
+		if got.Route.Name != c.route+" (ask)" || got.Verdict != c.verdict || !strings.Contains(got.Note, c.note) {
+			t.Errorf("%s: %s on %s: %s", c.arguments, got.Verdict, got.Route.Name, got.Note)
+		}
+	}
+	p, q := mustParse(t, oneRule("approve", `source: ask, tool: Bash, when: "directory.startsWith('/w/')"`)), ask("Bash", "{}")
+	for directory, want := range map[string]string{"/w/a": "approve", "/w/../etc": "ask"} {
+		q.Directory = directory
+		if got := verdict(p, q); got != want {
+			t.Errorf("in %s: %s", directory, got)
+		}
+	}
+}
+
+func TestAnExplanationNamesTheClauseThatFailed(t *testing.T) {
+	p := mustParse(t, oneRule("deny", `when: "args.n > 0 && (args.s == 'a' || args.s == 'b') && args.l.all(x, x < 5) && now.getHours('Europe/Paris') >= 17"`))
+	for preview, want := range map[string]string{
+		`{"n":1,"s":"c","l":[]}`:  `"args.s == 'a' || args.s == 'b'" is false`,
+		`{"s":"a","l":[9]}`:       `"args.l.all(x, x < 5)" is false`,
+		`{"n":1,"s":"a","l":[1]}`: `"now.getHours('Europe/Paris') >= 17" is false`,
+	} {
+		if got := p.Explain(gate("t", preview), monday).Rules[0].Why; got != want {
+			t.Errorf("%s: %s", preview, got)
+		}
+	}
 }
 
 func TestNothingRidesAlong(t *testing.T) {

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"gaterelay/internal/policy/shell"
-
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/policy/shell"
 	"gaterelay/internal/safetext"
 )
 
@@ -83,11 +82,8 @@ func (m *matcher) describe(f fit, in *input) string {
 		return "preview " + Quote(q.Preview) + " does not match as a whole"
 	case otherCommand, unsureCommand:
 		return m.describeCommand(in)
-	case falseCondition:
-		return Quote(singleSpaced(m.when.Text)) + " is false"
-	case unsureCondition:
-		_, err := in.evaluate(m.when)
-		return Quote(singleSpaced(m.when.Text)) + " cannot be evaluated: " + strings.Trim(Quote(err.Error()), `"`)
+	case falseCondition, unsureCondition:
+		return m.describeFailure(f, in)
 	case unlistedFinding:
 		return nearMisses[f] + ": " + Quote(m.unlistedFindings(q)...)
 	case fit(fieldFindings):
@@ -97,6 +93,19 @@ func (m *matcher) describe(f fit, in *input) string {
 		return "findings " + Quote(FindingIDs(q)...) + " do not match"
 	}
 	return fieldSpecs[f].key + " " + Quote(in.values[f]) + " does not match"
+}
+
+// describeFailure names the clause of a condition that is false, or that cannot be evaluated.
+func (m *matcher) describeFailure(f fit, in *input) string {
+	for _, clause := range append(m.when.Clauses(), m.when) {
+		switch holds, err := in.evaluate(clause, m.refusing); {
+		case err != nil && f == unsureCondition:
+			return Quote(singleSpaced(clause.Text)) + " cannot be evaluated: " + strings.Trim(Quote(err.Error()), `"`)
+		case err == nil && !holds && f == falseCondition:
+			return Quote(singleSpaced(clause.Text)) + " is false"
+		}
+	}
+	return ""
 }
 
 func (m *matcher) describeMatch(f fit, in *input) string {

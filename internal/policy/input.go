@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -34,9 +35,9 @@ type input struct {
 	paths          func() []string
 	commands       func() commands
 	doubts         func() approval.Doubts
-	longestValue   func() int // in characters
-	// asShown is the call as conditions see it. In asKnown, a value that the guard seems to
-	// have cut or redacted cannot be read.
+	longestValue   func() int  // in characters
+	climbs         func() bool // the directory or one of the values does
+	// asShown is the call as conditions see it. In asKnown, a value to distrust cannot be read.
 	asShown, asKnown func() *condition.Call
 }
 
@@ -64,28 +65,49 @@ func newInput(q *approval.Question, source Source, now time.Time) *input {
 		}
 		return longest
 	})
-	in.asShown = sync.OnceValue(func() *condition.Call {
-		return condition.NewCall(q, in.args(), now, func(string) bool { return false })
+	in.climbs = sync.OnceValue(func() bool {
+		return climbs(q.Directory) || slices.ContainsFunc(slices.Collect(in.args().Texts), climbs)
 	})
-	in.asKnown = sync.OnceValue(func() *condition.Call { return condition.NewCall(q, in.args(), now, seemsIncomplete) })
+	in.asShown = sync.OnceValue(func() *condition.Call {
+		return condition.NewCall(q, in.args(), now, func(string) error { return nil })
+	})
+	in.asKnown = sync.OnceValue(func() *condition.Call { return condition.NewCall(q, in.args(), now, in.distrust) })
 	return in
 }
 
-// evaluate reports whether a condition holds. It is not enough that it is false of what is
-// left of a value: the rest might have made it true.
-func (in *input) evaluate(c *condition.Condition) (bool, error) {
+// evaluate reports whether a condition holds. A value can mislead it in two ways. What is left
+// of a cut one may make it false, where the rest would have made it true. And a path such as
+// docs/../secrets seems to be where it is not, so then only a rule that refuses may trust a "true".
+func (in *input) evaluate(c *condition.Condition, refusing bool) (bool, error) {
 	holds, err := c.Holds(in.asShown())
-	if holds || err != nil || !in.mayBeIncomplete() {
-		return holds, err
+	switch {
+	case err != nil, holds && refusing:
+	case in.climbs(), !holds && in.mayBeIncomplete():
+		return c.Holds(in.asKnown())
 	}
-	return c.Holds(in.asKnown())
+	return holds, err
 }
 
 func (in *input) mayBeIncomplete() bool { return !in.source.Direct && in.doubts().Has(incompleteMarks) }
 
 const incompleteMarks = approval.DoubtCut | approval.DoubtDots | approval.DoubtRedacted
 
-func seemsIncomplete(value string) bool { return approval.DoubtsIn(value).Has(incompleteMarks) }
+// distrust says why a condition may be wrong about a value, or returns nil.
+func (in *input) distrust(value string) error {
+	switch {
+	case climbs(value):
+		return errors.New("a path that it reads leaves its folder through ..")
+	case in.mayBeIncomplete() && approval.DoubtsIn(value).Has(incompleteMarks):
+		return errors.New("a value that it reads looks cut off or masked")
+	}
+	return nil
+}
+
+// climbs reports whether a value, taken for a path or a URL, has ".." as a step.
+func climbs(value string) bool {
+	value = percentDecode(value)
+	return strings.Contains(value, "..") && slices.Contains(strings.Split(plainSegments(value), "/"), "..")
+}
 
 // previewReadings returns, once each, the preview as it was sent and every other reading of
 // its JSON, and all of those with each run of white space as one space.

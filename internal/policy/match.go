@@ -59,6 +59,7 @@ type matcher struct {
 	// approving makes the matcher take the narrowest reading of a question.
 	// Any other takes the widest, so that another spelling cannot dodge it.
 	approving bool
+	refusing  bool                 // it belongs to any other rule, and not to a route
 	tests     []fieldTest          // in the order of the fields
 	preview   []expression         // nil for any preview
 	command   []shell.Pattern      // nil for any command
@@ -99,7 +100,7 @@ func (m *matcher) compare(in *input) fit {
 		}
 	}
 	if m.when != nil {
-		switch holds, err := in.evaluate(m.when); {
+		switch holds, err := in.evaluate(m.when, m.refusing); {
 		case err != nil:
 			result = unsureCondition
 		case !holds:

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"gaterelay/internal/policy/condition"
-	"gaterelay/internal/policy/shell"
-	"gaterelay/internal/safetext"
-
 	"go.yaml.in/yaml/v3"
 
 	"gaterelay/internal/approval"
+	"gaterelay/internal/policy/condition"
+	"gaterelay/internal/policy/shell"
+	"gaterelay/internal/safetext"
 )
 
 var matchKeys = func() []string {
@@ -63,6 +62,7 @@ func (p *parser) readMatch(n *yaml.Node, approving bool) matcher {
 
 	switch {
 	case !approving || m.names(fieldHost):
+	case values["source"] != nil && m.sources == nil: // that has been reported, and the rest depends on it
 	case !m.names(fieldTool):
 		p.failf(n.Line, "an approve rule must name a tool or a host")
 	case !m.names(fieldFindings) && p.coversInspector(&m):

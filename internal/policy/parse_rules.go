@@ -40,6 +40,7 @@ func (p *parser) readRule(n *yaml.Node, taken map[string]int, routes []route) ru
 		until:      parsed(&p.reader, values["until"], "until", ParseTime),
 	}
 	r.match = p.readMatch(values["match"], r.decide == Approve)
+	r.match.refusing = r.decide != Approve
 	r.bypass, r.fields = p.readBypass(values, &r, routes), p.readFields(values, &r)
 
 	if r.decide == Ask && (r.shadow || r.maxPerHour > 0) {
@@ -66,6 +67,13 @@ func (p *parser) readFields(values mapping, r *rule) (fields []string) {
 	}
 	if r.match.command != nil || r.match.when != nil && fields == nil {
 		fields = append(fields, commandField)
+	}
+	if when := r.match.when; when != nil && r.decide == Approve {
+		for _, name := range when.Fields() {
+			if !slices.Contains(fields, name) {
+				p.failf(r.line, `the condition reads args.%s, but a call with that field is held back; list it under "fields", with the others that the call may have`, name)
+			}
+		}
 	}
 	return fields
 }

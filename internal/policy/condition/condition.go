@@ -14,6 +14,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -45,6 +46,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable(varTool, cel.StringType),
 		cel.Variable(varDirectory, cel.StringType),
 		ext.Strings(),
+		cel.EnableMacroCallTracking(), // so that a part of a condition can be printed
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableErrorOnBadPresenceTest(true),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
@@ -97,6 +99,43 @@ func Compile(text string) (*Condition, []Mistake) {
 	return c, nil
 }
 
+// Fields lists the arguments whose values it reads, as args.NAME.
+func (c *Condition) Fields() (names []string) {
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(c.tree), ast.KindMatcher(ast.SelectKind)) {
+		if field := e.AsSelect(); field.Operand().AsIdent() == varArgs && !field.IsTestOnly() {
+			names = append(names, field.FieldName())
+		}
+	}
+	return names
+}
+
+// Clauses returns the conditions that it joins with "&&", or else itself. That is slow, and
+// is for explanations.
+func (c *Condition) Clauses() (clauses []*Condition) {
+	and := c.tree.Expr().AsCall()
+	if and.FunctionName() != operators.LogicalAnd {
+		return []*Condition{c}
+	}
+	for _, side := range and.Args() {
+		clause, _ := Compile(c.textOf(side))
+		if clause == nil {
+			return []*Condition{c}
+		}
+		clauses = append(clauses, clause.Clauses()...)
+	}
+	return clauses
+}
+
+// textOf spells a part of the condition. It is empty if that cannot be done.
+func (c *Condition) textOf(part ast.Expr) string {
+	text, _ := cel.ExprToString(part, c.tree.SourceInfo())
+	text = strings.ReplaceAll(text, "\n", " ") // a long one is wrapped
+	if strings.ContainsAny(text, `'\`) {
+		return text
+	}
+	return strings.ReplaceAll(text, `"`, "'") // as people write it in YAML
+}
+
 const syntaxError = "Syntax error"
 
 // advised adds the likely fix to the commonest of CEL's messages.
@@ -135,8 +174,8 @@ func (c *Condition) explained(err error) error {
 	}
 	step := "it"
 	for _, found := range ast.MatchDescendants(ast.NavigateAST(c.tree), func(e ast.NavigableExpr) bool { return e.ID() == failure.NodeID() }) {
-		if text, err := cel.ExprToString(found, c.tree.SourceInfo()); err == nil && text != c.Text {
-			step = strings.ReplaceAll(text, `"`, "'") // as people write it, and needing no escapes
+		if text := c.textOf(found); text != "" && text != c.Text {
+			step = text
 		}
 	}
 	return fmt.Errorf("a field has another type than %s needs", step)
@@ -146,8 +185,8 @@ func (c *Condition) explained(err error) error {
 type Call struct{ variables map[string]ref.Val }
 
 // NewCall prepares a question, with its decoded preview, for any number of conditions. One
-// that reads a string for which incomplete is true cannot be evaluated.
-func NewCall(q *approval.Question, args *arguments.Arguments, now time.Time, incomplete func(string) bool) *Call {
+// that reads a string for which distrust gives an error cannot be evaluated.
+func NewCall(q *approval.Question, args *arguments.Arguments, now time.Time, distrust func(string) error) *Call {
 	variables := map[string]ref.Val{
 		varArgs:      types.WrapErr(errors.New("the preview is not one whole JSON object, with each key once")),
 		varNow:       types.Timestamp{Time: now.UTC()},
@@ -156,10 +195,10 @@ func NewCall(q *approval.Question, args *arguments.Arguments, now time.Time, inc
 		varDirectory: types.WrapErr(errors.New("the call names no directory")),
 	}
 	if args.WellFormed() {
-		variables[varArgs] = valueOf(&args.Root, incomplete)
+		variables[varArgs] = valueOf(&args.Root, distrust)
 	}
 	if q.Directory != "" {
-		variables[varDirectory] = types.String(q.Directory)
+		variables[varDirectory] = stringOf(q.Directory, distrust)
 	}
 	return &Call{variables}
 }

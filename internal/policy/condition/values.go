@@ -14,32 +14,36 @@ import (
 
 // valueOf converts a JSON value. One that cannot be trusted becomes an error, which only the
 // conditions that read it will meet.
-func valueOf(v *arguments.Value, incomplete func(string) bool) ref.Val {
+func valueOf(v *arguments.Value, distrust func(string) error) ref.Val {
 	switch v.Kind {
 	case arguments.Bool:
 		return types.Bool(v.Text == "true")
 	case arguments.Number:
 		return numberOf(v.Text)
 	case arguments.String:
-		if incomplete(v.Text) {
-			return types.NewErr("a value that it reads looks cut off or masked")
-		}
-		return types.String(v.Text)
+		return stringOf(v.Text, distrust)
 	case arguments.Array:
 		items := make([]ref.Val, len(v.Members))
 		for i := range v.Members {
-			items[i] = valueOf(&v.Members[i], incomplete)
+			items[i] = valueOf(&v.Members[i], distrust)
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	case arguments.Object:
 		fields, folded := map[ref.Val]ref.Val{}, map[string]bool{}
 		for i := range v.Members {
 			member := &v.Members[i]
-			fields[types.String(member.Name)], folded[fold(member.Name)] = valueOf(member, incomplete), true
+			fields[types.String(member.Name)], folded[fold(member.Name)] = valueOf(member, distrust), true
 		}
 		return object{types.NewRefValMap(types.DefaultTypeAdapter, fields), folded}
 	}
 	return types.NullValue
+}
+
+func stringOf(text string, distrust func(string) error) ref.Val {
+	if err := distrust(text); err != nil {
+		return types.WrapErr(err)
+	}
+	return types.String(text)
 }
 
 // maxExactDouble is where doubles stop telling whole numbers apart.

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,8 +69,11 @@ func Compile(text string, approving bool) (Pattern, error) {
 	for _, arg := range call.Args {
 		markWildcards(arg)
 		w := readWord(arg)
-		if strings.Contains(w.text, unknownPart) || !approving && endsListItem(arg) {
+		if strings.Contains(w.text, unknownPart) {
 			return Pattern{}, errNotOneCommand
+		}
+		if found := misplacedIn(arg); found != "" && !approving {
+			return Pattern{}, fmt.Errorf("%+q would only match itself; write plain words with * for any text, and for several, write a list; to match it, quote it", found)
 		}
 		p.words = append(p.words, compileWord(w.text))
 	}
@@ -86,10 +90,21 @@ func Compile(text string, approving bool) (Pattern, error) {
 	return p, nil
 }
 
-// endsListItem reports whether a word ends in a bare comma, as in "git push, git reset".
-func endsListItem(w *syntax.Word) bool {
-	last, unquoted := w.Parts[len(w.Parts)-1].(*syntax.Lit)
-	return unquoted && strings.HasSuffix(last.Value, ",")
+// misplaced matches what was surely not meant as itself. In order: the comma of a list, the
+// shell's other wildcards, a prompt, a placeholder, and what a word processor makes of dashes,
+// quotes and spaces.
+var misplaced = regexp.MustCompile(`,$|\?|\[.+\]|\{.*,.*\}|^\$$|^\.\.\.$|…|^-?[–—−]|[“”‘’„\p{Zs}\p{Cf}]`)
+
+// misplacedIn returns such text from the unquoted parts of a word, or "".
+func misplacedIn(w *syntax.Word) string {
+	for _, part := range w.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			if _, bare := unescape(literal.Value, false); misplaced.MatchString(bare) {
+				return misplaced.FindString(bare)
+			}
+		}
+	}
+	return ""
 }
 
 var escapeOrStar = regexp.MustCompile(`(?s)\\.|\*`)
