@@ -18,7 +18,7 @@ var containers = []discordgo.ChannelType{
 	16, // a media channel, which discordgo does not name
 }
 
-// Identify says who the token is. Its error is a *relay.ChatError.
+// Identify says who the token is. Its error is a *approval.ChatError.
 func (c *Client) Identify(ctx context.Context) (string, error) {
 	bot, err := c.currentUser(ctx)
 	if err != nil {
@@ -39,7 +39,7 @@ func (c *Client) CheckChannel(ctx context.Context, channelID string) (checked bo
 
 // CheckMentions returns a problem for each mention that would ping nobody in a channel because
 // of a role. A post does not show this: Discord takes it, and drops the ping in silence.
-// The error is a *relay.ChatError, and means that Discord could not be asked.
+// The error is a *approval.ChatError, and means that Discord could not be asked.
 func (c *Client) CheckMentions(ctx context.Context, channelID string, mentions []string) (problems []*approval.ChatError, err error) {
 	_, err = c.call(ctx, func(s *discordgo.Session) error {
 		channel, err := s.Channel(channelID)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// Platform names Discord in a relay.Destination.
+	// Platform names Discord in a approval.Destination.
 	Platform = "discord"
 	// DefaultAPIURL is the base of Discord's API, without a version.
 	DefaultAPIURL = "https://discord.com/api/"
@@ -37,7 +37,7 @@ type Config struct {
 	HTTP   *http.Client // its redirects are never followed
 }
 
-// Client is a relay.Chat. It is safe for concurrent use.
+// Client is a approval.Chat. It is safe for concurrent use.
 type Client struct {
 	authorization string
 	base          string // with the version and a trailing slash, like discordgo.EndpointAPI

@@ -11,7 +11,7 @@ import (
 )
 
 // This file holds what sign-in and the checks look up at Discord. As in Post, a failed call gives a
-// *relay.ChatError, and the Hold is the pause that Discord asks for.
+// *approval.ChatError, and the Hold is the pause that Discord asks for.
 
 // ErrNotMember means that Discord knows of no such user in the server.
 var ErrNotMember = errors.New("not a member of the server")

@@ -27,7 +27,7 @@ const (
 )
 
 // call runs do with a discordgo session of its own, and returns the pause that Discord's last
-// response asks for. Its error is a *relay.ChatError.
+// response asks for. Its error is a *approval.ChatError.
 //
 // The relay does all pacing and retrying. A shared session would make calls to one channel
 // wait for each other in discordgo's limiter, whose waits ignore the context.

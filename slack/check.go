@@ -13,7 +13,7 @@ import (
 	"gaterelay/internal/safetext"
 )
 
-// Identify says who the token is, and checks that it may post. Its error is a *relay.ChatError.
+// Identify says who the token is, and checks that it may post. Its error is a *approval.ChatError.
 func (c *Client) Identify(ctx context.Context) (string, error) {
 	who, err := c.api.AuthTestContext(ctx)
 	if err != nil {

@@ -83,7 +83,7 @@ func codeOf(err error) string {
 	return ""
 }
 
-// classify turns a failed call into a *relay.ChatError that quotes nothing we sent.
+// classify turns a failed call into a *approval.ChatError that quotes nothing we sent.
 func classify(err error) (approval.Hold, *approval.ChatError) {
 	r, ok := errors.AsType[*refusal](err)
 	if !ok {

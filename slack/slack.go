@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// Platform names Slack in a relay.Destination.
+	// Platform names Slack in a approval.Destination.
 	Platform = "slack"
 	// DefaultAPIURL is the base of Slack's Web API.
 	DefaultAPIURL = "https://slack.com/api/"
@@ -35,7 +35,7 @@ type Config struct {
 	Rate   float64      // posts a second in each channel; 1 if zero
 }
 
-// Client is a relay.Chat. It is safe for concurrent use.
+// Client is a approval.Chat. It is safe for concurrent use.
 type Client struct {
 	api          *slackgo.Client
 	postInterval time.Duration

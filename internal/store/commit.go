@@ -99,7 +99,7 @@ func (s *script) addEvent(id int64, e approval.Event) {
 }
 
 // encodeQuestion returns the record of every field that has no column or record of its
-// own. It is read back as a relay.Request.
+// own. It is read back as a approval.Request.
 func encodeQuestion(r *approval.Request) ([]byte, error) {
 	question := r.Question
 	question.ID, question.Source, question.Agent, question.Run = "", "", "", ""

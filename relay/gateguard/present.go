@@ -21,10 +21,10 @@ var profile = approval.Profile{
 	},
 }
 
-// Profile implements relay.Presenter.
+// Profile implements approval.Presenter.
 func (Presenter) Profile() *approval.Profile { return &profile }
 
-// Describe implements relay.Presenter.
+// Describe implements approval.Presenter.
 func (Presenter) Describe(q *approval.Question) approval.Description {
 	return approval.Description{
 		Subject: q.Tool,

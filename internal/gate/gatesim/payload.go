@@ -33,7 +33,7 @@ type Payload struct {
 	Outcomes       []approval.Outcome `json:"outcomes"`
 }
 
-// Finding is a relay.Finding as the payload spells it.
+// Finding is a approval.Finding as the payload spells it.
 type Finding struct {
 	RuleID string `json:"ruleId"`
 	Action string `json:"action"`

@@ -37,7 +37,7 @@ const (
 
 // TokenChecker is a chat platform that can say whose its token is, without posting.
 type TokenChecker interface {
-	// Identify makes one call. Its error is a *relay.ChatError.
+	// Identify makes one call. Its error is a *approval.ChatError.
 	Identify(ctx context.Context) (string, error)
 }
 

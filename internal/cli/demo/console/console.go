@@ -14,7 +14,7 @@ import (
 	"gaterelay/internal/safetext"
 )
 
-// Platform names the terminal in a relay.Destination.
+// Platform names the terminal in a approval.Destination.
 const Platform = "console"
 
 // medium counts lines, so that a digest fits a screen.
@@ -29,7 +29,7 @@ const (
 	cyan      = "36"
 )
 
-// Chat is a relay.Chat. It is safe for concurrent use.
+// Chat is a approval.Chat. It is safe for concurrent use.
 type Chat struct {
 	color bool
 
