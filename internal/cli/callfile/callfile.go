@@ -1,7 +1,7 @@
 // Package callfile reads a call that an operator has written down in order to try a
-// policy on it: Gate's webhook payload, wardcell's question, or the body of POST /ask. Each may be cut down to
-// the fields that a policy reads. The rest of the reading is done by the code that reads
-// real requests, so that a call means here what it would mean there.
+// policy on it: Gate's webhook payload, wardcell's question, or the body of POST /ask. Each
+// may be cut down to the fields that a policy reads. The rest of the reading is done by the
+// code that reads real requests, so that a call means here what it would mean there.
 package callfile
 
 import (
@@ -39,6 +39,9 @@ var (
 	askKeys      = []string{"tool", "arguments", "agent", "run", "directory", "purpose"}
 	gateKeyFor   = map[string]string{"tool": "toolName", "agent": "agentId", "run": "runId", "preview": "redactedPreview"}
 )
+
+// argumentKeys are where a policy, a coding agent's hook or a model's API has a call's arguments.
+var argumentKeys = []string{"args", "arguments", "command", "input", "toolinput"}
 
 var decoding = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
 
@@ -99,6 +102,9 @@ func decode(body []byte) (approval.Question, error) {
 			return approval.Question{}, err
 		}
 		return decodeAsk(keys)
+	}
+	if keys["redactedpreview"] == nil && slices.ContainsFunc(argumentKeys, func(key string) bool { return keys[key] != nil }) {
+		return approval.Question{}, errors.New(`the call's arguments would not be read; write {"tool": "NAME", "arguments": {…}}, or for Gate give them as text in "redactedPreview"`)
 	}
 	if err := checkKeys(keys, gateKeys, gateKeyFor); err != nil {
 		return approval.Question{}, err
