@@ -108,10 +108,10 @@ func TestGettingStartedWithGate(t *testing.T) {
 func TestGettingStartedWithWardcell(t *testing.T) {
 	t.Parallel()
 	n := newNewcomer(t)
-	n.startRelay(n.block("wardcell", 0))
-	n.values = append(n.values, "paste-the-secret", printedAfter(n.relay.Output(), "RELAY_WARDCELL_SECRET="))
+	n.values = append(n.values, "paste-the-secret", printedAfter(n.paste(n.block("wardcell", 0)), "RELAY_WARDCELL_SECRET="))
+	n.startRelay(n.block("wardcell", 1))
 	// A test cannot write to /etc, so it reads the file as the plugin would, and passes the values on.
-	settings, err := plugin.LoadConfig(func(string) string { return "" }, writeFile(t, "relay.env", n.block("wardcell", 2)))
+	settings, err := plugin.LoadConfig(func(string) string { return "" }, writeFile(t, "relay.env", n.block("wardcell", 3)))
 	check(t, err)
 	box := startSandbox(t, rig.Env{"RELAY_URL": settings.RelayURL, "RELAY_WARDCELL_SECRET": settings.Secret})
 
