@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,7 +42,7 @@ func listCommand() *cobra.Command {
 		filter history.RequestFilter
 		period history.Period
 		search auditlog.Search
-		format = auditlog.Table
+		format auditlog.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -99,9 +101,15 @@ func addRequestFlags(flags *pflag.FlagSet, filter *history.RequestFilter, search
 		}
 		return checkChoice("it", value, append(wording.Each(approval.States), "all"))
 	})
-	flags.Func("format", "the `FORMAT` to print: table (the default), jsonl or csv", func(value string) (err error) {
-		*format, err = auditlog.ParseFormat(value)
-		return err
+	addFormatFlag(flags, format, auditlog.Table, auditlog.JSONL, auditlog.CSV)
+}
+
+// addFormatFlag adds --format, whose default is the first of the choices.
+func addFormatFlag[T ~string](flags *pflag.FlagSet, format *T, choices ...T) {
+	*format = choices[0]
+	flags.Func("format", "the `FORMAT` to print: "+wording.Commas(choices)+" (default "+string(*format)+")", func(value string) error {
+		*format = cmp.Or(T(strings.ToLower(strings.TrimSpace(value))), choices[0])
+		return checkChoice("it", string(*format), wording.Each(choices))
 	})
 }
 

@@ -25,7 +25,7 @@ type logOptions struct {
 }
 
 func logCommand() *cobra.Command {
-	o := logOptions{format: auditlog.Table}
+	var o logOptions
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Print the audit log",

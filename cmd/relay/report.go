@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,7 @@ import (
 
 func reportCommand() *cobra.Command {
 	var period history.Period
-	write := (*report.Report).WriteText
+	var format string
 	cmd := &cobra.Command{
 		Use:   "report",
 		Short: "Sum up who answered, how, and how soon",
@@ -27,18 +26,14 @@ func reportCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return write(summary, cmd.OutOrStdout())
+				if format == "html" {
+					return summary.WriteHTML(cmd.OutOrStdout())
+				}
+				return summary.WriteText(cmd.OutOrStdout())
 			})
 		},
 	}
 	addPeriodFlags(cmd, &period, "requests received")
-	cmd.Flags().Func("format", "the `FORMAT` to print: table (the default) or html", func(value string) error {
-		format := strings.ToLower(strings.TrimSpace(value))
-		write = (*report.Report).WriteText
-		if format == "html" {
-			write = (*report.Report).WriteHTML
-		}
-		return checkChoice("it", format, []string{"table", "html"})
-	})
+	addFormatFlag(cmd.Flags(), &format, "table", "html")
 	return cmd
 }

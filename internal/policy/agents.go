@@ -35,12 +35,8 @@ func NewKey() (key, hash string) {
 	return key, fmt.Sprintf("%s%x", hashPrefix, sha256.Sum256([]byte(key)))
 }
 
-// AgentOfKey returns the name of the agent whose key this is.
-func (p *Policy) AgentOfKey(key string) (name string, found bool) {
-	return p.AgentOfKeyHash(sha256.Sum256([]byte(key)))
-}
-
-// AgentOfKeyHash is AgentOfKey for the key's SHA-256. Its time does not tell how near a wrong one came.
+// AgentOfKeyHash returns the name of the agent whose key has this SHA-256. Its time does not
+// tell how near a wrong one came.
 func (p *Policy) AgentOfKeyHash(hash [sha256.Size]byte) (name string, found bool) {
 	for i := range p.agents {
 		if subtle.ConstantTimeCompare(hash[:], p.agents[i].keyHash) == 1 {
@@ -59,6 +55,16 @@ func (p *Policy) Owner(agentName string) string {
 		return p.agents[i].owner
 	}
 	return ""
+}
+
+// Owners implements relay.Policy.
+func (p *Policy) Owners() (owners []string) {
+	for _, a := range p.agents {
+		if a.owner != "" {
+			owners = append(owners, a.owner)
+		}
+	}
+	return owners
 }
 
 // CheckAgentName says why a name cannot stand under "agents".

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -35,13 +36,13 @@ func TestAKeyNamesItsAgentUntilAReloadRevokesIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	for key, want := range map[string]string{"abc": "laptop", key: "ci", "": "", "ABC": "", hash: ""} {
-		if got, found := live.Current().AgentOfKey(key); got != want || found != (want != "") || !live.Current().HasKeys() {
+		if got, found := live.Current().AgentOfKeyHash(sha256.Sum256([]byte(key))); got != want || found != (want != "") || !live.Current().HasKeys() {
 			t.Errorf("%q names %q", key, got)
 		}
 	}
 	write("rules: []")
 	err = live.Reload()
-	if _, found := live.Current().AgentOfKey(key); err != nil || found || live.Current().HasKeys() {
+	if _, found := live.Current().AgentOfKeyHash(sha256.Sum256([]byte(key))); err != nil || found || live.Current().HasKeys() {
 		t.Errorf("the key outlived a reload: %v", err)
 	}
 }

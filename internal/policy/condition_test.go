@@ -72,7 +72,7 @@ func TestAConditionSaysWhichPartMetAnotherType(t *testing.T) {
 	for preview, want := range map[string]string{
 		`{"n":"1","s":"x","l":[]}`:  `"args.n > 0" cannot be evaluated: a field has another type`,
 		`{"n":1,"s":1,"l":[]}`:      `"args.s.startsWith('x')" cannot be evaluated: a field has another type`,
-		`{"n":1,"s":"x","l":["1"]}`: "another type than x < 5 needs",
+		`{"n":1,"s":"x","l":["1"]}`: `"args.l.all(x, x < 5)" cannot be evaluated: a field has another type`,
 		`{"n":1,"s":"x","l":"1"}`:   "a field that is not a list",
 	} {
 		if got := p.Explain(gate("t", preview), monday).Rules[0].Why; !strings.Contains(got, want) {

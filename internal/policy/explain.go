@@ -97,7 +97,7 @@ func (m *matcher) describe(f fit, in *input) string {
 
 // describeFailure names the clause of a condition that is false, or that cannot be evaluated.
 func (m *matcher) describeFailure(f fit, in *input) string {
-	for _, clause := range append(m.when.Clauses(), m.when) {
+	for _, clause := range append(slices.Clip(m.when.Clauses()), m.when) {
 		switch holds, err := in.evaluate(clause, m.refusing); {
 		case err != nil && f == unsureCondition:
 			return Quote(singleSpaced(clause.Text)) + " cannot be evaluated: " + strings.Trim(Quote(err.Error()), `"`)

@@ -41,16 +41,9 @@ func (p *Policy) warnOfOwners(warnings *problems) {
 }
 
 func (p *Policy) warnOfAgentsRoutes(a *agent, source Source, warnings *problems) {
-	for i := range p.routes {
-		r := &p.routes[i]
-		if !r.match.covers(source) || !r.match.admitsAgent(a.name) {
-			continue
-		}
+	for _, r := range p.reachedBy(source, a.name) {
 		if !r.forSource(source, &p.env).OwnedBy(a.owner).Approvable() {
 			warnings.failf(a.line, "%s", whyUnapprovable(a, r))
-		}
-		if r.match.looksOnlyAtAgent() {
-			return
 		}
 	}
 }

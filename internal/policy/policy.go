@@ -63,12 +63,9 @@ func (p *Policy) Targets() []approval.Target {
 // Approvers lists once each person and group that sign-in must know: those of
 // RELAY_APPROVERS, of the routes and their escalations, and the owners.
 func (p *Policy) Approvers() []string {
-	approvers := slices.Clone(p.env.Approvers)
+	approvers := slices.Concat(p.env.Approvers, p.Owners())
 	for i := range p.routes {
 		approvers = append(append(approvers, p.routes[i].Approvers...), p.routes[i].EscalateApprovers...)
-	}
-	for _, a := range p.agents {
-		approvers = append(approvers, a.owner)
 	}
 	approvers = slices.DeleteFunc(approvers, func(a string) bool { return a == "" || a == approval.OwnerWord })
 	slices.Sort(approvers)

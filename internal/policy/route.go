@@ -77,6 +77,28 @@ func (p *Policy) RoutesOf(name approval.Source) (routes []*approval.Route) {
 	return routes
 }
 
+// RoutesOfAgent implements relay.Policy.
+func (p *Policy) RoutesOfAgent(name approval.Source, agent string) (routes []*approval.Route) {
+	source := p.sources.named(name)
+	for _, r := range p.reachedBy(source, agent) {
+		routes = append(routes, r.forSource(source, &p.env).OwnedBy(p.Owner(agent)))
+	}
+	return routes
+}
+
+// reachedBy lists the routes that one agent's questions can take.
+func (p *Policy) reachedBy(source Source, agent string) (routes []*route) {
+	for i := range p.routes {
+		if r := &p.routes[i]; r.match.covers(source) && r.match.admitsAgent(agent) {
+			routes = append(routes, r)
+			if r.match.looksOnlyAtAgent() {
+				break
+			}
+		}
+	}
+	return routes
+}
+
 // routing is where a question goes.
 type routing struct {
 	chosen *route

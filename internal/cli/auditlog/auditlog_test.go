@@ -96,9 +96,6 @@ func TestFormats(t *testing.T) {
 			t.Errorf("%s (-want +got):\n%s", format, diff)
 		}
 	}
-	if _, err := auditlog.ParseFormat("xml"); err == nil {
-		t.Error("xml was taken as a format")
-	}
 }
 
 func TestAgentTextIsInert(t *testing.T) {

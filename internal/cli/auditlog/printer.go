@@ -7,10 +7,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"errors"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 
 	"gaterelay/internal/safetext"
@@ -25,15 +23,6 @@ const (
 	JSONL Format = "jsonl"
 	CSV   Format = "csv"
 )
-
-// ParseFormat reads the value of --format.
-func ParseFormat(s string) (Format, error) {
-	format := Format(strings.ToLower(strings.TrimSpace(s)))
-	if !slices.Contains([]Format{Table, JSONL, CSV}, format) {
-		return "", errors.New("use table, jsonl or csv")
-	}
-	return format, nil
-}
 
 // column is one named value of a T.
 type column[T any] struct {

@@ -58,8 +58,10 @@ type Condition struct {
 	Text string
 	// ReadsCall is set if it uses a variable that only a tool's call has.
 	ReadsCall bool
-	tree      *ast.AST
-	program   cel.Program
+	// Clauses returns the conditions that it joins with "&&", or else itself, for explanations.
+	Clauses func() []*Condition
+	tree    *ast.AST
+	program cel.Program
 }
 
 // Mistake is what is wrong with an expression.
@@ -93,6 +95,7 @@ func Compile(text string) (*Condition, []Mistake) {
 		return nil, []Mistake{{Text: err.Error()}}
 	}
 	c := &Condition{Text: text, tree: checked.NativeRep(), program: program}
+	c.Clauses = sync.OnceValue(c.split)
 	for _, reference := range c.tree.ReferenceMap() {
 		c.ReadsCall = c.ReadsCall || reference.Name == varArgs || reference.Name == varTool || reference.Name == varDirectory
 	}
@@ -109,9 +112,7 @@ func (c *Condition) Fields() (names []string) {
 	return names
 }
 
-// Clauses returns the conditions that it joins with "&&", or else itself. That is slow, and
-// is for explanations.
-func (c *Condition) Clauses() (clauses []*Condition) {
+func (c *Condition) split() (clauses []*Condition) {
 	and := c.tree.Expr().AsCall()
 	if and.FunctionName() != operators.LogicalAnd {
 		return []*Condition{c}
@@ -154,7 +155,7 @@ func advised(message string) string {
 func (c *Condition) Holds(call *Call) (bool, error) {
 	result, _, err := c.program.Eval(call)
 	if err != nil {
-		return false, c.explained(err)
+		return false, explained(err)
 	}
 	holds, ok := result.(types.Bool)
 	if !ok {
@@ -164,21 +165,14 @@ func (c *Condition) Holds(call *Call) (bool, error) {
 }
 
 // explained rewords cel-go's errors about a value's type, which it tells apart only by their text.
-func (c *Condition) explained(err error) error {
-	var failure *types.Err
+func explained(err error) error {
 	switch {
 	case strings.HasSuffix(err.Error(), "expected iterable type"):
 		return errors.New("it goes through a field that is not a list")
-	case !errors.As(err, &failure) || !strings.HasPrefix(err.Error(), "no such overload"):
-		return err
+	case strings.HasPrefix(err.Error(), "no such overload"):
+		return errors.New("a field has another type than it needs")
 	}
-	step := "it"
-	for _, found := range ast.MatchDescendants(ast.NavigateAST(c.tree), func(e ast.NavigableExpr) bool { return e.ID() == failure.NodeID() }) {
-		if text := c.textOf(found); text != "" && text != c.Text {
-			step = text
-		}
-	}
-	return fmt.Errorf("a field has another type than %s needs", step)
+	return err
 }
 
 // Call is one question as conditions see it.

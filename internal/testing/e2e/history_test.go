@@ -65,7 +65,7 @@ func TestShowListAndLogSayWhatWasAsked(t *testing.T) {
 		contains(t, s.read(0, "list", "--since", "1h"), open.ApprovalID, denied.ApprovalID)
 		contains(t, s.read(2, "report", "--since", "2026-03-31", "--until", "2026-03-31"), "to include a day")
 		contains(t, s.read(0, "report", "--since", "1h"), "2 received; people were asked about 1")
-		contains(t, s.read(0, "report", "--format", "html"), "<svg", riskyCall.Agent)
+		contains(t, s.read(0, "report", "--format", "HTML"), "<svg", riskyCall.Agent)
 		contains(t, s.read(0, "log", "--event", "policy_loaded"), "policy_loaded")
 
 		shown := s.read(0, "show", denied.ApprovalID[:8])
