@@ -96,7 +96,7 @@ const incompleteMarks = approval.DoubtCut | approval.DoubtDots | approval.DoubtR
 func (in *input) distrust(value string) error {
 	switch {
 	case climbs(value):
-		return errors.New("a path that it reads leaves its folder through ..")
+		return errors.New("a path that it reads has a .. in it")
 	case in.mayBeIncomplete() && approval.DoubtsIn(value).Has(incompleteMarks):
 		return errors.New("a value that it reads looks cut off or masked")
 	}
