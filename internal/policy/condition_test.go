@@ -129,10 +129,16 @@ func TestMistakesInConditionsAreNamed(t *testing.T) {
 	wantProblem(t, environment(), oneRule("approve, fields: 'a, b'", "tool: t, findings: f"), "by its whole name")
 }
 
-func TestAnApproveRuleMustListTheFieldsThatItReads(t *testing.T) {
-	wantProblem(t, environment(), oneRule("approve", "tool: t, findings: f, when: args.amount < 50"), "reads args.amount, but")
-	wantProblem(t, environment(), oneRule("approve, fields: [line]", `tool: t, findings: f, when: "args.lines.all(l, l.n < 5)"`), "reads args.lines, but")
-	mustParse(t, oneRule("approve", `tool: t, findings: f, when: "args.command == 'ls' && !has(args.env)"`))
+func TestAnApproveRuleThatReadsAnUnlistedFieldLoadsWithAWarning(t *testing.T) {
+	for file, want := range map[string]string{
+		oneRule("approve", "tool: t, findings: f, when: args.amount < 50"):                             "reads args.amount, but",
+		oneRule("approve, fields: [line]", `tool: t, findings: f, when: "args.lines.all(l, l.n < 5)"`): "reads args.lines, but",
+		oneRule("approve", `tool: t, findings: f, when: "args.command == 'ls' && !has(args.env)"`):     "",
+	} {
+		if got := strings.Join(mustParse(t, file).Warnings(monday), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s warns: %s", file, got)
+		}
+	}
 }
 
 func TestAPathThatClimbsNeverHelpsTheAgent(t *testing.T) {

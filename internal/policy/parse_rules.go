@@ -68,13 +68,6 @@ func (p *parser) readFields(values mapping, r *rule) (fields []string) {
 	if r.match.command != nil || r.match.when != nil && fields == nil {
 		fields = append(fields, commandField)
 	}
-	if when := r.match.when; when != nil && r.decide == Approve {
-		for _, name := range when.Fields() {
-			if !slices.Contains(fields, name) {
-				p.failf(r.line, `the condition reads args.%s, but a call with that field is held back; list it under "fields", with the others that the call may have`, name)
-			}
-		}
-	}
 	return fields
 }
 

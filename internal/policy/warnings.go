@@ -27,11 +27,26 @@ func (p *Policy) Warnings(now time.Time) []string {
 		p.warnOfLateSteps(&p.routes[i], &warnings)
 	}
 	for i := range p.rules {
-		if r := &p.rules[i]; r.endedBy(now) {
+		r := &p.rules[i]
+		if r.endedBy(now) {
 			warnings.failf(r.line, "rule %s ended at %s, and is ignored", r.name, timestamp(r.until))
 		}
+		r.warnOfUnlistedFields(&warnings)
 	}
 	return warnings.lines()
+}
+
+// warnOfUnlistedFields warns of an approve rule that holds back the very calls that its condition is about.
+func (r *rule) warnOfUnlistedFields(warnings *problems) {
+	if r.decide != Approve || r.match.when == nil {
+		return
+	}
+	for _, name := range r.match.when.Fields() {
+		if !slices.Contains(r.fields, name) {
+			warnings.failf(r.line, `the condition reads args.%s, but a call with that field is held back; list it under "fields", with the others that the call may have`, name)
+			return
+		}
+	}
 }
 
 // warnOfLateSteps warns of a reminder or an escalation that is due once Gate has given up.
