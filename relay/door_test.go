@@ -286,6 +286,19 @@ func TestAStopAnswersWhoeverHasJustDecidedForAnAbsentAgent(t *testing.T) {
 	})
 }
 
+func TestARestartKnowsThatAnUncollectedDecisionWasNeverSent(t *testing.T) {
+	atDoor(t, "", func(d doorWorld) {
+		id := d.open(bash("1", "make deploy"))
+		pressed := d.pressing(id, ana, relay.Ballot{Outcome: approval.Approve})
+		d.crash(time.Minute) // while the decision is stored as under way, in the hope of a poll
+		<-pressed
+		sleep(2 * time.Second)
+		d.shows(d.only(), 1, "recorded but not yet collected")
+		d.answered(ask.Answer{ID: "1", State: ask.Approved, By: ana.Email})(d.laptop.Wait(d.Context(), "1"))
+		d.audited(id, "received", "posted", "deciding "+ana.Email, "decided "+ana.Email)
+	})
+}
+
 func TestAQuestionExpiresAndSoInTheEndDoesItsApproval(t *testing.T) {
 	atDoor(t, "", func(d doorWorld) {
 		d.open(bash("unanswered", "make clean"))
