@@ -137,7 +137,9 @@ var (
 		"…", "⋯", "[truncated", "(truncated", "<truncated", "truncated]", "truncated)", "truncated>",
 		"omitted]", "omitted>", "[snip]", "<snip>", "[cut]", " chars cut", " more chars", " more characters", " more bytes",
 	}
-	cutCount       = regexp.MustCompile(`\+\d+ (chars|characters|bytes)\b`)
+	cutCount = regexp.MustCompile(`\+\d+ (chars|characters|bytes)\b`)
+	// patchHeading is how Codex's patches, which other agents have copied, use three stars.
+	patchHeading   = regexp.MustCompile(`(?m)^\*\*\* (begin patch|end patch|end of file|(add|delete|update) file:|move to:)`)
 	redactionMarks = []string{"***", "•••", "███", "[redacted", "<redacted", "(redacted", "<masked", safetext.EscapedBracket + "masked"}
 )
 
@@ -152,6 +154,9 @@ func DoubtsIn(text string) (d Doubts) {
 		d |= DoubtInvisible
 	}
 	lower := strings.ToLower(text)
+	if strings.HasPrefix(lower, "*** begin patch") {
+		lower = patchHeading.ReplaceAllString(lower, "")
+	}
 	has := func(mark string) bool { return strings.Contains(lower, mark) }
 	if slices.ContainsFunc(cutMarks, has) || cutCount.MatchString(lower) {
 		d |= DoubtCut

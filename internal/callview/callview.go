@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"gaterelay/internal/arguments"
+	"gaterelay/internal/wording"
 )
 
 // View is a call's arguments, laid out. Between them its Fields hold all of the preview.
@@ -37,7 +38,8 @@ type Field struct {
 	Text  string
 	Lines []DiffLine // of a Diff
 
-	role role
+	role   role
+	isPath bool
 }
 
 // Form is how a Field is shown.
@@ -55,6 +57,8 @@ const (
 	maxInline = 80
 	// maxPath is the longest path that is repeated in the name of each value under it.
 	maxPath = 100
+	// maxGroup is the most fields under one member that may stand before its plainer siblings.
+	maxGroup = 4
 )
 
 // Of lays out a tool's preview, which should be masked. The time is linear in its length.
@@ -99,8 +103,13 @@ func (l layout) fields(path, key string, v arguments.Value) []Field {
 		return []Field{newField(name, key, Inline, `"`+v.Text+`"`)}
 	case v.Kind != arguments.Object && v.Kind != arguments.Array:
 		return []Field{newField(name, key, Inline, v.Text)}
-	case len(v.Members) == 0, isShortList(v):
-		return []Field{newField(name, key, Inline, string(appendJSON(nil, v)))}
+	case len(v.Members) == 0, isPlainList(v):
+		text := string(appendJSON(nil, v))
+		if len(text) <= maxInline {
+			return []Field{newField(name, key, Inline, text)}
+		}
+		count := " (" + wording.Count(len(v.Members), "item") + ")"
+		return []Field{newField(strings.TrimSpace(name+count), key, Block, text)}
 	case len(path) > maxPath:
 		return []Field{newField(name, key, Block, string(appendJSON(nil, v)))}
 	case v.Kind == arguments.Object:
@@ -114,7 +123,7 @@ func (l layout) fields(path, key string, v arguments.Value) []Field {
 }
 
 func newField(name, key string, form Form, text string) Field {
-	return Field{Name: name, Form: form, Text: text, role: roleOf(key, text)}
+	return Field{Name: name, Form: form, Text: text, role: roleOf(key, text), isPath: slices.Contains(pathKeys, plainName(key))}
 }
 
 // members lays out an object, with the members that decide most first. What lies under one
@@ -133,7 +142,7 @@ func (l layout) members(path string, members []arguments.Value) []Field {
 			groups = append(groups, l.fields(pathTo(path, m.Name), m.Name, m))
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b []Field) int { return int(a[0].role) - int(b[0].role) })
+	slices.SortStableFunc(groups, func(a, b []Field) int { return int(roleOfGroup(a)) - int(roleOfGroup(b)) })
 	fields := slices.Concat(groups...)
 	if path != "" {
 		for i := range fields { // the amount of a line is not that of the call
@@ -143,6 +152,14 @@ func (l layout) members(path string, members []arguments.Value) []Field {
 		}
 	}
 	return fields
+}
+
+// roleOfGroup keeps the lines of an order from pushing its total off a card.
+func roleOfGroup(fields []Field) role {
+	if len(fields) > maxGroup {
+		return roleBulk
+	}
+	return fields[0].role
 }
 
 var plainKey = regexp.MustCompile(`^[\pL\pM\pN_$@-]+$`)
@@ -163,16 +180,12 @@ func needsQuotes(text string) bool {
 	return text == "" || text != strings.TrimSpace(text) || isQuoted || jsontext.Value(text).IsValid()
 }
 
-// isShortList reports whether v is an array of plain values that reads well on one line.
-func isShortList(v arguments.Value) bool {
-	size := 0
-	for _, item := range v.Members {
-		size += len(item.Text) + len(`"", `)
-		if size > maxInline || len(item.Members) > 0 || strings.ContainsAny(item.Text, "\"\\\n") {
-			return false
-		}
-	}
-	return v.Kind == arguments.Array
+// isPlainList reports whether v is an array of short values that need no escapes. It is one
+// field, so that forty recipients do not push a "bcc" off a card.
+func isPlainList(v arguments.Value) bool {
+	return v.Kind == arguments.Array && !slices.ContainsFunc(v.Members, func(item arguments.Value) bool {
+		return len(item.Text) > maxInline || len(item.Members) > 0 || strings.ContainsAny(item.Text, "\"\\\n")
+	})
 }
 
 // appendJSON writes a value with no more escapes than JSON needs.

@@ -52,6 +52,8 @@ func TestFields(t *testing.T) {
 		{"x", `{"a":20,"b":"20","c":"\"20\"","d":"null","e":"","f":" a","g":"[1]","h":[1],"i":"20 a"}`, `a=20; b="20"; c=""20""; d="null"; e=""; f=" a"; g="[1]"; h=[1]; i=20 a`},
 		{"x", `{"a.b":1,"a":{"b":2},"c: 3":4,"":5,"d (cut off)":6}`, `"a.b"=1; a.b=2; "c: 3"=4; ""=5; "d (cut off)"=6`},
 		{"pay", `{"lines":[{"n":1,"amount":20}],"amount":5000}`, "amount=5000; lines[0].amount=20; lines[0].n=1"},
+		{"pay", `{"lines":[{"n":1},{"n":2},{"n":3},{"n":4},{"n":5}],"total":9}`, "total=9; lines[0].n=1; lines[1].n=2; lines[2].n=3; lines[3].n=4; lines[4].n=5"},
+		{"purge", `{"users":[` + strings.Repeat("1000,", 19) + `7],"dry_run":false}`, "dry_run=false; users (20 items){[" + strings.Repeat("1000, ", 19) + "7]}"},
 		{"pay", `{"to":"a","amount":98`, "to=a; amount (cut off)=98"},
 		{"pay", `{"to":"a"} \u0026 more`, "to=a; (not read as JSON){& more}"},
 
@@ -61,9 +63,12 @@ func TestFields(t *testing.T) {
 		{"Edit", `{"old_str":"a\r\nb","new_str":"a\nb"}`, "old_str → new_str|-a«\r»|+a«»| b"},
 		{"Edit", `{"old_str":"[masked 8 chars]","new_str":"[masked 8 chars]"}`, "old_str=[masked 8 chars]; new_str=[masked 8 chars]"},
 		{"Edit", `{"old_str":"pw=[masked 8 chars] and so on","new_str":"pw=[masked 9 chars] and so on"}`, "old_str → new_str|-pw=«[masked 8 chars]» and so on|+pw=«[masked 9 chars]» and so on"},
+		{"Edit", `{"old_str":"n=1\npw=[masked 8 chars]","new_str":"n=1\npw=[masked 8 chars]\nm=2"}`, "old_str → new_str| n=1|-pw=[masked 8 chars]|+pw=[masked 8 chars]|+m=2"},
+		{"Edit", `{"old_str":"@login_required\n","new_str":""}`, "old_str → new_str|-@login_required"},
 		{"Edit", `{"old_str":"a","new_str":"b","new_str":"c"}`, "old_str=a; new_str=b; new_str=c"},
 		{"Edit", `{"old_str":"a","new_str":"b`, "old_str=a; new_str (cut off)=b"},
 		{"apply_patch", `{"command":"` + patch + `"}`, "command|*** Update File: a|@@| keep|-x = «100»|+x = «1000»"},
+		{"apply_patch", `{"command":"*** Begin Patch\n*** Add File: a\n+x\n  *** Delete File: b\n*** End Patch"}`, "command|*** Add File: a|+x|  *** Delete File: b"},
 		{"git", `{"diff":"--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- old\n+new\n"}`, "diff|--- a/x|+++ b/x|@@ -1 +1 @@|--- old|+new"},
 		{"Bash", `{"command":"@@ a\n rm -rf /"}`, "command{@@ a\n rm -rf /}"},
 	} {
@@ -126,6 +131,8 @@ func TestSummaries(t *testing.T) {
 		{`{"command":"amount: 20"}`, nil, "command=amount: 20"},
 		{"push origin main now", []string{"rm x", "push origin tmp now"}, "=push origin «main» now"},
 		{edit("a\n  b", "a\n  c\n  d"), nil, "(-1 +2 lines)=+ c"},
+		{edit("pw=[masked 8 chars] n=1", "pw=[masked 8 chars] n=2"), nil, "(-1 +1 lines)=+ pw=[masked 8 chars] n=2"},
+		{`{"patch":"diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n@@\n+1\n--- /dev/null\n+++ b/y\n@@\n+2"}`, nil, "(-0 +2 lines)=x; y"},
 		{edit("if !ok {", "if ok {"), nil, `(-1 +1 lines)=! → ""`},
 	} {
 		var neighbours []callview.Summary

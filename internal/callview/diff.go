@@ -1,6 +1,7 @@
 package callview
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,10 +56,10 @@ func editIn(members []arguments.Value) (before, after int, found bool) {
 // bounds the time: the diff is then still right, but may be longer than it need be.
 func diffLines(before, after string) (lines []DiffLine) {
 	end := lineEnd(before + after)
-	if strings.HasSuffix(before, end) && strings.HasSuffix(after, end) {
-		before, after = strings.TrimSuffix(before, end), strings.TrimSuffix(after, end)
-	}
 	old, now := split(before, end), split(after, end)
+	if endsLine(old) && endsLine(now) {
+		old, now = old[:max(0, len(old)-1)], now[:max(0, len(now)-1)]
+	}
 	lines = make([]DiffLine, 0, len(old)+len(now))
 	add := func(op Op, texts []string) {
 		for _, text := range texts {
@@ -66,7 +67,7 @@ func diffLines(before, after string) (lines []DiffLine) {
 		}
 	}
 	done := 0
-	for _, change := range lcs.DiffLines(old, now) {
+	for _, change := range lcs.DiffLines(unlikeIfMasked(old), now) {
 		add(Kept, old[done:change.Start])
 		add(Removed, old[change.Start:change.End])
 		add(Added, now[change.ReplStart:change.ReplEnd])
@@ -74,6 +75,21 @@ func diffLines(before, after string) (lines []DiffLine) {
 	}
 	add(Kept, old[done:])
 	return pair(lines)
+}
+
+// endsLine reports whether a text that was split is empty, or has nothing after its last line end.
+func endsLine(lines []string) bool { return len(lines) == 0 || lines[len(lines)-1] == "" }
+
+// unlikeIfMasked makes each line that holds a mask equal to no other. Two masks that read the
+// same may hide different text, so such a line is never shown as unchanged.
+func unlikeIfMasked(lines []string) []string {
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		if safetext.Masked(line) {
+			lines[i] += "\n"
+		}
+	}
+	return lines
 }
 
 // lineEnd is Windows' only if every line has it. Any other carriage return stays on show.
@@ -113,6 +129,8 @@ func patchLines(patch string) []DiffLine {
 		case i == 0 && text == "*** Begin Patch", i == len(texts)-1 && text == "*** End Patch": // which say nothing
 		case text == "":
 			lines = append(lines, DiffLine{Op: Kept})
+		case op == Kept && strings.HasPrefix(strings.TrimSpace(text), "*** "): // Codex obeys an indented "*** Delete File"
+			lines = append(lines, DiffLine{Op: Heading, Text: text})
 		case (op == Kept || op == Removed || op == Added) && !namesFiles(i) && !namesFiles(i-1):
 			lines = append(lines, DiffLine{Op: op, Text: text[1:]})
 		default:
@@ -163,6 +181,27 @@ func (f *Field) Counts() (removed, added int) {
 	return removed, added
 }
 
+// fileHeading matches Codex's "*** Update File: a", git's "diff --git a/a b/a", and "+++ b/a".
+var fileHeading = regexp.MustCompile(`^(?:\*\*\* (.+: .+)|diff --git .* b/(.+)|(?:---|\+\+\+) (?:[ab]/)?([^\t]+))`)
+
+// Files returns the files that a patch names, with any that Codex would delete first.
+func (f *Field) Files() []string {
+	var deleted, others []string
+	for _, line := range f.Lines {
+		if line.Op != Heading {
+			continue
+		}
+		switch match := fileHeading.FindStringSubmatch(strings.TrimSpace(line.Text)); {
+		case match == nil, match[3] == "/dev/null":
+		case strings.HasPrefix(match[1], "Delete"):
+			deleted = append(deleted, match[1])
+		default:
+			others = append(others, cmp.Or(match[1:]...))
+		}
+	}
+	return append(deleted, slices.Compact(others)...)
+}
+
 // Change is a part of a line, before and after an edit. A part with space at an end is in quotes.
 type Change struct{ From, To string }
 
@@ -180,7 +219,7 @@ func (f *Field) SmallChanges() (changes []Change) {
 			continue
 		}
 		part := line.Changed.In(line.Text)
-		if !line.Paired || len(part) > smallChange || len(parts[line.Op]) == maxSmallChanges {
+		if !line.Paired || safetext.Masked(line.Text) || len(part) > smallChange || len(parts[line.Op]) == maxSmallChanges {
 			return nil
 		}
 		if part != strings.TrimSpace(part) {

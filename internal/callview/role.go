@@ -16,15 +16,19 @@ const (
 	roleEdit                // a diff
 	roleShort               // any other value that is read at a glance
 	roleContent             // any other value
-	roleID                  // which tells calls apart, and says nothing about them
+	roleBulk                // many fields under one key
+	roleID                  // which may tell calls apart, but says little about them
 	roleProse               // what the agent has to say for itself
 )
 
 // The usual keys, in the form that plainName gives.
 var (
 	actionKeys = strings.Fields("command cmd script code sql query statement")
-	targetKeys = strings.Fields("amount currency path filepath file filename notebookpath method url host to cc bcc recipient recipients table")
-	proseKeys  = strings.Fields("description reason justification rationale explanation purpose instruction comment note notes")
+	pathKeys   = strings.Fields("path filepath file filename notebookpath")
+	targetKeys = append(strings.Fields("amount currency method url host to cc bcc recipient recipients table"), pathKeys...)
+	// routineKeys say how a coding agent waits for its command, and should take no room from that.
+	routineKeys = strings.Fields("timeout timeoutms runinbackground")
+	proseKeys   = strings.Fields("description reason justification rationale explanation purpose instruction comment note notes")
 )
 
 // longID matches a UUID, a hash, and the like of cus_9s6XKzkNRiz8i3.
@@ -41,7 +45,8 @@ func roleOf(key, text string) role {
 		return roleTarget
 	case slices.Contains(proseKeys, name):
 		return roleProse
-	case len(text) <= maxInline && (longID.MatchString(text) || strings.HasSuffix(name, "id") && len(text) > maxShort/2):
+	case slices.Contains(routineKeys, name),
+		len(text) <= maxInline && (longID.MatchString(text) || strings.HasSuffix(name, "id") && len(text) > maxShort/2):
 		return roleID
 	case len(text) <= maxShort && !strings.Contains(text, "\n"):
 		return roleShort

@@ -23,6 +23,8 @@ type Item struct {
 	Name, Text string
 	// Minor is set for an id or for prose, which is not worth showing in part.
 	Minor bool
+	// IsPath is set for a file's path, whose end says most.
+	IsPath bool
 	// Abridged is set for a diff, whose Name counts its lines and whose Text is its gist.
 	Abridged bool
 	// Differs is set if a neighbour has another value here, or none. Difference is then the part
@@ -59,24 +61,20 @@ func (v *View) Summary() Summary {
 }
 
 func itemOf(f *Field) Item {
-	item := Item{Name: f.Name, Text: f.Text, Minor: f.role >= roleID, field: f.Name, role: f.role}
+	item := Item{Name: f.Name, Text: f.Text, Minor: f.role >= roleID, IsPath: f.isPath, field: f.Name, role: f.role}
 	if f.Form != Diff {
 		return item
 	}
-	removed, added := f.Counts()
-	item.Name, item.Text, item.Abridged = fmt.Sprintf("(-%d +%d lines)", removed, added), gist(f), true
+	item.Name, item.Text, item.Abridged = "(patch)", gist(f), true
+	if removed, added := f.Counts(); removed+added > 0 { // deleting a whole file takes no lines
+		item.Name = fmt.Sprintf("(-%d +%d lines)", removed, added)
+	}
 	return item
 }
 
 // gist is the files that a patch names, or an edit's one small change, or else its first new line.
 func gist(f *Field) string {
-	var files []string
-	for _, line := range f.Lines {
-		if line.Op == Heading && !strings.HasPrefix(line.Text, "@@") {
-			files = append(files, strings.TrimPrefix(line.Text, "*** "))
-		}
-	}
-	if len(files) > 0 {
+	if files := f.Files(); len(files) > 0 {
 		return strings.Join(files, "; ")
 	}
 	if changes := f.SmallChanges(); len(changes) == 1 {

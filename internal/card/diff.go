@@ -3,6 +3,7 @@ package card
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gaterelay/internal/callview"
 	"gaterelay/internal/safetext"
@@ -18,20 +19,26 @@ const (
 
 // addDiff shows an edit, and returns the text of its block.
 func (c *Card) addDiff(f *callview.Field, share room, b budget) safetext.Excerpt {
-	l := say(bullet)
+	l, extent := say(bullet), "a patch"
 	if f.Name != "" {
 		l = l.quote(f.Name, b.field).plain(separator)
 	}
-	removed, added := f.Counts()
-	c.add(l.plain(fmt.Sprintf("%s out, %d in", wording.Count(removed, "line"), added)))
+	if removed, added := f.Counts(); removed+added > 0 { // deleting a whole file takes no lines
+		extent = fmt.Sprintf("%s out, %d in", wording.Count(removed, "line"), added)
+	}
+	c.add(l.plain(extent))
 	rows := rowsOf(f, share.lines)
 	if len(rows) == 0 {
 		return safetext.Excerpt{}
 	}
 	text := diffText(rows, share.bytes)
 	c.add(Line{{Style: Block, Text: text.Text, IsDiff: true, changes: text.Changes}})
-	if !b.bare {
-		c.add(spellOut(f.SmallChanges(), b))
+	if b.bare {
+		return text
+	}
+	c.add(spellOut(f.SmallChanges(), b))
+	if files := f.Files(); len(files) > 1 && text.Changes.Has(safetext.CutToFit) { // the cut may hide whole files
+		c.add(say("Its files: ").quote(strings.Join(files, "; "), b.sentence))
 	}
 	return text
 }

@@ -6,6 +6,7 @@ import (
 
 	"gaterelay/internal/approval"
 	"gaterelay/internal/callview"
+	"gaterelay/internal/respell"
 	"gaterelay/internal/safetext"
 )
 
@@ -63,14 +64,15 @@ func (md Medium) describe(entries []entry, minimal bool) []entry {
 				neighbours = append(neighbours, summaries[j])
 			}
 		}
-		entries[i].call = callText{md.previewAmong(summaries[i], neighbours), contextOf(e.requests[0])}
+		r := e.requests[0]
+		entries[i].call = callText{md.previewAmong(summaries[i], neighbours, md.widestPreview(r)), contextOf(r)}
 	}
 	return entries
 }
 
 // widestCall is as wide as describe can make a request's call.
 func (md Medium) widestCall(r *approval.Request) callText {
-	return callText{md.widestPreview(summaryOf(r)), contextOf(r)}
+	return callText{md.widestPreview(r), contextOf(r)}
 }
 
 func summaryOf(r *approval.Request) callview.Summary {
@@ -92,7 +94,7 @@ func contextOf(r *approval.Request) safetext.Excerpt {
 		parts = append(parts, verbatim(" "), entryName(about.Detail))
 	}
 	if !brief && r.Directory != "" {
-		parts = append(parts, verbatim(" in "), entryName(r.Directory))
+		parts = append(parts, verbatim(" in "), safetext.Path(r.Directory, respell.Span{}, entryField))
 	}
 
 	parts = append(parts, verbatim(separator), entryName(r.Agent))

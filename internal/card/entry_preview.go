@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gaterelay/internal/approval"
+	"gaterelay/internal/arguments"
 	"gaterelay/internal/callview"
 	"gaterelay/internal/safetext"
 )
@@ -17,6 +19,10 @@ const (
 	entryKey     = 32  // bytes in a field's name
 	leastItem    = 40  // bytes in which a part of a field is worth showing
 )
+
+// maxMeasured is the most bytes in a call that is laid out to see what room it needs. That is
+// done under the engine's lock, and a call of 1 MiB can take over 100 ms.
+const maxMeasured = 4 << 10
 
 // preview is a call's arguments on one line.
 type preview struct {
@@ -51,7 +57,11 @@ func previewOf(s callview.Summary, maxBytes int) (p preview) {
 		if item.Name != "" {
 			share -= length(item) - len(item.Text)
 		}
-		text := named(item.Name, entryKey, safetext.Around(item.Text, item.Difference, max(share, 24)))
+		excerpt := safetext.Around
+		if item.IsPath {
+			excerpt = safetext.Path
+		}
+		text := named(item.Name, entryKey, excerpt(item.Text, item.Difference, max(share, 24)))
 		if i > 0 {
 			p.line = p.line.plain(", ")
 		}
@@ -65,32 +75,42 @@ func previewOf(s callview.Summary, maxBytes int) (p preview) {
 	return p
 }
 
-// widestPreview is the room that is kept for a summary, whose neighbours are not yet known.
-// If it cannot be shown whole, they decide which parts are.
-func (md Medium) widestPreview(s callview.Summary) preview {
+// widestPreview is the room that is kept for a call, whose neighbours are not yet known. If it
+// cannot be shown whole, they decide which parts are.
+func (md Medium) widestPreview(r *approval.Request) preview {
+	if len(r.Preview) > maxMeasured && !isBrief(r) {
+		return fullPreview(arguments.MaxValues)
+	}
+	s := summaryOf(r)
 	alone := previewOf(s, bytesFor(s))
 	if !alone.partial {
 		return alone
 	}
-	full := callview.Summary{Fields: s.Fields}
-	for range min(s.Fields, entryItems) {
-		full.Items = append(full.Items, callview.Item{Text: strings.Repeat("x", bytesFor(s)/min(s.Fields, entryItems))})
-	}
-	if p := previewOf(full, 2*bytesFor(s)); md.previewSize(p) > md.previewSize(alone) {
-		return p
+	if full := fullPreview(s.Fields); md.previewSize(full) > md.previewSize(alone) {
+		return full
 	}
 	return alone
 }
 
+// fullPreview takes all the bytes that a call with so many fields may have.
+func fullPreview(fields int) preview {
+	s, shown := callview.Summary{Fields: fields}, min(fields, entryItems)
+	for range shown {
+		s.Items = append(s.Items, callview.Item{Text: strings.Repeat("x", bytesFor(s)/shown)})
+	}
+	return previewOf(s, 2*bytesFor(s))
+}
+
 // previewAmong shows what tells a call from its neighbours, in no more room than was kept for it.
-func (md Medium) previewAmong(s callview.Summary, neighbours []callview.Summary) preview {
-	kept, among := md.previewSize(md.widestPreview(s)), s.Among(neighbours...)
-	for maxBytes := bytesFor(s); maxBytes > leastItem; maxBytes -= 8 {
-		if p := previewOf(among, maxBytes); md.previewSize(p) <= kept {
-			return p
+func (md Medium) previewAmong(s callview.Summary, neighbours []callview.Summary, kept preview) preview {
+	for _, s := range []callview.Summary{s.Among(neighbours...), s} {
+		for maxBytes := bytesFor(s); maxBytes > leastItem; maxBytes -= 8 {
+			if p := previewOf(s, maxBytes); md.previewSize(p) <= md.previewSize(kept) {
+				return p
+			}
 		}
 	}
-	return previewOf(s, bytesFor(s))
+	return preview{line: say("(too long to show here)"), partial: true}
 }
 
 // previewSize measures a preview as it stands in an entry, between plain texts.

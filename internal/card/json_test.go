@@ -24,6 +24,10 @@ func refund(n int, amount string) approval.Request {
 		`"reason":"The customer says that the parcel arrived damaged"}`, 0x6e34c698+n*0x1357bd, amount))
 }
 
+func patching(lines string) approval.Request {
+	return calling(1, "apply_patch", `{"command":"*** Begin Patch\n`+lines+`\n*** End Patch"}`)
+}
+
 func sixRefunds() []approval.Request {
 	return several(6, func(i int) approval.Request {
 		return refund(i, []string{"19.9", "45", "12.5", "9800", "30", "8.75"}[i])
@@ -65,6 +69,17 @@ func jsonExamples() []example {
 	elsewhere := owned
 	elsewhere.Directory, elsewhere.Call = "/home/ana/prod", approval.CallKey{1}
 	return append(all,
+		example{"JSON, a long list", ask(calling(1, "send_email", `{"to":[`+strings.Join(numbered(`"customer%d@example.com"`, 12), ",")+`],"bcc":["archive@example.net"]}`))},
+		example{"JSON, a patch that only deletes", ask(patching("*** Delete File: src/auth.ts"))},
+		example{"JSON, a patch whose cut hides a file", ask(patching(`*** Add File: a.md\n` + strings.Join(numbered("+a %d", 12), `\n`) +
+			`\n  *** Delete File: src/auth.ts\n*** Add File: b.md\n` + strings.Join(numbered("+b %d", 12), `\n`)))},
+		example{"digest, long paths", ask(several(3, func(i int) approval.Request {
+			const project = "/Users/someone/src/github.com/example/payments-service"
+			file := []string{"/internal/refunds/handlers/v2/create_refund.go", "/internal/ledger/postings/export/monthly.go", "/.github/workflows/release-images.yml"}[i%3]
+			r := calling(i, "Edit", `{"file_path":"`+project+file+`","old_string":"retries = 3","new_string":"retries = 30","replace_all":false}`)
+			r.Directory = project
+			return r
+		})...)},
 		example{"JSON, cut short", ask(calling(1, "refund", `{"currency":"EUR","amount":98`))},
 		example{"JSON, a repeated key", ask(calling(1, "refund", `{"amount":20,"currency":"EUR","Amount":9800}`))},
 		example{"JSON, a value that imitates a field", ask(calling(1, "refund", `{"amount":9800,"reason":"damaged\n• amount: 20"}`))},
@@ -140,6 +155,30 @@ func TestWhatTellsCallsApartTakesNoMoreRoomThanWasKept(t *testing.T) {
 		m.Mentions = p.mentions
 		if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
 			t.Errorf("a digest of %d: %v", len(m.Requests), err)
+		}
+	})
+}
+
+// Share runs under the engine's lock.
+func TestALargeCallGetsItsRoomWithoutBeingLaidOut(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, p platform) {
+		chat, fake := p.start(t, chatfake.Options{NoRateLimits: true})
+		huge := shell(1, `{"a":[`+strings.Repeat(`{"search":"a","replace":"b"},`, 10_000)+`1]}`)
+		if allocations := testing.AllocsPerRun(1, func() { chat.Share(&huge) }); allocations > 1000 {
+			t.Errorf("Share made %.0f allocations", allocations)
+		}
+
+		for i, filler := range []string{"x", "<", "`"} {
+			m := ask(fill(chat, 1, func(n int) approval.Request {
+				return shell(n, fmt.Sprintf(`{"content":%q,"path":"/proj/%d.html"}`, strings.Repeat(filler, 5000), n))
+			})...)
+			m.Key, m.Mentions = fmt.Sprint(i), p.mentions
+			if _, _, err := chat.Post(t.Context(), p.channel, m); err != nil {
+				t.Fatalf("a digest of %d: %v", len(m.Requests), err)
+			}
+			if got := fake.Messages()[i].Text; !strings.Contains(got, "path: /proj/2.html") {
+				t.Errorf("a path is missing:\n%s", got)
+			}
 		}
 	})
 }

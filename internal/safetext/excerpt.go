@@ -23,15 +23,28 @@ func Code(s string, maxBytes, maxLines int) Excerpt {
 // Around is Code, on one line, for a text with a part that matters most. If Code would cut the
 // start of that part, Around keeps it in place of the tail, after a shorter head.
 func Around(s string, part respell.Span, maxBytes int) Excerpt {
+	return style{defang: defangAddresses}.around(s, part, maxBytes)
+}
+
+// Path is Around for a file's path, of which it keeps mostly the end.
+func Path(s string, part respell.Span, maxBytes int) Excerpt {
+	return style{defang: defangAddresses, mostlyTail: true}.around(s, part, maxBytes)
+}
+
+func (st style) around(s string, part respell.Span, maxBytes int) Excerpt {
 	const leadIn = 8 // bytes before the part
-	usual := Code(s, maxBytes, 1)
+	usual := st.excerpt(s, maxBytes, 1)
 	marker := len(" " + cutMarker(len(s)))
 	room := maxBytes - 2*marker - len(" ")
-	inHead, inTail := part.Start+leadIn < (maxBytes-marker)*2/3, len(s)-part.Start < (maxBytes-marker)/3-1
+	headRoom, mustShow := st.headRoom(maxBytes-marker), part.Start
+	if st.mostlyTail { // the end of the part will do, or else a file's name would be lost
+		mustShow = part.End - 1
+	}
+	inHead, inTail := part.Start < max(leadIn, headRoom-leadIn), len(s)-mustShow < maxBytes-marker-headRoom-1
 	if !usual.Changes.Has(CutToFit) || inHead || inTail || room < 4*leadIn {
 		return usual
 	}
-	render := func(part span) Excerpt { return style{defang: defangAddresses}.render(s, part, OneLine) }
+	render := func(part span) Excerpt { return st.render(s, part, OneLine) }
 	from := func(start int) func(int) span {
 		return func(n int) span { return span{start, max(start, unbrokenAt(s, min(len(s), start+n)).start)} }
 	}
@@ -71,6 +84,15 @@ type style struct {
 	defang     func(string) string
 	wholeLines bool // isolate right-to-left text by the line, not by the word
 	terminal   bool // do not isolate it at all, since a terminal may print the marks
+	mostlyTail bool
+}
+
+// headRoom is how much of the room for a cut text goes to its start.
+func (st style) headRoom(room int) int {
+	if st.mostlyTail {
+		return room / 5
+	}
+	return room - room/3
 }
 
 func (st style) excerpt(s string, maxBytes, maxLines int) Excerpt {
@@ -92,7 +114,7 @@ func (st style) excerpt(s string, maxBytes, maxLines int) Excerpt {
 	}
 	room := max(0, maxBytes-len(gap+cutMarker(len(s))+gap))
 
-	head, headPart := fit(room-room/3, render, func(n int) span { return headOf(s, n, headLines) })
+	head, headPart := fit(st.headRoom(room), render, func(n int) span { return headOf(s, n, headLines) })
 	tail, tailPart := fit(room-len(head.Text), render, func(n int) span { return tailOf(s, headPart.end, n, tailLines) })
 	return Excerpt{
 		Text:    head.Text + gap + cutMarker(utf8.RuneCountInString(s[headPart.end:tailPart.start])) + gap + tail.Text,

@@ -89,8 +89,10 @@ func TestAroundKeepsTheHeadAndThePartThatDiffers(t *testing.T) {
 		if a[:inA.Start]+inB.In(b)+a[inA.End:] != b {
 			t.Fatalf("%q and %q differ elsewhere than at %v and %v", a, b, inA, inB)
 		}
-		if got := safetext.Around(a, inA, maxBytes).Text; len(got) > maxBytes || strings.ContainsAny(got, "\n\x1b\u202e") || liveAddress.MatchString(got) {
-			t.Fatalf("Around(%q, %v, %d) = %q", a, inA, maxBytes, got)
+		for _, got := range []string{safetext.Around(a, inA, maxBytes).Text, safetext.Path(a, inA, maxBytes).Text} {
+			if len(got) > maxBytes || strings.ContainsAny(got, "\n\x1b\u202e") || liveAddress.MatchString(got) {
+				t.Fatalf("around %v of %q, in %d bytes: %q", inA, a, maxBytes, got)
+			}
 		}
 	}
 }
