@@ -17,6 +17,7 @@ import (
 	"gaterelay/internal/ask"
 	"gaterelay/internal/ask/asker"
 	"gaterelay/internal/version"
+	"gaterelay/internal/wording"
 )
 
 const usage = `relay-ask asks Gate Relay for an approval.
@@ -50,7 +51,7 @@ func main() { os.Exit(dispatch(os.Args[1:])) }
 
 // options are the command line.
 type options struct {
-	timeout time.Duration
+	timeout time.Duration // 0 if not given
 	purpose string
 	version bool
 	words   []string // those before any "--"
@@ -64,7 +65,13 @@ func parse(args []string) (options, error) {
 	}
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.DurationVar(&o.timeout, "timeout", ask.DefaultTimeout, "")
+	flags.Func("timeout", "", func(text string) error {
+		o.timeout, _ = wording.ParseDuration(text) // 0 is out of range
+		if o.timeout < ask.MinTimeout || o.timeout > ask.MaxTime {
+			return errors.New("it must be from 1s to 7d, with a unit, such as 90s, 5m or 8h")
+		}
+		return nil
+	})
 	flags.StringVar(&o.purpose, "purpose", "", "")
 	flags.BoolVar(&o.version, "version", false, "")
 	for {
@@ -75,14 +82,14 @@ func parse(args []string) (options, error) {
 			break
 		}
 		o.words, args = append(o.words, flags.Arg(0)), flags.Args()[1:]
+		if o.words[0] == "help" {
+			return o, flag.ErrHelp
+		}
 		if !slices.Contains([]string{"hook", "install", "check"}, o.words[0]) {
 			return o, fmt.Errorf("to ask about a command, put -- before it: relay-ask -- %s", o.words[0])
 		}
 	}
-	switch {
-	case o.timeout < ask.MinTimeout || o.timeout > ask.MaxTime:
-		return o, fmt.Errorf("--timeout must be from %s to %.0fh", ask.MinTimeout, ask.MaxTime.Hours())
-	case len(o.words) > 0 && (len(o.command) > 0 || o.purpose != ""):
+	if len(o.words) > 0 && (len(o.command) > 0 || o.purpose != "") {
 		return o, fmt.Errorf("%s takes no command and no --purpose", o.words[0])
 	}
 	return o, nil

@@ -23,6 +23,7 @@ func TestLinksOnlyWhatItNeeds(t *testing.T) {
 		"gaterelay/internal/httpx",
 		"gaterelay/internal/longpoll",
 		"gaterelay/internal/version",
+		"gaterelay/internal/wording",
 		"github.com/go-json-experiment/json",
 		"mvdan.cc/sh/v3",
 	}

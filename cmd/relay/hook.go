@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gaterelay/internal/ask"
 	"gaterelay/internal/ask/hook"
 )
 
@@ -19,7 +18,7 @@ func hookCommand() *cobra.Command {
 		Args:      cobra.MatchAll(arguments(1, 1), cobra.OnlyValidArgs),
 		ValidArgs: []string{string(hook.Claude), string(hook.Codex)},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h := hook.Hook{Agent: hook.Agent(args[0]), Timeout: ask.DefaultTimeout, Getenv: os.Getenv}
+			h := hook.Hook{Agent: hook.Agent(args[0]), Getenv: os.Getenv}
 			return h.Run(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}

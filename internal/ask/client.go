@@ -130,8 +130,8 @@ func (c *Client) do(ctx context.Context, call longpoll.Call) ([]byte, error) {
 	case !refused:
 	case refusal.Status == http.StatusConflict:
 		err = fmt.Errorf("%w: %w", ErrConflict, err)
-	case refusal.Status == http.StatusNotFound && call.Path == Path:
-		err = fmt.Errorf("the relay has no %s there: %s must be its bare address, and the relay of a release that has the door", Path, longpoll.URLVariable)
+	case refusal.Status == http.StatusNotFound && call.Path == Path, refusal.Status == http.StatusMethodNotAllowed:
+		err = fmt.Errorf("the relay has no %[1]s there: give %[2]s without %[1]s, and check that the relay is new enough to have it", Path, longpoll.URLVariable)
 	case refusal.Status == http.StatusNotFound:
 		err = ErrNotFound
 	}

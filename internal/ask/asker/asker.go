@@ -50,12 +50,12 @@ func NewClient(getenv func(string) string) (*ask.Client, error) {
 	return ask.NewClient(ask.Config{URL: settings[longpoll.URLVariable], Key: key})
 }
 
-// Decide asks a question, which must have an ID and a Timeout, and returns its final answer. It
+// Decide asks a question, which must have an ID, and returns its final answer. It
 // calls waiting if the question goes to people. If ctx ends first, it withdraws the question.
 func Decide(ctx context.Context, client *ask.Client, q ask.Question, waiting func()) (ask.Answer, error) {
+	q.Timeout, q.Lease = cmp.Or(q.Timeout, ask.DefaultTimeout), lease
 	ctx, cancel := context.WithTimeoutCause(ctx, q.Timeout+grace, errors.New("the relay gave no answer in time"))
 	defer cancel()
-	q.Lease = lease
 	answer, err := client.Ask(ctx, q)
 	if err == nil && answer.State == ask.Waiting {
 		waiting()

@@ -23,7 +23,7 @@ const pulse = 2 * time.Second
 // Hook answers one event.
 type Hook struct {
 	Agent   Agent
-	Timeout time.Duration // how long people have to decide
+	Timeout time.Duration // how long people have to decide; 0 for the default
 	Getenv  func(string) string
 }
 

@@ -59,7 +59,7 @@ func (c Checker) Check(ctx context.Context, agents ...hook.Agent) []Finding {
 		}
 		in := &inspection{Checker: c, hook: Hook{Agent: agent, Program: c.Program}, variables: map[string]string{}}
 		if agent == hook.Claude {
-			in.checkClaude()
+			in.checkClaude(ctx)
 		} else {
 			in.checkCodex(ctx)
 		}
@@ -115,10 +115,11 @@ func (in *inspection) notInstalled() {
 // checkEntry looks at the entry for PermissionRequest.
 func (in *inspection) checkEntry(entry installed, path string) {
 	in.add(OK, "", "the hook is in %s", path)
-	assignments, _ := shell.Fields(entry.variables, in.getenv)
-	for _, assignment := range assignments {
-		name, value, _ := strings.Cut(assignment, "=")
-		in.variables[name] = value
+	before, _ := shell.Fields(entry.before, in.getenv)
+	for _, word := range before {
+		if name, value, assigns := strings.Cut(word, "="); assigns {
+			in.variables[name] = value
+		}
 	}
 	words, _ := shell.Fields(entry.program, in.getenv)
 	if _, err := exec.LookPath(cmp.Or(words...)); err != nil {

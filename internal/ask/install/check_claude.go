@@ -2,10 +2,13 @@ package install
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"gaterelay/internal/ask/hook"
 )
@@ -33,14 +36,23 @@ func (ls layers) first(sets func(layer) bool) (layer, bool) {
 	return layer{}, false
 }
 
-func (in *inspection) checkClaude() {
+// repositoryOf returns the top of the git repository that a directory is in, or the directory if
+// there is none. For a worktree that is the main checkout.
+func repositoryOf(ctx context.Context, directory string) string {
+	listing, _ := exec.CommandContext(ctx, "git", "-C", directory, "worktree", "list", "--porcelain").Output()
+	first, _, _ := strings.Cut(string(listing), "\n")
+	return cmp.Or(strings.TrimPrefix(first, "worktree "), directory)
+}
+
+func (in *inspection) checkClaude(ctx context.Context) {
 	own, err := SettingsFile(hook.Claude, in.Getenv)
 	if err != nil {
 		in.add(Failure, "set CLAUDE_CONFIG_DIR", "%v", err)
 		return
 	}
-	project := filepath.Join(in.Directory, ".claude")
-	all := in.readLayers(in.ManagedSettings, filepath.Join(project, "settings.local.json"), filepath.Join(project, "settings.json"), own)
+	const local, shared = ".claude/settings.local.json", ".claude/settings.json"
+	all := in.readLayers(in.ManagedSettings, filepath.Join(repositoryOf(ctx, in.Directory), local),
+		filepath.Join(in.Directory, local), filepath.Join(in.Directory, shared), own)
 	holder := func(event string) (layer, bool) {
 		return all.first(func(l layer) bool {
 			_, found := in.hook.findIn(l.Hooks[event])
@@ -64,7 +76,7 @@ func (in *inspection) checkClaude() {
 }
 
 func (in *inspection) readLayers(paths ...string) (all layers) {
-	for _, path := range slices.Compact(paths) { // in the home folder, the project's file is the user's
+	for _, path := range slices.Compact(paths) { // the directory may be the repository's top, or the home folder
 		_, s, err := readSettings(path)
 		if err != nil {
 			in.add(Failure, "mend the file, which Claude Code may ignore as a whole", "%v", err)

@@ -63,6 +63,7 @@ func TestCheckFindsWhatWouldSkipClaudeCodesHook(t *testing.T) {
 		"plain http":              {env: env{"RELAY_URL": "http://relay.example.com"}, level: install.Failure, want: "must be https"},
 		"a wrong key":             {env: env{"RELAY_ASK_KEY": key + "X"}, level: install.Failure, want: "does not know this RELAY_ASK_KEY"},
 		"an address in settings":  {env: env{"RELAY_URL": ""}, project: `{"env":{"RELAY_URL":"` + relay.URL + `","N":1}}`},
+		"a wrapped hook":          {env: env{"RELAY_URL": ""}, project: entry("", `"timeout":4000,"command":"env RELAY_URL=`+relay.URL+" "+program+` hook claude"`)},
 		"an address in the entry": {env: env{"RELAY_URL": ""}, project: entry("", `"timeout":4000,"command":"RELAY_URL=`+relay.URL+" "+program+` hook claude"`)},
 	} {
 		t.Run(name, func(t *testing.T) {

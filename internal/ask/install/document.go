@@ -90,7 +90,7 @@ var firstIndent = regexp.MustCompile(`\n([ \t]+)\S`)
 
 // set returns the document with a value at path, in the file's own indentation and line endings.
 // What leads to it must exist. A new value goes last in its object or array.
-func (d document) set(path []string, value json.RawMessage) document {
+func (d document) set(path []string, value jsontext.Value) document {
 	unit, newline := "  ", "\n"
 	if match := firstIndent.FindSubmatch(d); match != nil {
 		unit = string(match[1])

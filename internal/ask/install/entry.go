@@ -15,6 +15,7 @@ import (
 	"gaterelay/internal/ask"
 	"gaterelay/internal/ask/asker"
 	"gaterelay/internal/ask/hook"
+	"gaterelay/internal/wording"
 )
 
 // margin is how much longer than people have to decide the agent waits for the hook, so that the
@@ -31,8 +32,8 @@ type group struct {
 type Entry struct {
 	Type    string  `json:"type"`
 	Command string  `json:"command"`
-	Timeout float64 `json:"timeout,omitempty"` // in seconds
-	Async   bool    `json:"async,omitempty"`   // the agent does not wait for it
+	Timeout float64 `json:"timeout,omitzero"` // in seconds
+	Async   bool    `json:"async,omitzero"`   // the agent does not wait for it
 	// Status is what the terminal shows meanwhile.
 	Status string `json:"statusMessage,omitempty"`
 }
@@ -40,13 +41,14 @@ type Entry struct {
 // Hook is how an agent should start the hook.
 type Hook struct {
 	Agent   hook.Agent
-	Program string        // relay-ask's absolute path
-	Timeout time.Duration // how long people have to decide
+	Program string // relay-ask's absolute path
+	// Timeout is how long people have to decide. Given none, AddTo keeps what is installed.
+	Timeout time.Duration
 }
 
 // Entry returns the hook's entry for an event.
 func (h Hook) Entry(event string) Entry {
-	entry := Entry{Type: "command", Command: h.quotedProgram() + " hook " + string(h.Agent)}
+	entry := Entry{Type: "command", Command: h.command()}
 	if event != hook.PermissionRequest {
 		entry.Async = true
 		return entry
@@ -60,6 +62,8 @@ func (h Hook) Entry(event string) Entry {
 	entry.Timeout = (h.Timeout + margin).Round(time.Second).Seconds()
 	return entry
 }
+
+func (h Hook) command() string { return h.quotedProgram() + " hook " + string(h.Agent) }
 
 func (h Hook) quotedProgram() string {
 	if runtime.GOOS != "windows" {
@@ -75,16 +79,17 @@ func (h Hook) quotedProgram() string {
 
 // commandLine is the command of an entry that starts the hook, in its parts.
 type commandLine struct {
-	variables string // such as "RELAY_URL=https://relay.example.com ", which its owner put first
-	program   string // still quoted
-	timeout   time.Duration
+	before  string // what its owner put first, such as "RELAY_URL=https://relay.example.com " or "op run -- "
+	program string // still quoted
+	after   string // what follows the agent's name
+	timeout time.Duration
 }
 
 const shellWord = `(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\])+`
 
 var (
-	hookCommand = regexp.MustCompile(`^\s*((?:\w+=(?:` + shellWord + `)?\s+)*)(` + shellWord + `)\s+hook\s+(\w+)(.*)$`)
-	timeoutFlag = regexp.MustCompile(`-timeout[= ]+(\S+)`)
+	hookCommand = regexp.MustCompile(`^\s*((?:` + shellWord + `\s+)*)(` + shellWord + `)\s+hook\s+(\w+)(.*)$`)
+	timeoutFlag = regexp.MustCompile(`\s+--?timeout[= ]+(\S+)`)
 )
 
 // parse reports whether a command starts this hook, from wherever relay-ask was at the time.
@@ -93,9 +98,9 @@ func (h Hook) parse(command string) (commandLine, bool) {
 	if parts == nil || parts[3] != string(h.Agent) || !strings.Contains(parts[2], "relay-ask") && parts[2] != h.quotedProgram() {
 		return commandLine{}, false
 	}
-	line := commandLine{variables: parts[1], program: parts[2], timeout: ask.DefaultTimeout}
-	if flag := timeoutFlag.FindStringSubmatch(parts[4]); flag != nil {
-		line.timeout, _ = time.ParseDuration(flag[1])
+	line := commandLine{before: parts[1], program: parts[2], after: parts[4], timeout: ask.DefaultTimeout}
+	if flag := timeoutFlag.FindStringSubmatch(line.after); flag != nil {
+		line.timeout, _ = wording.ParseDuration(flag[1])
 	}
 	return line, true
 }

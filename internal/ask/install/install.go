@@ -4,12 +4,16 @@ package install
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"gaterelay/internal/ask"
 	"gaterelay/internal/ask/hook"
 )
 
@@ -30,7 +34,7 @@ func (h Hook) AddTo(path string) (changed bool, err error) {
 		return false, fmt.Errorf("%w; mend it, and install again", err)
 	}
 	if current.Hooks == nil {
-		doc = doc.set([]string{"hooks"}, json.RawMessage("{}"))
+		doc = doc.set([]string{"hooks"}, jsontext.Value("{}"))
 	}
 	for _, event := range h.Agent.Events() {
 		doc = h.addEntry(doc, event, current.Hooks[event])
@@ -42,11 +46,12 @@ func (h Hook) AddTo(path string) (changed bool, err error) {
 }
 
 func (h Hook) addEntry(doc document, event string, groups []group) document {
-	wanted := h.Entry(event)
 	old, found := h.findIn(groups)
+	h.Timeout = cmp.Or(h.Timeout, old.timeout, ask.DefaultTimeout)
+	wanted := h.Entry(event)
 	if !found {
 		if groups == nil {
-			doc = doc.set([]string{"hooks", event}, json.RawMessage("[]"))
+			doc = doc.set([]string{"hooks", event}, jsontext.Value("[]"))
 		}
 		// It goes last, since Codex knows the hooks that it trusts by their position.
 		return doc.set([]string{"hooks", event, strconv.Itoa(len(groups))}, encode(group{Hooks: []Entry{wanted}}))
@@ -54,7 +59,11 @@ func (h Hook) addEntry(doc document, event string, groups []group) document {
 	field := func(name string) []string {
 		return []string{"hooks", event, strconv.Itoa(old.group), "hooks", strconv.Itoa(old.index), name}
 	}
-	if command := old.variables + wanted.Command; command != old.Command {
+	command := old.before + h.command() + old.after
+	if h.Timeout != old.timeout {
+		command = old.before + wanted.Command + timeoutFlag.ReplaceAllString(old.after, "")
+	}
+	if command != old.Command {
 		doc = doc.set(field("command"), encode(command))
 	}
 	if old.Timeout < wanted.Timeout {
@@ -63,7 +72,7 @@ func (h Hook) addEntry(doc document, event string, groups []group) document {
 	return doc
 }
 
-func encode[T group | string | float64](value T) json.RawMessage {
+func encode[T group | string | float64](value T) jsontext.Value {
 	text, _ := json.Marshal(value) // these types always encode
 	return text
 }

@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -115,6 +116,17 @@ func TestInstallChangesNothingButTheHook(t *testing.T) {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestInstallingAgainKeepsWhatTheOwnerAdded(t *testing.T) {
+	const settings = `{"hooks":{"PermissionRequest":[{"hooks":[{"command":"op run -- %s 2>>log","timeout":99999}]}]}}`
+	for timeout, want := range map[time.Duration]string{0: " --timeout 1d", 2 * time.Hour: " --timeout 2h0m0s", time.Hour: ""} {
+		h := install.Hook{Agent: hook.Codex, Program: "/usr/bin/relay-ask", Timeout: timeout}
+		path := write(t, filepath.Join(t.TempDir(), "hooks.json"), fmt.Sprintf(settings, "/old/relay-ask hook codex --timeout 1d"))
+		if diff := cmp.Diff(fmt.Sprintf(settings, "/usr/bin/relay-ask hook codex"+want), installTwice(t, h, path)); diff != "" {
+			t.Errorf("with a timeout of %s (-want +got):\n%s", timeout, diff)
+		}
 	}
 }
 

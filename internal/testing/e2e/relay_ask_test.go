@@ -118,7 +118,8 @@ func TestRelayAskNamesTheCauseAndRunsNothing(t *testing.T) {
 		status int
 	}{
 		"put -- before it":      {nil, "echo ran", 64},
-		"--timeout must be":     {nil, "--timeout 0 -- echo ran", 64},
+		"with a unit":           {nil, "--timeout 30 -- echo ran", 64},
+		"without /ask":          {rig.Env{"RELAY_URL": l.url + "/ask"}, "--timeout 1d -- echo ran", 75},
 		"takes claude or codex": {nil, "hook gemini", 64},
 		"not found":             {nil, "-- ehco ran", 127},
 		"does not know this":    {rig.Env{"RELAY_ASK_KEY_FILE": "", "RELAY_ASK_KEY": wrongKey}, "-- echo ran", 75},

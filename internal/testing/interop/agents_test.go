@@ -189,6 +189,20 @@ func TestCheckFindsWhatWouldSkipCodexsHook(t *testing.T) {
 	}
 }
 
+func TestInAWorktreeTheMainCheckoutCanTurnClaudeCodesHookOff(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, shellCall("claude", "touch marker"))
+	s, _ := d.connect("claude")
+	d.run(0, `sh -c 'git init && git -c user.name=A -c user.email=a@example.com commit --allow-empty -m A && git worktree add tree && mkdir .claude'`)
+	writeFile(t, d.project, ".claude/settings.local.json", `{"disableAllHooks": true}`)
+	d.project = filepath.Join(d.project, "tree")
+	expect(t, d.run(1, "relay-ask check"), "settings.local.json turns every hook off")
+	d.run(0, headless["claude"])
+	if cards := s.slack.Messages(); len(cards) > 0 {
+		t.Errorf("the hook ran after all:\n%s", cards[0].Text)
+	}
+}
+
 func TestTheDemosLineRunsYourOwnAgent(t *testing.T) {
 	forEachAgent(t, func(t *testing.T, agent string) {
 		d := newDesk(t, shellCall(agent, "touch hello"))
