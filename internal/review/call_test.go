@@ -94,6 +94,26 @@ func TestARowMarksWhereItDiffersFromTheSimilarOneAbove(t *testing.T) {
 	})
 }
 
+func TestARowIsComparedWithItsLikeWhenCallsInterleave(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		for _, command := range []string{"rm -rf ./build/cache", "git status", "go test ./cart", "rm -rf ./build/cache ~", "go test ./pay"} {
+			w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"` + command + `"}`})
+		}
+		w.open(ana, "/review/").shows(markTag, " ~", "pay")
+	})
+}
+
+func TestARowMarksAMissingFieldAndAnotherDirectory(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		w.ask(approval.Question{Tool: "purge", Preview: `{"table":"users","where":"id = 7","dry_run":true}`})
+		w.ask(approval.Question{Tool: "purge", Preview: `{"table":"users"}`})
+		w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"rm -rf *"}`, Directory: "/home/ana/tmp"})
+		w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"rm -rf *"}`, Directory: "/home/ana"})
+		w.open(ana, "/review/").says(200, "Unlike the similar one above, no where or dry_run").
+			shows(regexp.MustCompile(`<code class="differs">(.*?)</code>`), "where", "dry_run", "/home/ana")
+	})
+}
+
 // Whatever is folded, the page holds each text whole and once, and keeps its start and end in view.
 func TestFoldingLosesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

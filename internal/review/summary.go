@@ -33,21 +33,28 @@ type summary struct {
 	Agent      Link
 	Fields     []field
 	MoreFields int
-	Facts      []Fact
+	Lacks      []string // fields that the similar call above has
+	Facts      []rowFact
 	Findings   []approval.Finding
 	// Warnings are the reasons to read the call on its own page. One that has none is
 	// wholly on show, and is all that it seems to be.
 	Warnings []string
 }
 
+type rowFact struct {
+	Fact
+	Differs bool // from the similar call above
+}
+
 // summariser makes the summaries of a list from its top. Each marks where it differs from the
-// nearest call above it that has the same subject. The zero value is ready.
-type summariser struct{ above map[string]callview.Summary }
+// most similar call above it that has the same subject. The zero value is ready.
+type summariser struct{ above map[string][]listedCall }
 
 func (list *summariser) next(q *approval.Question) summary {
 	var (
 		cut   = len(q.Findings) > rowFindings
 		texts []string
+		facts []Fact
 	)
 	// shown clips a text for the row, and notes what the warnings need to know of it.
 	shown := func(text string, maxCharacters int) string {
@@ -66,15 +73,15 @@ func (list *summariser) next(q *approval.Question) summary {
 	view, method := viewForRow(q, about)
 	for _, fact := range about.Facts {
 		if !slices.Contains([]string{"", about.Detail, method, q.Run}, fact.Value) {
-			s.Facts = append(s.Facts, Fact{fact.Name, shown(fact.Value, rowName)})
+			facts = append(facts, Fact{fact.Name, shown(fact.Value, rowName)})
 		}
 	}
-	s.Facts = filled(append(s.Facts, Fact{"Directory", shown(q.Directory, rowName)}))
+	facts = filled(append(facts, Fact{"Directory", shown(q.Directory, rowName)}))
 	for _, f := range q.Findings[:min(len(q.Findings), rowFindings)] {
 		s.Findings = append(s.Findings, approval.Finding{RuleID: shown(f.RuleID, rowName), Detail: shown(f.Detail, rowDetail)})
 	}
 	whole := len(q.Preview) <= rowReads && fitsRow(view)
-	list.addFields(&s, view, whole)
+	list.addCall(&s, view, facts, whole)
 
 	marked := changesIn(append(texts, textsOf(view.Fields)...)...)
 	for _, change := range marked {
@@ -123,35 +130,41 @@ func fitsRow(view *callview.View) bool {
 	return needs.characters <= rowRoom.characters && needs.lines <= rowRoom.lines
 }
 
-// addFields adds all of a call that fits whole, and otherwise the start of what tells most.
-func (list *summariser) addFields(s *summary, view *callview.View, whole bool) {
-	values := callview.View{Fields: view.Fields}
-	var edits []field
-	if whole {
-		values.Fields = nil
-		for _, f := range view.Fields {
-			if f.Form == callview.Diff {
-				edits = append(edits, fieldOf(&f))
-			} else {
-				values.Fields = append(values.Fields, f)
-			}
+// addCall adds all of a call that fits whole, and otherwise the start of what tells most.
+func (list *summariser) addCall(s *summary, view *callview.View, facts []Fact, whole bool) {
+	var (
+		own    = listedCall{facts: facts}
+		values callview.View
+		edits  []field
+	)
+	for _, f := range view.Fields {
+		own.names = append(own.names, f.Name)
+		if whole && f.Form == callview.Diff {
+			edits = append(edits, fieldOf(&f))
+		} else {
+			values.Fields = append(values.Fields, f)
 		}
 	}
+	own.values = values.Summary()
 
-	own := values.Summary()
-	items := own.Items
-	if above, found := list.above[s.Subject.Text]; found {
-		items = own.Among(above).Items
-	}
 	if list.above == nil {
-		list.above = map[string]callview.Summary{}
+		list.above = map[string][]listedCall{}
 	}
-	list.above[s.Subject.Text] = own
+	above := list.above[s.Subject.Text]
+	similar := own.likest(above)
+	list.above[s.Subject.Text] = append(above[max(0, len(above)+1-lookBack):], own)
+	for _, fact := range facts {
+		s.Facts = append(s.Facts, rowFact{fact, !slices.Contains(similar.facts, fact)})
+	}
+	if whole {
+		s.Lacks = own.lacks(similar)
+	}
 
+	items := own.values.Among(similar.values).Items
 	each := rowRoom
 	if !whole && len(items) > 0 {
 		items = items[:min(len(items), rowItems)]
-		each, s.MoreFields = room{rowRoom.characters / len(items), rowRoom.lines / len(items)}, own.Fields-len(items)
+		each, s.MoreFields = room{rowRoom.characters / len(items), rowRoom.lines / len(items)}, own.values.Fields-len(items)
 	}
 	for _, item := range items {
 		form := callview.Inline
