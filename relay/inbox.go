@@ -13,11 +13,10 @@ import (
 type Inbox struct {
 	// Rows are the open requests that pass the filter, most urgent first. Those that
 	// need nothing more from this person come last.
-	Rows []Row
-	// Open counts those requests, and MoreRows the rows that the limit left out.
-	Open, MoreRows int
-	Standing       []StandingView // in force, oldest first
-	Ended          []StandingView // in the last day
+	Rows     []Row
+	Open     int            // those requests, even if the limit left their rows out
+	Standing []StandingView // in force, oldest first
+	Ended    []StandingView // in the last day
 
 	// These count all that the person has, whatever the filter.
 	Agents           []Agent // those with open requests, the busiest first
@@ -32,7 +31,7 @@ type InboxFilter struct {
 }
 
 // Row is the open requests that are the same call and stand alike: they have the same
-// votes, note and decision.
+// votes, note, cautions and decision.
 type Row struct {
 	approval.Request          // the most urgent of them
 	Members          []Member // all of them, most urgent first
@@ -68,7 +67,7 @@ func (r *Relay) inboxOf(p approval.Person, passes func(*approval.Question) bool,
 		}
 	}
 	inbox.Open, inbox.Agents = len(open), agents.sorted()
-	inbox.Rows, inbox.MoreRows = rowsOf(open, p, maxRows)
+	inbox.Rows = rowsOf(open, p, maxRows)
 	for _, a := range r.standing.viewsFor(p, func(*approval.StandingAnswer) bool { return true }, now) {
 		if a.End == nil {
 			inbox.InForce++
@@ -91,14 +90,19 @@ type rowKey struct {
 	quorum   int
 	note     string
 	approved string // who has
+
+	restored, runStopped bool
 }
 
-func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int) {
+func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row) {
 	slices.SortFunc(open, moreUrgent)
 	var groups [][]*entry
 	index := map[rowKey]int{}
 	for _, e := range open {
-		key := rowKey{call: e.Sameness(), quorum: e.Route.Quorum, note: e.Note, approved: approval.VoterNames(e.Votes)}
+		key := rowKey{
+			call: e.Sameness(), quorum: e.Route.Quorum, note: e.Note, approved: approval.VoterNames(e.Votes),
+			restored: e.Restored, runStopped: e.RunStopped,
+		}
 		if e.Decision != nil {
 			key.alone = e.Seq
 		}
@@ -111,21 +115,22 @@ func rowsOf(open []*entry, p approval.Person, maxRows int) (rows []Row, more int
 
 	for _, waits := range []bool{true, false} {
 		for _, group := range groups {
-			switch {
-			case group[0].needs(p) != waits:
-			case maxRows > 0 && len(rows) == maxRows:
-				more++
-			default:
-				row := Row{Request: group[0].Request, Waits: waits, OwnAgent: !group[0].Authority().MayApprove(p), Members: make([]Member, len(group))}
-				row.Secrets = approval.Secrets{}
-				for i, e := range group {
-					row.Members[i] = Member{e.ID, e.Run}
-				}
-				rows = append(rows, row)
+			if group[0].needs(p) == waits && (maxRows == 0 || len(rows) < maxRows) {
+				rows = append(rows, rowOf(group, p))
 			}
 		}
 	}
-	return rows, more
+	return rows
+}
+
+func rowOf(group []*entry, p approval.Person) Row {
+	first := group[0]
+	row := Row{Request: first.Request, Waits: first.needs(p), OwnAgent: !first.Authority().MayApprove(p), Members: make([]Member, len(group))}
+	row.Secrets = approval.Secrets{}
+	for i, e := range group {
+		row.Members[i] = Member{e.ID, e.Run}
+	}
+	return row
 }
 
 func moreUrgent(a, b *entry) int {

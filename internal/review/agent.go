@@ -79,9 +79,13 @@ func (h *Handler) showAgent(ctx context.Context, v visit, at place, status int) 
 
 // blockButtons each send these fields too, which name the agent unless the form is a request's.
 func blockButtons(offers relay.BlockOffers, fields url.Values) (buttons []button) {
+	effect := "It has nothing open to refuse now."
+	if offers.Refuses > 0 {
+		effect = "Refuses " + count(offers.Refuses, "open request") + " now."
+	}
 	for _, length := range offers.Spans {
 		fields.Set("block", string(length))
-		buttons = append(buttons, pressButton(approval.Deny, fields, "Block for "+span(length.Length()), "Refuses "+count(offers.Refuses, "open request")+" now."))
+		buttons = append(buttons, pressButton(approval.Deny, fields, "Block for "+span(length.Length()), effect))
 	}
 	return buttons
 }

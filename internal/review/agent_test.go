@@ -11,7 +11,7 @@ import (
 func TestAnAgentWithNothingOpenCanBeHalted(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		w.post(ben, w.raise(deletion), "outcome=approve")
-		halt := w.browse(ana, "/review/").follow("Agents").follow("Halt").says(200, "support-agent", "none of its requests waits")
+		halt := w.browse(ana, "/review/").follow("Agents").follow("Halt").says(200, "support-agent", "nothing open to refuse")
 		w.raise(closing(1))
 		w.waiting(1) // opening that page blocked nothing
 		for range 2 {

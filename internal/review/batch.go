@@ -71,14 +71,15 @@ func unreadAmong(ids []string, open []relay.Row, shown func(*relay.Row) bool) (u
 	return unread
 }
 
-// revisitMany shows how the requests of a press stand now.
+// revisitMany shows how the requests of a press stand now, unless some still wait for its confirmation.
 func (h *Handler) revisitMany(ctx context.Context, v visit, back place) {
 	effects, err := h.cfg.Relay.RevisitAll(ctx, v.Person, v.form.IDs, v.form.Outcome, v.form.Reason)
+	open := slices.DeleteFunc(slices.Clone(effects), func(e relay.Effect) bool { return !e.Request.Open() })
 	switch {
 	case err != nil:
 		v.unavailable(err)
-	case v.form.Confirm:
-		h.writeBatch(v, http.StatusOK, confirmationOf(effects, v, back), back)
+	case v.form.Confirm && len(open) > 0:
+		h.writeBatch(v, http.StatusOK, confirmationOf(open, v, back), back)
 	default:
 		h.writeBatch(v, http.StatusOK, batchPageOf(effects, v), back)
 	}

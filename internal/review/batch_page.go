@@ -80,19 +80,12 @@ func requestLink(e *relay.Effect) Link {
 	return to
 }
 
-// confirmationOf asks whether to refuse those of a press's requests that are still open.
-func confirmationOf(effects []relay.Effect, v visit, back place) batchPage {
-	open := slices.DeleteFunc(effects, func(e relay.Effect) bool { return !e.Request.Open() })
-	if len(open) == 0 {
-		return batchPage{Result: Result{Typed: v.form.Reason, Notice: Notice{Neutral, "None of them is open any more", "Recent says how each ended."}}}
-	}
+// confirmationOf asks whether to refuse some open requests.
+func confirmationOf(open []relay.Effect, v visit, back place) batchPage {
 	var ids []string
 	var guards []*approval.Profile
 	for _, e := range open {
-		ids = append(ids, e.ID)
-		if !slices.Contains(guards, e.Request.Profile()) {
-			guards = append(guards, e.Request.Profile())
-		}
+		ids, guards = append(ids, e.ID), append(guards, e.Request.Profile())
 	}
 	action, effect := "Deny "+count(len(ids), "request"), "The runs go on."
 	if v.form.Outcome == approval.StopRun {

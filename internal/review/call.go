@@ -76,7 +76,8 @@ func callOf(r *approval.Request, forApprover bool) *call {
 	if short := clip(c.Subject.Text, longSubject); short != c.Subject.Text {
 		c.Facts, c.Subject = append(c.Facts, Fact{"Whole name", c.Subject.Text}), subject{Text: short}
 	}
-	c.Facts = append(c.Facts, Fact{c.Guard.Asker, r.Agent})
+	// The directory is part of what a command does, so it stays next to the arguments.
+	c.Facts = append(c.Facts, Fact{"Directory", r.Directory}, Fact{c.Guard.Asker, r.Agent})
 	if r.Route != nil {
 		c.Facts = append(c.Facts, Fact{"Owner", r.Route.Owner})
 	}
@@ -86,7 +87,7 @@ func callOf(r *approval.Request, forApprover bool) *call {
 	if !slices.Contains(c.Facts, Fact{"Run", r.Run}) {
 		c.Facts = append(c.Facts, Fact{"Run", r.Run})
 	}
-	c.Facts = filled(append(c.Facts, Fact{"Directory", r.Directory}))
+	c.Facts = filled(c.Facts)
 
 	fields := make([]field, len(view.Fields))
 	for i := range fields {

@@ -46,7 +46,7 @@ func TestACallIsShownAsAPersonWouldWriteIt(t *testing.T) {
 
 		w.openCall("edit", edit).says(200, "-\tif !user.IsAdmin() {", "+\tif user.IsAdmin() {", "Not shown: 3 unchanged lines").shows(markTag, "!", "")
 		w.open(ana, w.ask(approval.Question{Tool: "Bash", Run: "b7e2", Preview: `{"command":"ls ..."}`, Directory: "/srv/shop", Purpose: "Tidy up"}).link).
-			says(200, "Directory/srv/shop", "Runb7e2", "What the agent claims it is for. Nobody has checked this.Tidy up").lacks("may have masked or cut", "cut off")
+			says(200, "Directory/srv/shop\nAgent", "Runb7e2", "What the agent claims it is for. Nobody has checked this.Tidy up").lacks("may have masked or cut", "cut off")
 	})
 }
 

@@ -15,7 +15,7 @@ type choices struct {
 	Allow, Refuse  []button
 	Grants, Blocks []button
 	GrantsNote     string
-	Aside          string // why there is no way to allow, or no grant
+	NoGrant        string // why there is none
 }
 
 // Any reports whether the visitor has anything to press.
@@ -24,10 +24,7 @@ func (c choices) Any() bool { return len(c.Allow)+len(c.Refuse) > 0 }
 // choicesFor words what the engine offers, in the guard's order. The first, and so the narrowest,
 // way to allow and to refuse is followed by one that also covers the requests that are the same call.
 func choicesFor(v *relay.View) choices {
-	c := choices{Aside: v.May.NoGrant, Blocks: blockButtons(v.May.Blocks, url.Values{})}
-	if v.May.OwnAgent {
-		c.Aside = whyOnlyRefusals
-	}
+	c := choices{NoGrant: v.May.NoGrant, Blocks: blockButtons(v.May.Blocks, url.Values{})}
 	same := thatFit(v.ID, v.Same)
 	for _, choice := range v.Profile().Choices {
 		if !slices.Contains(v.May.Outcomes, choice.Outcome) {

@@ -72,10 +72,7 @@ func inboxPageOf(inbox *relay.Inbox, v visit, at place) inboxPage {
 			page.Answered = append(page.Answered, shown)
 		}
 		page.CanApprove = page.CanApprove || shown.Approvable
-		all = append(all, idsOf(members)...)
-		if !slices.Contains(guards, r.Profile()) {
-			guards = append(guards, r.Profile())
-		}
+		all, guards = append(all, idsOf(members)...), append(guards, r.Profile())
 	}
 	page.Shown, page.NotShown, page.Note.Hint = len(all), inbox.Open-len(all), whoHears(guards...)
 	if len(all) > 1 {

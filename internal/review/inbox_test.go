@@ -56,7 +56,7 @@ func TestAPressDecidesWhatWasShownAndNamesWhatDidNotCount(t *testing.T) {
 		w.heard(approval.Approve, ana, repeats[8:]...)
 		w.waiting(3)
 		w.open(ana, host.link).says(410, "Allowed once")
-		w.open(ana, "/review/").says(200, "Waiting for others", "Can still approve: "+ben).follow("Recent").says(200, "Approved by "+ana, "×19", "Denied by "+ben)
+		w.open(ana, "/review/").says(200, "Not waiting for you", "Can still approve: "+ben).follow("Recent").says(200, "Approved by "+ana, "×19", "Denied by "+ben)
 	})
 }
 

@@ -28,7 +28,7 @@ func (v visit) newsOf(view *relay.View) (news []Notice) {
 		news = append(news, v.tooLate(view))
 	case relay.Lapsed:
 		if r.Open() {
-			return slices.Concat(news, []Notice{lapse(r)}, relaysNotes(r, true))
+			return slices.Concat(news, []Notice{lapse(r)}, relaysNote(r, ""))
 		}
 	default:
 	}
@@ -42,6 +42,8 @@ func (v visit) newsOf(view *relay.View) (news []Notice) {
 		news = append(news, endingOf(r))
 	case r.Decision != nil:
 		news = append(news, sending(r, v.Person))
+	default:
+		news = append(news, advice(view, v.Person)...)
 	}
 	switch {
 	case yours.Fate == relay.Overruled && r.Overruled == nil:
@@ -49,7 +51,11 @@ func (v visit) newsOf(view *relay.View) (news []Notice) {
 	case yours.Narrowed:
 		news = append(news, narrowing(r, yours))
 	}
-	return slices.Concat(news, clashes(r, yours, v.Person), consequences(view), relaysNotes(r, r.Overruled != nil))
+	note := r.Note
+	if r.Overruled != nil { // the clash says the same
+		note = ""
+	}
+	return slices.Concat(news, clashes(r, yours, v.Person), consequences(view), relaysNote(r, note))
 }
 
 // blockNews is for a visitor who pressed Block on a request's page.
@@ -114,26 +120,45 @@ func narrowing(r *approval.Request, yours relay.Yours) Notice {
 	return warning("No grant was made", "A grant takes an approval that is confirmed, a grant from every approver and a policy that still allows it. Repeats will be asked about.")
 }
 
-// relaysNotes are for an open request. Its Note holds only the latest, so the warnings that last do not rely on it.
-func relaysNotes(r *approval.Request, noteIsTold bool) (notices []Notice) {
-	if !r.Open() {
-		return nil
-	}
-	note := r.Note
-	lasting := func(title, about, otherwise string) {
-		if strings.Contains(note, about) {
-			otherwise, note = note, ""
-		}
-		notices = append(notices, warning(title, otherwise))
-	}
+// cautions name the reasons to think twice about an open request. They outlast its Note, which
+// holds only the latest news.
+func cautions(r *approval.Request) (all []string) {
 	if r.Restored {
-		lasting("This may already have been answered", "restored from a backup", "The relay was restored from a backup.")
+		all = append(all, "Restored from a backup: check first")
 	}
 	if r.RunStopped {
-		lasting("The run was stopped", "run was stopped", "That was through another of its requests.")
+		all = append(all, "Its run was stopped")
 	}
-	if note != "" && !noteIsTold {
-		notices = append(notices, Notice{Neutral, "Note from the relay", note})
+	return all
+}
+
+// relaysNote puts an open request's cautions above a note.
+func relaysNote(r *approval.Request, note string) []Notice {
+	switch all := cautions(r); {
+	case !r.Open():
+	case len(all) > 0:
+		return []Notice{warning(strings.Join(all, ". "), note)}
+	case note != "":
+		return []Notice{{Neutral, "Note from the relay", note}}
+	}
+	return nil
+}
+
+// advice is what the visitor should know before they choose.
+func advice(view *relay.View, visitor approval.Person) (notices []Notice) {
+	if view.May.OwnAgent {
+		text := "You can refuse."
+		if others := otherApprovers(&view.Request, visitor); len(others) > 0 {
+			text += " Who can approve: " + strings.Join(others, ", ") + "."
+		}
+		notices = append(notices, Notice{Neutral, ownAgent, text})
+	}
+	// An agent that is refused may simply ask again, and reach somebody else.
+	i := slices.IndexFunc(view.Earlier, func(p relay.Past) bool { return p.Decision != nil && p.SameCall(&view.Request) })
+	if i >= 0 && !view.Earlier[i].Decision.Outcome.Allows() {
+		earlier := &view.Earlier[i]
+		notices = append(notices, warning("The same call was refused earlier in this run",
+			sentences(choiceBy(view.Profile(), earlier.Decision, visitor)+", at "+past(earlier.ClosedAt)+".", earlier.Decision.Reason)))
 	}
 	return notices
 }
@@ -153,7 +178,7 @@ func clashes(r *approval.Request, yours relay.Yours, visitor approval.Person) (n
 	}
 	if refusal := r.Objection; refusal != nil && !r.Open() && yours.Fate != relay.TooLate {
 		notices = append(notices, warning("A refusal came too late",
-			choiceBy(guard, refusal, visitor)+" came while the approval was on its way. It is recorded, and was not sent."))
+			choiceBy(guard, refusal, visitor)+" came while the approval was on its way. It is recorded, and did not count for this request."))
 	}
 	return notices
 }

@@ -1,8 +1,10 @@
 package review
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"gaterelay/internal/approval"
 	"gaterelay/relay"
@@ -76,8 +78,10 @@ func WritePage(w http.ResponseWriter, status int, p Page) {
 // noteField is the field for the reason of a refusal, or a note on an approval.
 type noteField struct{ Typed, Hint string }
 
-// whoHears says who will read what is typed for a request from one of these guards.
+// whoHears says who will read what is typed for requests from these guards, which may repeat.
 func whoHears(guards ...*approval.Profile) string {
+	slices.SortFunc(guards, func(a, b *approval.Profile) int { return cmp.Compare(a.Source, b.Source) })
+	guards = slices.Compact(guards)
 	hint := "It goes to the audit log and the card in chat."
 	for _, guard := range guards {
 		agent := "The agent"

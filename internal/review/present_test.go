@@ -126,6 +126,21 @@ func TestAStopThatMeetsAnApprovalAtASlowGate(t *testing.T) {
 	})
 }
 
+func TestALateStopSaysThatTheRunGoesOnAndLeadsToIt(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		first := w.raise(deletion)
+		alone := w.browse(ben, first.link)
+		second := w.raise(closing(1))
+		withOthers := w.browse(ben, first.link)
+		w.postToInbox(ana, "outcome=approve&id="+first.id+"+"+second.id).says(200)
+		next := w.raise(closing(2))
+
+		withOthers.press("Stop the run…").says(200, "You have not stopped the run", "Approved, by "+ana)
+		alone.press("Stop the run").says(200, "You have not stopped the run").follow("What this run still has open").press("Stop the run").says(200, "The run is stopped")
+		w.heard(approval.StopRun, ben, next)
+	})
+}
+
 func TestABlockThatMeetsAnApprovalAtASlowGate(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		r := w.raise(deletion)
@@ -216,6 +231,8 @@ func TestAnAnswerThatIsOnlyRecordedIsNotSaidToHaveArrived(t *testing.T) {
 		w.postToInbox(ana, "outcome=approve&id="+many.id).says(202, "not yet final", "not yet collected").lacks("approved")
 		recorded := w.browse(ana, one.link).press("Approve").says(200, "Your “Approve” is recorded, and not yet collected").lacks("Approved", "has the answer")
 		w.post(ana, one, "outcome=approve").says(202, "not yet collected")
+		w.raise(deletion)
+		recorded.reload().follow("Next request").says(200, "invoices")
 		must(w.door.Await(w.Context(), one.id))
 		recorded.follow("Check again").says(200, "The agent has the answer").headed("Approved")
 	})
@@ -300,9 +317,9 @@ func TestAnOwnerIsOfferedOnlyRefusalsAndToldWhy(t *testing.T) {
 		const why = "You own this agent, so your approval does not count"
 		r := w.raise(deletion)
 		w.open(ben, r.link).says(200, "Owner"+ana).lacks(why)
-		w.open(ana, r.link).says(200, why).offers("Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour")
+		w.open(ana, r.link).says(200, why, "Who can approve: "+ben+".").offers("Deny", "Stop the run", "Block for 15 minutes", "Block for 1 hour")
 		w.post(ana, r, "outcome=approve&reason=mine").says(403, why, "mine")
-		inbox := w.open(ana, "/review/").says(200, why, "Owner "+ana, "Waiting for others").offers("Deny ticked").lacks("(1) Agent")
+		inbox := w.open(ana, "/review/").says(200, why, "Owner "+ana, "Not waiting for you").offers("Deny ticked").lacks("(1) Agent")
 		w.postToInbox(ana, inbox.ticks(0)+"outcome=approve").says(409, why)
 		w.waiting(1)
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"gaterelay/internal/approval"
 	"gaterelay/relay"
@@ -95,7 +96,10 @@ func whyRejected(err error) string {
 	return ""
 }
 
-const whyOnlyRefusals = "You own this agent, so your approval does not count here. You can refuse."
+const (
+	ownAgent        = "You own this agent, so your approval does not count here"
+	whyOnlyRefusals = ownAgent + ". You can refuse."
+)
 
 // statusOf is the HTTP status for what a ballot did to a request.
 func statusOf(r *approval.Request, err error) int {
@@ -148,13 +152,15 @@ func (v visit) handedBack(view *relay.View) string {
 
 func (v visit) showOpen(status int, view *relay.View) {
 	page := Page{View: *view, Token: v.token, Visitor: v.account, Person: v.Person, Notices: v.newsOf(view), AskReason: true, Reason: v.handedBack(view)}
-	switch {
-	case view.Decision != nil && v.key != "":
-		page.Links = []Link{{"Check again", withQuery(requestURL(v.ID, v.token), pressQuery+"="+v.key)}}
-	case view.Decision != nil:
-		page.Links = []Link{{"Check again", requestURL(v.ID, v.token)}}
-	case view.Yours.Fate == relay.Counted:
+	if view.Decision != nil || view.Yours.Fate == relay.Counted { // it needs no more from them
 		page.Links = nextLink(view)
+	}
+	if view.Decision != nil {
+		here := requestURL(v.ID, v.token)
+		if v.key != "" {
+			here = withQuery(here, pressQuery+"="+v.key)
+		}
+		page.Links = append(page.Links, Link{"Check again", here})
 	}
 	WritePage(v.w, status, page)
 }
@@ -170,6 +176,10 @@ func (v visit) showClosed(status int, view *relay.View) {
 		page.Call.Intro = "The request was to " + view.Profile().Verb
 		page.Facts = append(page.Facts, Fact{"Request", page.Call.Subject.Text})
 		page.Links = append(page.Links, Link{"Inbox", inboxURL})
+	}
+	missedStop := view.Yours.Outcome == approval.StopRun && view.Yours.Fate == relay.TooLate && !view.RunEnded
+	if run := runLink(view.Agent, view.Run); missedStop && view.Run != "" && run.URL != "" {
+		page.Links = slices.Insert(page.Links, 0, Link{"What this run still has open", run.URL})
 	}
 	if d := view.Decision; d != nil {
 		page.Facts, page.Reason = append(page.Facts, Fact{"Choice", view.Profile().Choice(d.Outcome).Label}, Fact{"By", author(d)}), d.Reason

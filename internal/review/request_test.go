@@ -139,6 +139,33 @@ func TestStoppingARunStopsItsOtherRequests(t *testing.T) {
 	})
 }
 
+func TestARowKeepsItsRunsStopAfterALaterNote(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		inRun := func(run string) request { return w.raise(ticket(deletion.Agent, run, payroll.Tool, payroll.Preview)) }
+		twins := []request{inRun("another"), inRun(deletion.Run)}
+		w.post(ana, w.raise(deletion), "outcome=stop_run")
+		time.Sleep(time.Second)
+		w.gateAnswers(http.StatusUnauthorized)
+		for _, r := range twins {
+			w.post(cho, r, "outcome=approve").says(502)
+		}
+		w.open(cho, "/review/").says(200, "Its run was stopped", "Open to approve").lacks("×2")
+	})
+}
+
+func TestAPageWarnsThatItsCallWasJustRefused(t *testing.T) {
+	inWorld(t, setup{}, func(w *world) {
+		const warning = "The same call was refused earlier in this run"
+		w.post(ben, w.raise(deletion), "outcome=deny&reason=Not+on+production")
+		time.Sleep(2 * time.Minute)
+		again := w.raise(deletion)
+		w.open(ana, again.link).says(200, warning+" “Deny” by "+ben+", at 00:00 UTC (2 minutes ago). Not on production")
+		w.open(ana, w.raise(closing(1)).link).lacks(warning)
+		w.post(ana, again, "outcome=approve").lacks(warning)
+		w.open(ana, w.raise(deletion).link).lacks(warning) // the latest answer to it is an approval
+	})
+}
+
 func TestAlwaysTellsOfTheOthersThatItAnswered(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		first, second := w.reach(approval.Network{Host: "example.org", Path: "/a"}), w.reach(approval.Network{Host: "example.org", Path: "/b"})

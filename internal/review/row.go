@@ -24,6 +24,7 @@ type row struct {
 	Deadline     deadline
 	Status       string // of its votes or its decision
 	Note         string
+	Cautions     []string
 
 	Waits      bool // for this person's answer
 	Approvable bool // from the list
@@ -34,7 +35,7 @@ func rowOf(r *relay.Row, call summary, members []relay.Member, visitor approval.
 		summary: call, URL: requestURL(r.ID, ""), IDs: strings.Join(idsOf(members), " "),
 		Count: len(members), More: len(r.Members) - len(members),
 		Asker: r.Profile().Asker, Owner: r.Route.Owner,
-		Deadline: deadlineOf(&r.Question), Status: progressOf(&r.Request, visitor), Note: r.Note, Waits: r.Waits,
+		Deadline: deadlineOf(&r.Question), Status: progressOf(&r.Request, visitor), Note: r.Note, Cautions: cautions(&r.Request), Waits: r.Waits,
 	}
 	if r.OwnAgent {
 		shown.Status = sentences(whyOnlyRefusals, shown.Status)
@@ -54,7 +55,7 @@ func rowOf(r *relay.Row, call summary, members []relay.Member, visitor approval.
 
 // enoughToApprove reports whether a row's summary shows all that a person needs in order to approve it.
 func (s summary) enoughToApprove(r *relay.Row) bool {
-	return len(s.Warnings) == 0 && !r.RunStopped && !r.Restored
+	return len(s.Warnings) == 0 && len(cautions(&r.Request)) == 0
 }
 
 func approvableFromList(r *relay.Row) bool {

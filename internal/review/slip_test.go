@@ -115,7 +115,7 @@ func TestRefusingManyTakesAConfirmationThatSaysHowMany(t *testing.T) {
 		w.waiting(22)
 		confirm.press("Deny 22 requests").says(200, "22 requests refused")
 		w.heard(approval.Deny, ana, repeats...)
-		confirm.reload().says(200, "None of them is open any more").offers()
+		confirm.reload().says(200, "22 requests refused").offers()
 	})
 }
 
@@ -132,6 +132,9 @@ func TestTheButtonsAreNearTheTickWhenZoomedAndByKeyboard(t *testing.T) {
 	tab.Type("[type=checkbox]", " ")
 	if !evaluate[bool](tab, `{ const box = document.querySelector(".bar").getBoundingClientRect(); box.bottom <= innerHeight && box.height < innerHeight / 4 }`) {
 		t.Error("the buttons are out of view, or fill it")
+	}
+	if evaluate[bool](tab, `{ const line = document.querySelector(".ticked"); line.scrollWidth > line.clientWidth }`) {
+		t.Error("the count of ticks is cut off")
 	}
 	for _, key := range []string{kb.Tab, kb.Enter, kb.Tab} {
 		browsertest.Run(tab, chromedp.KeyEvent(key))

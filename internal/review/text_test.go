@@ -180,5 +180,5 @@ func TestAChatGroupIsNotListedAsOnePerson(t *testing.T) {
 func TestALaterNoteHidesNoWarningOfARestoreOrAStop(t *testing.T) {
 	e := newEngine(publicURL, "a")
 	e.request.Restored, e.request.RunStopped, e.request.Note = true, true, "Under a new policy it takes others."
-	(&world{TB: t, pages: behindProxy(t, e)}).open(ana, e.link).says(200, "restored from a backup", "The run was stopped", e.request.Note)
+	(&world{TB: t, pages: behindProxy(t, e)}).open(ana, e.link).says(200, "Restored from a backup", "Its run was stopped", e.request.Note)
 }
