@@ -22,7 +22,7 @@ type View struct {
 	// empty for anyone else, since a link by itself reaches just one request.
 	Approver bool
 
-	// Same lists the other open requests that are the same call, and wait for this person.
+	// Same lists the other open requests that this one SpeaksFor, and that wait for this person.
 	// SameRun lists those that they would stop with the run.
 	Same, SameRun []string
 	// Next is the most urgent other request that waits for this person, and Waiting
@@ -33,6 +33,12 @@ type View struct {
 	Earlier []Past
 	// RunEnded is set if the guard took a stop for one of those.
 	RunEnded bool
+}
+
+// SpeaksFor reports whether someone who has read this request has read another too: it is the same
+// call, and its own page would give no further warning.
+func (v *View) SpeaksFor(other *approval.Request) bool {
+	return other.SameCall(&v.Request) && (!other.RunStopped || v.RunStopped) && (!other.Restored || v.Restored)
 }
 
 // view adds to an effect what the person may see beside the request. It takes the lock.
@@ -76,7 +82,7 @@ func (r *Relay) addNeighbours(v *View, own *entry, p approval.Person, now time.T
 				next, v.Next = e, e.ID
 			}
 		}
-		if e.WaitsFor(p) && e.SameCall(&v.Request) {
+		if e.WaitsFor(p) && v.SpeaksFor(&e.Request) {
 			v.Same = append(v.Same, e.ID)
 		}
 		if own != nil && inOneRun(own, e) && e.canBeStopped() {

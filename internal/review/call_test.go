@@ -109,7 +109,7 @@ func TestARowMarksAMissingFieldAndAnotherDirectory(t *testing.T) {
 		w.ask(approval.Question{Tool: "purge", Preview: `{"table":"users"}`})
 		w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"rm -rf *"}`, Directory: "/home/ana/tmp"})
 		w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"rm -rf *"}`, Directory: "/home/ana"})
-		w.open(ana, "/review/").says(200, "Unlike the similar one above, no where or dry_run").
+		w.open(ana, "/review/").says(200, "Unlike the similar one above, it has no where or dry_run").
 			shows(regexp.MustCompile(`<code class="differs">(.*?)</code>`), "where", "dry_run", "/home/ana")
 	})
 }

@@ -53,12 +53,8 @@ func (h *Handler) decide(w http.ResponseWriter, r *http.Request, form Form) {
 	status := http.StatusBadRequest
 	switch {
 	case v.rejected == "" && view.Approver:
-		// The person has read this call on its own page, and that speaks for its repeats
-		// alone. It does not for one with a warning that this page did not give too.
 		v.form.IDs = append([]string{v.ID}, form.IDs...)
-		h.decideMany(ctx, v, place{}, func(row *relay.Row) bool {
-			return row.ID == v.ID || row.SameCall(&view.Request) && (!row.RunStopped || view.RunStopped) && (!row.Restored || view.Restored)
-		})
+		h.decideMany(ctx, v, place{}, func(row *relay.Row) bool { return row.ID == v.ID || view.SpeaksFor(&row.Request) })
 		return
 	case v.rejected == "":
 		status, v.rejected = http.StatusForbidden, "A link reaches one request. Only a named approver can decide several at once."

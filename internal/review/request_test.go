@@ -237,7 +237,8 @@ func TestARepeatFromAStoppedRunIsApprovedOnlyWhereThatIsSaid(t *testing.T) {
 		stopped, running := w.repeat(2, inStoppedRun), w.raise(ticket(deletion.Agent, "another", payroll.Tool, payroll.Preview))
 		w.post(ana, w.raise(deletion), "outcome=stop_run").says(200)
 		time.Sleep(time.Second)
-		w.open(cho, running.link).lacks("was stopped").press("Approve: this and the 2 that are the same").says(207, "2 of 3 did not count", "only on its own page")
+		w.open(cho, running.link).lacks("was stopped", "this and the")
+		w.post(cho, running, "outcome=approve&id="+stopped[0].id+"+"+stopped[1].id).says(207, "2 of 3 did not count", "only on its own page")
 		w.open(cho, stopped[1].link).says(200, "was stopped").press("Approve: this and the 1 that is the same").says(200, "2 requests approved")
 	})
 }
