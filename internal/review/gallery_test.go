@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -32,9 +33,9 @@ func gallery(t *testing.T) map[string]page {
 		pages["inbox-empty"], pages["inbox-outsider"] = w.open(ana, "/review/"), w.open(eve, "/review/")
 
 		status := ticket("deploy-agent", "run-301", "run_shell", "kubectl rollout status deploy/web")
-		pages["granted"] = w.post(ben, w.repeat(3, status)[0], "outcome=approve&grant=run")
+		pages["granted"] = settled(w.browse(ben, w.repeat(3, status)[0].link).press("Allow it for the rest of this run"))
 		mail := ticket("outreach-agent", "run-77", "send_email", "To: all-customers@example.com")
-		pages["blocked"] = w.post(ben, w.repeat(2, mail)[0], "outcome=deny&block=1h&reason=Nobody+asked+for+this")
+		pages["blocked"] = settled(w.browse(ben, w.repeat(2, mail)[0].link).press("Block for 1 hour", "reason=Nobody+asked+for+this"))
 
 		closed := w.raise(deletion)
 		pages["approved"] = w.post(ana, closed, "outcome=approve&reason=OPS-1234")
@@ -76,6 +77,12 @@ func gallery(t *testing.T) map[string]page {
 		pages["link-only"], pages["no-inbox"] = w.open("", w.raise(deletion).link), w.open("", "/review/")
 	})
 	return pages
+}
+
+// settled reloads a page once the other requests that its press answered have closed too.
+func settled(p page) page {
+	synctest.Wait()
+	return p.reload()
 }
 
 // random matches what differs from run to run: tokens, Gate's ids and their beginnings, and the ids of grants.
