@@ -139,7 +139,7 @@ var (
 	}
 	cutCount = regexp.MustCompile(`\+\d+ (chars|characters|bytes)\b`)
 	// patchHeading is how Codex's patches, which other agents have copied, use three stars.
-	patchHeading   = regexp.MustCompile(`(?m)^\*\*\* (begin patch|end patch|end of file|(add|delete|update) file:|move to:)`)
+	patchHeading   = regexp.MustCompile(`(?m)^ *\*\*\* (begin patch|end patch|end of file|(add|delete|update) file:|move to:)`)
 	redactionMarks = []string{"***", "•••", "███", "[redacted", "<redacted", "(redacted", "<masked", safetext.EscapedBracket + "masked"}
 )
 
