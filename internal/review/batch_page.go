@@ -114,6 +114,10 @@ func batchPageOf(effects []relay.Effect, v visit) (page batchPage) {
 		}
 	}
 	page.Notice, page.status = batchHeadline(v.form.Outcome, counts, len(effects))
+	unsent := func(e relay.Effect) bool { return !needsNoMoreSending(&e.Request) }
+	if page.status == http.StatusAccepted && !slices.ContainsFunc(effects, unsent) {
+		page.status = http.StatusOK
+	}
 	if others > 0 {
 		page.Details = []Notice{{Neutral, "This also answered " + count(others, "other request"), "The choice covers them too, though they were not named."}}
 	}

@@ -228,9 +228,9 @@ func TestAQuorumTellsEachApproverWhatWasNarrowed(t *testing.T) {
 func TestAnAnswerThatIsOnlyRecordedIsNotSaidToHaveArrived(t *testing.T) {
 	inWorld(t, setup{}, func(w *world) {
 		one, many := w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"ls"}`}), w.ask(approval.Question{Tool: "Bash", Preview: `{"command":"pwd"}`})
-		w.postToInbox(ana, "outcome=approve&id="+many.id).says(202, "not yet final", "not yet collected").lacks("approved")
+		w.postToInbox(ana, "outcome=approve&id="+many.id).says(200, "not yet final", "not yet collected").lacks("approved")
 		recorded := w.browse(ana, one.link).press("Approve").says(200, "Your “Approve” is recorded, and not yet collected").lacks("Approved", "has the answer")
-		w.post(ana, one, "outcome=approve").says(202, "not yet collected")
+		w.post(ana, one, "outcome=approve").says(200, "not yet collected")
 		w.raise(deletion)
 		recorded.reload().follow("Next request").says(200, "invoices")
 		must(w.door.Await(w.Context(), one.id))

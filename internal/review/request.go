@@ -105,7 +105,7 @@ func statusOf(r *approval.Request, err error) int {
 		return http.StatusConflict
 	case errors.Is(err, relay.ErrOwnAgent):
 		return http.StatusForbidden
-	case counted && r.Ending() == approval.EndTaken:
+	case counted && needsNoMoreSending(r):
 		return http.StatusOK
 	case counted && (r.Open() || r.Ending() == approval.EndResultUnknown):
 		return http.StatusAccepted
@@ -117,6 +117,12 @@ func statusOf(r *approval.Request, err error) int {
 		return http.StatusBadRequest
 	}
 	return http.StatusConflict // they have approved already, or another decision is on its way
+}
+
+// needsNoMoreSending reports whether the guard took the decision, or has only to collect it.
+// A program gets 200 for both. The page tells them apart.
+func needsNoMoreSending(r *approval.Request) bool {
+	return r.Ending() == approval.EndTaken || r.Open() && r.Decision != nil && r.Decision.Result == approval.Recorded
 }
 
 // showView shows a request as it stands, or else why the visitor may not see it.

@@ -26,7 +26,7 @@ var wardcellProfile = approval.Profile{
 	Asker:         "Sandbox",
 	Verb:          "reach",
 	Intro:         "A sandboxed agent wants to reach",
-	Taken:         "The answer is recorded for the sandbox.",
+	Taken:         "The sandbox has the answer.",
 	HearsReason:   true,
 	WaitsForRelay: true,
 	RemindEvery:   time.Hour,
