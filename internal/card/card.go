@@ -1,4 +1,4 @@
-// Package card holds the wording of every chat message. It turns a relay.Message
+// Package card holds the wording of every chat message. It turns an approval.Message
 // into lines of styled text, which each platform puts into its own markup.
 package card
 

@@ -60,7 +60,7 @@ func (out *markupBuilder) HTML() template.HTML {
 // the agent cannot imitate, and each right-to-left word is isolated, so that it cannot reorder the
 // code around it.
 func (out *markupBuilder) quote(text string, part respell.Span, layout safetext.Layout) {
-	for p := range safetext.PiecesIn(text, part, layout) {
+	for p := range safetext.Pieces(text, part, layout) {
 		var open, end string
 		switch {
 		case p.Change == safetext.MaskedSecret:

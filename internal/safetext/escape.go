@@ -30,12 +30,9 @@ const (
 	ManyLines Layout = true  // they are kept
 )
 
-// Pieces returns all of s for a page, which can set the escapes and markers apart.
-func Pieces(s string, layout Layout) iter.Seq[Piece] { return pieces(s, span{0, len(s)}, layout) }
-
-// PiecesIn is Pieces for a part of s, such as one from Difference. The rest of s is context,
-// so a look-alike is still seen for one.
-func PiecesIn(s string, part respell.Span, layout Layout) iter.Seq[Piece] {
+// Pieces returns a part of s for a page, which can set the escapes and markers apart. The rest
+// of s is context, so a look-alike is still seen for one.
+func Pieces(s string, part respell.Span, layout Layout) iter.Seq[Piece] {
 	return pieces(s, span{part.Start, part.End}, layout)
 }
 

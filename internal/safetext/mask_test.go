@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"gaterelay/internal/respell"
 	"gaterelay/internal/safetext"
 )
 
@@ -257,7 +258,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		pemBegin, pemBegin+random, "ghp"+"_"+random+" ", random+".", random+"+ASb==Q~AzCa.pat", "M"+random[:24]+"-")
 	run("Inspect", func(s string) { safetext.Inspect(s) }, "a", "\u0430", "\u043e ", "a\u0430", "👩\u200d", "ی\u200c", "\uff0c", "“", "[1", "\U000e0067", "語")
 	run("Pieces", func(s string) {
-		for range safetext.Pieces(s, safetext.ManyLines) {
+		for range safetext.Pieces(s, respell.Span{End: len(s)}, safetext.ManyLines) {
 		}
 	}, "א", "א ", "א;", "mv א ", "א, ", "א ב;")
 }

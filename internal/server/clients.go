@@ -13,7 +13,7 @@ import (
 )
 
 // Platform is a chat platform's client: it posts cards, and the heartbeat and the doctor can
-// try it without posting. Its errors are *approval.ChatErrors.
+// try it without posting. Each of its errors is an *approval.ChatError.
 type Platform interface {
 	approval.Chat
 	heartbeat.TokenChecker

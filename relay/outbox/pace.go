@@ -10,7 +10,7 @@ import (
 // This file says when a waiting request is posted, and whom it pings. The aim is few
 // messages and fewer pings, with no delay for an agent that is not already being heard.
 
-// The pace, in beats (see relay.Limits.Beat).
+// The pace, in beats (see approval.Limits.Beat).
 const (
 	// gatherNew and gatherRepeat are how long a request waits for company, when its agent
 	// or the very same call is already in the channel.

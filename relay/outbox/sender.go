@@ -37,7 +37,7 @@ type sender struct {
 	rt     relay.Runtime
 	to     approval.Destination
 	method method
-	pacers [3]*schedule.Pacer // by relay.HoldScope
+	pacers [3]*schedule.Pacer // by approval.HoldScope
 	// retries paces all of the platform's failing senders together.
 	retries *schedule.Pacer
 	wakeup  schedule.Wakeup
