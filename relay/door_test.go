@@ -291,7 +291,7 @@ func TestARestartKnowsThatAnUncollectedDecisionWasNeverSent(t *testing.T) {
 		id := d.open(bash("1", "make deploy"))
 		pressed := d.pressing(id, ana, relay.Ballot{Outcome: approval.Approve})
 		d.crash(time.Minute) // while the decision is stored as under way, in the hope of a poll
-		_ = <-pressed        // whatever the dying relay said
+		t.Log("the dying relay told the press:", <-pressed)
 		sleep(2 * time.Second)
 		d.shows(d.only(), 1, "recorded but not yet collected")
 		d.answered(ask.Answer{ID: "1", State: ask.Approved, By: ana.Email})(d.laptop.Wait(d.Context(), "1"))
