@@ -106,8 +106,17 @@ func (w *world) vote(s *story, d decision) (status int) {
 	target, token, _ := strings.Cut(link, "?t=")
 	form := ballotForm(target, token, d.Outcome)
 	form.Header.Set(identityHeader, d.By)
-	status, _ = fetch(client, form)
+	status = promiseOf(fetch(client, form))
 	w.note(func() { s.Ballots[index].Status = status })
+	return status
+}
+
+// promiseOf is the status of a press, except that it is 200 only if the page says that the guard
+// has the answer. One that is merely recorded also gets 200, but may never be collected.
+func promiseOf(status int, page string) int {
+	if status == http.StatusOK && strings.Contains(page, "not yet collected") {
+		return http.StatusAccepted
+	}
 	return status
 }
 

@@ -137,7 +137,7 @@ func (c *seriesCall) answered(a wardcell.Answer) {
 // press posts a form as a named approver, and reports whether it was seen to count.
 func (w *world) press(path string, form url.Values) (counted bool) {
 	w.persist(func() int {
-		status, _ := post(w.balancer.url+path, ana, form)
+		status := promiseOf(post(w.balancer.url+path, ana, form))
 		counted = status == http.StatusOK
 		return status
 	})
