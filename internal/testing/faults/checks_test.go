@@ -205,7 +205,11 @@ func trueOf(s *story, line string, notice bool) bool {
 		return d.Outcome == approval.Once
 	case says("Closed without a confirmed decision"):
 		tried := len(s.events(approval.EventDeciding)) > 0
-		return tried && s.state() != approval.Open && s.state() != approval.Decided && (!says("not taken") || len(s.heard()) == 0)
+		// A denial may truly be "not taken" because an approval got there first.
+		disproves := func(heard decision) bool {
+			return says("not taken") && (!says("denial, not taken") || !heard.Outcome.Allows())
+		}
+		return tried && s.state() != approval.Open && s.state() != approval.Decided && !slices.ContainsFunc(s.heard(), disproves)
 	case says("Nobody answered here"):
 		return s.Source == approval.SourceGate && (s.state() == approval.Expired || s.state() == approval.ClosedAtGate) && len(s.heard()) == 0
 	case s.uncollected():

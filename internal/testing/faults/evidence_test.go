@@ -80,10 +80,10 @@ type call struct {
 
 // event is a line of `relay log`.
 type event struct {
-	ID, Tool, Actor, Detail string
-	State                   approval.State
-	Event                   approval.EventKind
-	Outcome                 approval.Outcome
+	ID, Tool, Agent, Actor, Detail string
+	State                          approval.State
+	Event                          approval.EventKind
+	Outcome                        approval.Outcome
 }
 
 // card is a message whose id the relay recorded, as it stands at the end.
@@ -142,7 +142,8 @@ func (w *world) gather() evidence {
 		if err := json.Unmarshal([]byte(line), &ev); err != nil {
 			w.t.Fatalf("relay log printed %q: %v", line, err)
 		}
-		s, series := e.Stories[namePattern.FindString(ev.Tool)], e.Series[seriesPattern.FindString(ev.Tool)]
+		// A block that was made after its request closed is logged under the agent alone.
+		s, series := e.Stories[namePattern.FindString(ev.Tool)], e.Series[seriesPattern.FindString(ev.Tool+" "+ev.Agent)]
 		switch {
 		case series != nil:
 			series.Events = append(series.Events, ev)
