@@ -73,9 +73,12 @@ func main() {
 func (l *lab) runAll(chosen []string) bool {
 	debug.SetGCPercent(400) // this process shares its cores with the contenders
 	interrupted := make(chan os.Signal, 1)
-	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	// A closed output must not kill this process and leave the contenders running. SIGPIPE is no
+	// reason to stop either, since a write to any closed connection raises it too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
-		<-interrupted
+		fmt.Fprintln(os.Stderr, "stopping:", <-interrupted)
 		l.unwind(0)
 		os.Exit(1)
 	}()
