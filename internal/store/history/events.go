@@ -103,20 +103,17 @@ func eventsQuery(ctx context.Context, db *store.DB, f *Filter) (query string, ar
 		where.Add(len(seqs) > 0, `e.request IN (`+rows.List(seqs)+`)`)
 		where.Add(len(seqs) == 0, `false`)
 	}
-	ofRequest := f.conditions()
-	// "+ 0" keeps the search from starting at the requests, which would need a sort for each page.
-	exists := `EXISTS (SELECT 1 FROM relay_requests r WHERE r.seq = e.request + 0` + ofRequest.SQL + `)`
-	if f.RequestFilter == (RequestFilter{Agent: f.Agent}) { // an event with no request can name an agent, and no more
-		exists, ofRequest.Args = `(`+exists+` OR e.agent = ?)`, append(ofRequest.Args, []byte(f.Agent))
-	}
-	where.Add(ofRequest.SQL != "", exists, ofRequest.Args...)
+	where.Add(f.Agent != "", `COALESCE(r.agent, e.agent) = ?`, []byte(f.Agent)) // an event with no request can name an agent
+	f.addAllButAgent(&where)
 	order := `e.id`
 	if f.Request != 0 || f.ID != "" {
-		// Here it keeps the search from walking every event, only to have them in order.
+		// "+ 0" keeps the search from walking every event, only to have them in order.
 		order = `e.id + 0`
 	}
+	// Here it keeps the search from starting at the requests, which would need a sort for each page.
+	const join = `LEFT JOIN relay_requests r ON r.seq = e.request + 0`
 	return `SELECT e.id, e.request, e.at, e.kind, e.actor, e.outcome, e.detail, e.source, e.agent, e.calls FROM ` + eventsTable(db) + ` e
-		WHERE ` + order + ` > {after}` + where.SQL + ` ORDER BY ` + order, where.Args, nil
+		` + join + ` WHERE ` + order + ` > {after}` + where.SQL + ` ORDER BY ` + order, where.Args, nil
 }
 
 // eventsTable gives format 2's events the columns that they lack.

@@ -30,14 +30,13 @@ type RequestFilter struct {
 	State   approval.State // now
 }
 
-// conditions returns the filter as conditions on relay_requests r.
-func (f RequestFilter) conditions() (where rows.Conditions) {
-	where.Add(f.Agent != "", `r.agent = ?`, []byte(f.Agent))
+// addAllButAgent adds the filter as conditions on relay_requests r. Where the agent is found
+// depends on the query.
+func (f RequestFilter) addAllButAgent(where *rows.Conditions) {
 	where.Add(f.Subject != "", `r.subject = ?`, []byte(f.Subject))
 	where.Add(f.Run != "", `r.run = ?`, []byte(f.Run))
 	where.Add(f.State == approval.Open, `r.`+rows.IsOpen)
 	where.Add(f.State != approval.Open && f.State != "", `r.state = ?`, string(f.State))
-	return where
 }
 
 // Period is a stretch of time. An end that is zero is open.
@@ -52,7 +51,9 @@ func (p Period) contains(t time.Time) bool {
 
 // Requests streams, by Seq, the requests that pass a filter and were received in a period.
 func Requests(ctx context.Context, db *store.DB, f RequestFilter, received Period) iter.Seq2[approval.Request, error] {
-	where := f.conditions()
+	var where rows.Conditions
+	where.Add(f.Agent != "", `r.agent = ?`, []byte(f.Agent))
+	f.addAllButAgent(&where)
 	// The time of arrival has no column. This spares the decoding of what closed earlier.
 	where.Add(!received.Since.IsZero(), `(r.closed_at >= ? OR r.state = 'open')`, received.Since.UnixMicro())
 	return func(yield func(approval.Request, error) bool) {
