@@ -77,14 +77,17 @@ func (d *doctor) trySignIn(ctx context.Context, flow *signin.Flow, rules *policy
 	}
 	fmt.Fprintf(d.out, "\nOpen this in a browser, and sign in as an approver:\n\n%s\n\n%s\n\n", trial.URL, then)
 
+	finish := func(callback url.Values) {
+		visitor, said, err := trial.Finish(ctx, callback)
+		for _, claim := range said {
+			d.skip(claim.Source, safetext.Flat(claim.Name+": "+claim.Value))
+		}
+		d.reportVisitor(visitor, err, rules)
+	}
 	for typed := readLines(terminal); ; {
 		select {
 		case callback := <-callbacks:
-			visitor, said, err := trial.Finish(ctx, callback)
-			for _, claim := range said {
-				d.skip(claim.Source, safetext.Flat(claim.Name+": "+claim.Value))
-			}
-			d.reportVisitor(visitor, err, rules)
+			finish(callback)
 			return
 		case line, more := <-typed:
 			switch pasted, err := url.Parse(strings.Trim(line, " \t\r\"'<>")); {
@@ -94,7 +97,8 @@ func (d *doctor) trySignIn(ctx context.Context, flow *signin.Flow, rules *policy
 			case !more:
 				typed = nil
 			case err == nil && trial.Expects(pasted.Query()):
-				offer(callbacks, pasted.Query())
+				finish(pasted.Query())
+				return
 			case line != "":
 				fmt.Fprintf(d.out, "That is not the end of this sign-in. The address starts with %s?\n", flow.RedirectURI())
 			}
