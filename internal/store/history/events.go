@@ -103,14 +103,13 @@ func eventsQuery(ctx context.Context, db *store.DB, f *Filter) (query string, ar
 		where.Add(len(seqs) > 0, `e.request IN (`+rows.List(seqs)+`)`)
 		where.Add(len(seqs) == 0, `false`)
 	}
-	where.Add(f.Agent != "", `COALESCE(r.agent, e.agent) = ?`, []byte(f.Agent)) // an event with no request can name an agent
-	f.addAllButAgent(&where)
+	f.addTo(&where, `COALESCE(r.agent, e.agent)`) // an event with no request can name an agent
 	order := `e.id`
 	if f.Request != 0 || f.ID != "" {
 		// "+ 0" keeps the search from walking every event, only to have them in order.
 		order = `e.id + 0`
 	}
-	// Here it keeps the search from starting at the requests, which would need a sort for each page.
+	// "+ 0" keeps the search from starting at the requests, which would need a sort for each page.
 	const join = `LEFT JOIN relay_requests r ON r.seq = e.request + 0`
 	return `SELECT e.id, e.request, e.at, e.kind, e.actor, e.outcome, e.detail, e.source, e.agent, e.calls FROM ` + eventsTable(db) + ` e
 		` + join + ` WHERE ` + order + ` > {after}` + where.SQL + ` ORDER BY ` + order, where.Args, nil

@@ -30,9 +30,10 @@ type RequestFilter struct {
 	State   approval.State // now
 }
 
-// addAllButAgent adds the filter as conditions on relay_requests r. Where the agent is found
-// depends on the query.
-func (f RequestFilter) addAllButAgent(where *rows.Conditions) {
+// addTo adds the filter as conditions on relay_requests r. agent is the query's SQL for the
+// agent's name.
+func (f RequestFilter) addTo(where *rows.Conditions, agent string) {
+	where.Add(f.Agent != "", agent+` = ?`, []byte(f.Agent))
 	where.Add(f.Subject != "", `r.subject = ?`, []byte(f.Subject))
 	where.Add(f.Run != "", `r.run = ?`, []byte(f.Run))
 	where.Add(f.State == approval.Open, `r.`+rows.IsOpen)
@@ -52,8 +53,7 @@ func (p Period) contains(t time.Time) bool {
 // Requests streams, by Seq, the requests that pass a filter and were received in a period.
 func Requests(ctx context.Context, db *store.DB, f RequestFilter, received Period) iter.Seq2[approval.Request, error] {
 	var where rows.Conditions
-	where.Add(f.Agent != "", `r.agent = ?`, []byte(f.Agent))
-	f.addAllButAgent(&where)
+	f.addTo(&where, `r.agent`)
 	// The time of arrival has no column. This spares the decoding of what closed earlier.
 	where.Add(!received.Since.IsZero(), `(r.closed_at >= ? OR r.state = 'open')`, received.Since.UnixMicro())
 	return func(yield func(approval.Request, error) bool) {
